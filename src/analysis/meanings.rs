@@ -1,0 +1,126 @@
+//! What each coefficient stands for, so that it can be put into words.
+
+use std::f64::consts::{LN_2, LN_10};
+
+use crate::design::{Part, Sample, Variable};
+use crate::report::{Meaning, Quantity, Step};
+use crate::table::{Kind, Schema};
+
+/// Nobody reads about more coefficients than this.
+const MOST_MEANINGS: usize = 400;
+
+/// The response, and the first coefficients.
+pub fn of(sample: &Sample) -> (Quantity, Vec<Meaning>) {
+    let (matrix, schema) = (&sample.matrix, &sample.table.schema);
+    let terms: Vec<Vec<_>> = matrix
+        .terms()
+        .map(|(_, columns)| matrix.parts(columns.start, schema).filter(|_| !columns.is_empty()).collect())
+        .collect();
+    let is = |part: &Part, variable: &Variable| std::ptr::eq(variable_of(part), variable);
+    // A main effect is the effect where everything that it interacts with is zero.
+    let given = |variable: &Variable| {
+        let partners = terms
+            .iter()
+            .filter(|parts| parts.iter().any(|part| is(part, variable)))
+            .flatten()
+            .filter(|part| !is(part, variable));
+        let mut conditions: Vec<_> = partners.map(baseline).collect();
+        conditions.sort();
+        conditions.dedup();
+        conditions
+    };
+    let curve_of = |variable: &Variable| {
+        let shares = |column: &usize| {
+            matrix
+                .variables
+                .iter()
+                .filter(|other| !other.is_category() && other.expression.columns().any(|own| own == *column))
+                .count()
+                > 1
+        };
+        let is_polynomial = variable.node.call_to("poly").is_some();
+        variable
+            .expression
+            .columns()
+            .find(|column| is_polynomial || shares(column))
+            .map(|column| schema.columns[column].name.clone())
+    };
+    let meaning = |column: usize| {
+        let parts: Vec<_> = matrix.parts(column, schema).collect();
+        let (numbers, levels): (Vec<_>, Vec<_>) = parts.iter().partition(|part| matches!(part, Part::Power(..)));
+        match (&numbers[..], &levels[..]) {
+            ([], []) => Meaning::Intercept,
+            ([Part::Power(variable, _)], _) if let Some(column) = curve_of(variable) => Meaning::Curve { column },
+            ([Part::Power(variable, _)], []) => {
+                Meaning::Slope { of: quantity(variable, schema), given: given(variable) }
+            }
+            ([], [Part::Level { variable, level, reference }]) => Meaning::Level {
+                variable: name(variable),
+                level: (*level).to_owned(),
+                reference: reference.map(str::to_owned),
+                given: given(variable),
+            },
+            ([Part::Power(number, _)], [part @ Part::Level { variable, level, reference }]) => Meaning::SlopeAt {
+                of: quantity(number, schema),
+                levels: format!("{} is {level}", name(variable)),
+                references: reference.map(|_| baseline(part)),
+            },
+            _ => Meaning::Interaction { parts: parts.iter().map(describe).collect() },
+        }
+    };
+    (
+        quantity(&sample.response.variable, schema),
+        (0..matrix.layout.columns().min(MOST_MEANINGS)).map(meaning).collect(),
+    )
+}
+
+fn variable_of<'a>(part: &Part<'a>) -> &'a Variable {
+    let (Part::Power(variable, _) | Part::Level { variable, .. }) = part;
+    variable
+}
+
+fn name(variable: &Variable) -> String {
+    variable.expression.node.label()
+}
+
+fn baseline(part: &Part) -> String {
+    match part {
+        Part::Level { variable, reference, .. } => {
+            format!("{} is {}", name(variable), reference.unwrap_or("at its first level"))
+        }
+        Part::Power(variable, _) => format!("{} is 0", variable.label),
+    }
+}
+
+fn describe(part: &Part) -> String {
+    match part {
+        Part::Level { variable, level, reference: Some(reference) } => {
+            format!("{} being {level} and not {reference}", name(variable))
+        }
+        Part::Level { variable, level, reference: None } => format!("{} being {level}", name(variable)),
+        Part::Power(variable, _) => format!("one more unit of {}", variable.label),
+    }
+}
+
+fn quantity(variable: &Variable, schema: &Schema) -> Quantity {
+    let node = variable.node.bare();
+    let steps = [
+        ("log", Step::Log(1.0)),
+        ("log2", Step::Log(LN_2)),
+        ("log10", Step::Log(LN_10)),
+        ("scale", Step::StandardDeviation),
+        ("center", Step::Centered),
+    ];
+    if let Some((arguments, step)) =
+        steps.into_iter().find_map(|(function, step)| Some((node.call_to(function)?, step)))
+    {
+        return Quantity { name: arguments[0].value.label(), step };
+    }
+    let step = match variable.expression.as_column().map(|column| schema.columns[column].kind) {
+        Some(Kind::Date) => Step::Day,
+        Some(Kind::Boolean) => Step::Truth,
+        _ if variable.expression.is_logical() => Step::Truth,
+        _ => Step::Unit,
+    };
+    Quantity { name: node.label(), step }
+}

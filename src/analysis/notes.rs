@@ -1,0 +1,169 @@
+//! The footnotes of a fit.
+
+use super::summary::Estimator;
+use crate::diagnostic::{Note, counted, figure, p_clause, significant};
+use crate::fit::Fit;
+use crate::inference::{CovarianceKind, Errors};
+use crate::report::{FitReport, VarianceTest};
+
+/// A variance inflation factor above this is what makes a condition number large.
+const COLLINEAR: f64 = 100.0;
+
+/// statsmodels' own footnotes come first, then those on the input, then the advice.
+pub fn of_fit(
+    report: &FitReport,
+    estimator: Estimator,
+    errors: &Errors,
+    labels: &[String],
+    input: Vec<Note>,
+) -> Vec<Note> {
+    let fit = estimator.fit();
+    let mut notes = vec![Note::new("covariance", assumption(report, fit, errors))];
+    let mut add =
+        |applies: bool, code, message: &dyn Fn() -> String| notes.extend(applies.then(|| Note::new(code, message())));
+    add(report.condition_number > 1000.0, "condition_number", &|| condition(report, fit, labels));
+    add(!report.has_constant && report.robust.is_none(), "uncentered", &|| {
+        "R² is computed without centring, since the model has no constant. It cannot be compared with that of a model that has one.".to_owned()
+    });
+    add(report.df_resid == 0, "no_degrees_of_freedom", &|| {
+        "There are as many coefficients as rows, so the fit is exact and nothing is left to estimate errors from."
+            .to_owned()
+    });
+    add(fit.is_perfect() && report.df_resid > 0, "perfect_fit", &|| {
+        "The fit is exact to rounding error, so tests and residual figures are undefined.".to_owned()
+    });
+    add(errors.unit_leverages > 0, "unit_leverage", &|| {
+        let rows = counted(errors.unit_leverages, "row");
+        format!(
+            "The fit passes exactly through {rows} (leverage 1), so {} cannot give the standard errors that depend on such a row, or the F-statistic.",
+            report.cov_type
+        )
+    });
+    add(
+        report.f.is_nan()
+            && report.df_model > 0
+            && errors.unit_leverages == 0
+            && !fit.is_perfect()
+            && report.robust.is_none(),
+        "no_f_statistic",
+        &|| {
+            match errors.clusters {
+        Some(clusters) if clusters <= report.df_model => format!("There is no F-statistic: {clusters} clusters cannot test {} coefficients at once.", report.df_model),
+        Some(_) if fit.sample.layout().has_lead => "The F-statistic is not computed for clustered errors with this many levels; --hypothesis tests chosen coefficients.".to_owned(),
+        _ => "There is no F-statistic: the robust covariance is singular.".to_owned(),
+    }
+        },
+    );
+    add(report.hypothesis.as_ref().is_some_and(|hypothesis| hypothesis.f.is_nan()), "no_hypothesis_test", &|| {
+        "The hypothesis has no joint test: the covariance of its restrictions is singular or unknown.".to_owned()
+    });
+    notes.extend(input);
+    notes.extend(collinear(fit, labels));
+    if let (Estimator::Feasible(feasible), Some(variance)) = (estimator, &report.variance)
+        && feasible.estimate.was_chosen
+    {
+        let message = format!(
+            "The variance follows {}, the likelier of the two defaults, fitted() and log(fitted()). --variance sets other terms.",
+            variance.terms
+        );
+        notes.push(Note::new("variance_terms", message));
+    }
+    notes.extend(report.breusch_pagan.and_then(|test| unequal_variance(report, test, errors.kind)));
+    notes
+}
+
+fn assumption(report: &FitReport, fit: &Fit, errors: &Errors) -> String {
+    match errors.kind {
+        _ if report.robust.is_some() => {
+            "Standard Errors assume independent errors that share one symmetric distribution (Huber's H1).".to_owned()
+        }
+        CovarianceKind::Classical => {
+            "Standard Errors assume that the covariance matrix of the errors is correctly specified.".to_owned()
+        }
+        CovarianceKind::FixedScale => format!(
+            "Standard Errors assume that the weights are exact inverse variances. The reduced chi-squared, which should then be near 1, is {}.",
+            figure(report.sigma * report.sigma)
+        ),
+        CovarianceKind::Hac(_) => format!(
+            "Standard Errors assume that the rows are in time order in the file. They allow for unequal variance and for autocorrelation up to {} (Newey-West).",
+            counted(errors.lags.unwrap_or(0), "lag")
+        ),
+        CovarianceKind::Cluster => {
+            let name = fit.sample.study.cluster.map_or("", |column| &fit.sample.table.schema.columns[column].name);
+            let clusters = errors.clusters.unwrap_or(0);
+            let caution = if clusters < 30 { " With so few clusters they tend to be too small." } else { "" };
+            format!(
+                "Standard Errors assume that the {clusters} clusters of {name} are independent, and allow any correlation within them (CR1).{caution}"
+            )
+        }
+        _ => format!(
+            "Standard Errors assume independent errors, and are robust to unequal variance ({}).",
+            report.cov_type.to_uppercase()
+        ),
+    }
+}
+
+fn condition(report: &FitReport, fit: &Fit, labels: &[String]) -> String {
+    let cause = match fit.solution.largest_inflation(fit.sample.layout()) {
+        Some((column, inflation)) if inflation > COLLINEAR => format!(
+            "The cause is collinearity: {} is nearly a combination of other columns (variance inflation {}), which widens its standard error.",
+            labels[column],
+            significant(inflation, 3, false)
+        ),
+        _ => "The cause is the units and offsets of the columns, not collinearity, and it does the results no harm."
+            .to_owned(),
+    };
+    format!("The condition number is large, {}. {cause}", significant(report.condition_number, 3, false))
+}
+
+pub fn collinear(fit: &Fit, labels: &[String]) -> Vec<Note> {
+    const DESCRIBED: usize = 5;
+    let dependencies = &fit.solution.dependencies;
+    let described = dependencies
+        .iter()
+        .take(DESCRIBED)
+        .map(|dependency| format!("{}. It is left out.", dependency.describe(labels)));
+    let others = (dependencies.len() > DESCRIBED)
+        .then(|| format!("Also left out as collinear: {} more.", dependencies.len() - DESCRIBED));
+    described.chain(others).map(|message| Note::new("collinear", message)).collect()
+}
+
+fn unequal_variance(report: &FitReport, test: VarianceTest, kind: CovarianceKind) -> Option<Note> {
+    let (result, is_classical) = (
+        format!("Breusch-Pagan {}", p_clause(test.p_value)),
+        matches!(kind, CovarianceKind::Classical | CovarianceKind::FixedScale),
+    );
+    Some(match (report.is_weighted(), test.rejects()) {
+        (false, false) => return None,
+        (false, true) => {
+            let advice = match is_classical {
+                true => {
+                    "so these standard errors may be wrong. Add --cov hc3 for errors that allow for it, or use csvreg fwls to model it."
+                }
+                false => {
+                    "which these standard errors allow for. csvreg fwls models it, and may give tighter estimates."
+                }
+            };
+            Note::new("unequal_variance", format!("The error variance is not constant ({result}), {advice}"))
+        }
+        (true, true) => {
+            let other = if report.variance.is_some() {
+                "Try other --variance terms"
+            } else {
+                "Try other weights, or csvreg fwls to estimate them"
+            };
+            let errors = if is_classical {
+                "add --cov hc3 for errors that allow for it"
+            } else {
+                "these standard errors allow for it"
+            };
+            Note::new(
+                "unequal_variance_remains",
+                format!("Unequal variance remains after weighting ({result}). {other}; {errors}."),
+            )
+        }
+        (true, false) => {
+            Note::new("no_unequal_variance", format!("No unequal variance is detected after weighting ({result})."))
+        }
+    })
+}

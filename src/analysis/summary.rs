@@ -1,0 +1,284 @@
+//! The report of one fit.
+
+use std::sync::Arc;
+
+use super::{Context, meanings, notes};
+use crate::design::Sample;
+use crate::diagnostic::Result;
+use crate::fit::{Feasible, Fit, Method, Pilot, Robust, Weighting};
+use crate::formula::{Terms, parse_restrictions};
+use crate::inference::{
+    CovarianceKind, Errors, Explained, ResidualSummary, Variant, jarque_bera, omnibus, overall_wald,
+    remaining_variance, test_restrictions, test_variance,
+};
+use crate::numeric::distributions::{chi_squared_tail, f_tail, t_multiplier, two_sided_t};
+use crate::report::{
+    Coefficient, FitReport, Hypothesis, Outlier, Residuals, RobustReport, Tested, VarianceCoefficient, VarianceReport,
+    VarianceTest,
+};
+
+/// A term with more coefficients than this is cut short in tables for people.
+const LONG_TERM: usize = 50;
+
+#[derive(Clone, Copy)]
+pub enum Estimator<'a> {
+    LeastSquares(&'a Fit<'a>),
+    Feasible(&'a Feasible<'a>),
+    Robust(&'a Fit<'a>, &'a Robust),
+}
+
+impl<'a> Estimator<'a> {
+    pub fn fit(self) -> &'a Fit<'a> {
+        match self {
+            Self::LeastSquares(fit) | Self::Robust(fit, _) => fit,
+            Self::Feasible(feasible) => &feasible.fit,
+        }
+    }
+
+    pub fn robust(self) -> Option<&'a Robust> {
+        if let Self::Robust(_, robust) = self { Some(robust) } else { None }
+    }
+
+    pub fn sigma(self) -> f64 {
+        self.robust().map_or_else(|| self.fit().sigma(), |robust| robust.scale)
+    }
+
+    pub fn errors(self, kind: CovarianceKind) -> Result<Errors> {
+        self.robust()
+            .map_or_else(|| Errors::of(self.fit(), kind), |robust| Ok(Errors::spherical(robust.dispersion, self.fit())))
+    }
+}
+
+/// The figures of a fit that do not depend on its covariance.
+pub struct Summary<'a> {
+    context: &'a Context<'a>,
+    estimator: Estimator<'a>,
+    residuals: ResidualSummary,
+    test: Option<VarianceTest>,
+    /// Where the columns span a constant without an intercept: the same model with one.
+    twin: Option<Sample<'a>>,
+    /// The sum of squares that the unweighted residuals are measured against.
+    unweighted_total: f64,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(context: &'a Context<'a>, estimator: Estimator<'a>) -> Result<Self> {
+        let (fit, sample) = (estimator.fit(), estimator.fit().sample);
+        let residuals = ResidualSummary::of(fit)?;
+        let explained = match estimator {
+            Estimator::LeastSquares(_) => {
+                Some(residuals.explained.map_or_else(|| test_variance(fit, None, Variant::Koenker), Ok)?)
+            }
+            Estimator::Feasible(feasible) => Some(remaining_variance(feasible)?),
+            Estimator::Robust(..) => None,
+        };
+        let mut twin = (!sample.layout().intercept).then(|| sample.with_intercept()).transpose()?;
+        if let Some(sample) = &twin
+            && Fit::new(sample, Weighting::default())?.solution.rank() > fit.solution.rank()
+        {
+            twin = None;
+        }
+        let response = residuals.response;
+        let mean = response.mean + sample.response.shift;
+        let about_zero = if sample.layout().intercept || twin.is_some() { 0.0 } else { response.count * mean * mean };
+        let test = explained.and_then(|explained| variance_test(&explained, Variant::Koenker));
+        Ok(Self { context, estimator, residuals, test, twin, unweighted_total: response.squares + about_zero })
+    }
+
+    /// The total sum of squares, and the Wald statistic of all but the constant.
+    fn overall(&self, errors: &Errors) -> Result<(f64, f64)> {
+        let fit = self.estimator.fit();
+        let Some(twin) = self.twin.as_ref().filter(|_| self.estimator.robust().is_none()) else {
+            return Ok((fit.solution.total_squares, overall_wald(fit, errors)));
+        };
+        let mut weighting = fit.weighting.clone();
+        if let Some(pilot) = weighting.model.as_mut().and_then(|model| model.pilot.as_mut()) {
+            *pilot = Arc::new(Pilot::of(&Fit::new(twin, Weighting::default())?)?);
+        }
+        let fit = Fit::new(twin, weighting)?;
+        Ok((fit.solution.total_squares, overall_wald(&fit, &Errors::of(&fit, errors.kind)?)))
+    }
+
+    pub fn report(&self, errors: &Errors) -> Result<FitReport> {
+        let (fit, analysis, study) = (self.estimator.fit(), self.context.analysis, self.context.study);
+        let (sample, solution, layout) = (fit.sample, &fit.solution, fit.sample.layout());
+        let (rows, has_constant) = (sample.rows() as f64, layout.intercept || self.twin.is_some());
+        let df_model = solution.rank() - usize::from(has_constant);
+        let labels = sample.matrix.labels(&sample.table.schema);
+        let multiplier = t_multiplier(analysis.level, errors.df);
+        let coefficient = |term: String, estimate: f64, std_error: f64, null: f64| {
+            let t = if std_error > 0.0 { (estimate - null) / std_error } else { f64::NAN };
+            let (ci_low, ci_high) = (estimate - multiplier * std_error, estimate + multiplier * std_error);
+            Coefficient { term, estimate, std_error, t, p_value: two_sided_t(t, errors.df), ci_low, ci_high }
+        };
+        let hypothesis = analysis.hypothesis.as_ref().map(|text| {
+            let restrictions = parse_restrictions(text, &labels)?;
+            let (wald, df_num) = (test_restrictions(fit, errors, &restrictions)?, restrictions.len());
+            let tested = restrictions.into_iter().zip(wald.estimates);
+            let tested = tested.map(|(own, (estimate, error))| Tested {
+                coefficient: coefficient(own.text, estimate, error, own.value),
+                value: own.value,
+            });
+            Ok(Hypothesis {
+                f: wald.f,
+                df_num,
+                df_den: errors.df,
+                p_value: f_tail(wald.f, df_num as f64, errors.df),
+                restrictions: tested.collect(),
+            })
+        });
+        let own = |(column, label): (usize, &String)| match solution.keeps(column) {
+            true => coefficient(
+                label.clone(),
+                solution.estimates[column],
+                errors.covariance.standard_error(&solution.basis.of_estimates(layout, &[(column, 1.0)])),
+                0.0,
+            ),
+            false => coefficient(label.clone(), f64::NAN, f64::NAN, 0.0),
+        };
+        // A robust fit has no likelihood and minimises no sum of squares.
+        let defined =
+            |figure: f64| if self.estimator.robust().is_none() && figure.is_finite() { figure } else { f64::NAN };
+        let (total, wald) = self.overall(errors)?;
+        let (unexplained, f) = (defined((solution.residual_squares / total).min(1.0)), defined(wald / df_model as f64));
+        let variance =
+            if let Estimator::Feasible(feasible) = self.estimator { Some(variance_report(feasible)) } else { None };
+        // Only a variance model fitted by likelihood has its slopes counted.
+        let parameters = (solution.rank()
+            + variance.as_ref().filter(|own| own.method == Method::Ml).map_or(0, |own| own.lr_df))
+            as f64;
+        let log_likelihood = defined(fit.log_likelihood(self.residuals.log_weights));
+        let mut report = FitReport {
+            model: match self.estimator {
+                Estimator::LeastSquares(_) if fit.weighting.is_equal() => "ols",
+                Estimator::LeastSquares(_) => "wls",
+                Estimator::Feasible(_) => "fwls",
+                Estimator::Robust(..) => "rlm",
+            },
+            formula: study.formula.clone(),
+            response: study.response.label.clone(),
+            n: sample.rows(),
+            n_dropped: sample.dropped,
+            df_model,
+            df_resid: fit.df_resid(),
+            cov_type: if self.estimator.robust().is_some() { "h1" } else { errors.kind.name() },
+            level: analysis.level,
+            coefficients: labels.iter().enumerate().map(own).collect(),
+            r_squared: 1.0 - unexplained,
+            adj_r_squared: defined(1.0 - unexplained * (rows - f64::from(has_constant)) / fit.df_resid() as f64),
+            r_squared_original: if fit.weighting.is_equal() {
+                1.0 - unexplained
+            } else {
+                defined(1.0 - self.residuals.unweighted_squares / self.unweighted_total)
+            },
+            f,
+            f_p_value: f_tail(f, df_model as f64, errors.df),
+            log_likelihood,
+            aic: 2.0 * (parameters - log_likelihood),
+            bic: rows.ln() * parameters - 2.0 * log_likelihood,
+            sigma: self.estimator.sigma(),
+            condition_number: solution.condition_number(layout),
+            has_constant,
+            df_inference: errors.df,
+            residuals: self.residual_figures(),
+            breusch_pagan: self.test,
+            weights: fit.weighting.known.as_ref().map(|weights| weights.describe()),
+            lags: errors.lags,
+            clusters: errors.clusters,
+            hypothesis: hypothesis.transpose()?,
+            variance,
+            robust: self.estimator.robust().map(|robust| robust_report(robust, sample)),
+            notes: Vec::new(),
+            long_terms: if labels.len() > LONG_TERM {
+                sample.matrix.terms().filter(|(_, columns)| columns.len() > LONG_TERM).collect()
+            } else {
+                Vec::new()
+            },
+            meanings: analysis.explains.then(|| meanings::of(sample)),
+        };
+        report.notes = notes::of_fit(&report, self.estimator, errors, &labels, self.context.input_notes(sample));
+        Ok(report)
+    }
+
+    fn residual_figures(&self) -> Residuals {
+        let (moments, [min, q1, median, q3, max]) = (&self.residuals.moments, self.residuals.quantiles);
+        let (omnibus, jarque_bera) = (omnibus(moments), jarque_bera(moments));
+        Residuals {
+            min,
+            q1,
+            median,
+            q3,
+            max,
+            skew: moments.skew(),
+            kurtosis: moments.kurtosis(),
+            omnibus,
+            omnibus_p_value: chi_squared_tail(omnibus, 2.0),
+            jarque_bera,
+            jarque_bera_p_value: chi_squared_tail(jarque_bera, 2.0),
+            durbin_watson: self.residuals.durbin_watson,
+        }
+    }
+}
+
+pub fn variance_test(explained: &Explained, variant: Variant) -> Option<VarianceTest> {
+    let statistic = explained.statistic(variant);
+    (!statistic.is_nan()).then(|| VarianceTest {
+        statistic,
+        df: explained.df,
+        p_value: chi_squared_tail(statistic, explained.df as f64),
+    })
+}
+
+/// "x + g", or "1" for no terms.
+pub fn spell_terms(terms: &Terms) -> String {
+    terms
+        .terms
+        .iter()
+        .map(|term| terms.label(term))
+        .reduce(|a, b| format!("{a} + {b}"))
+        .unwrap_or_else(|| "1".to_owned())
+}
+
+fn variance_report(feasible: &Feasible) -> VarianceReport {
+    let (estimate, model) = (&feasible.estimate, &feasible.model);
+    let (regression, layout) = (&estimate.regression, &model.matrix.layout);
+    let coefficient = |(column, (term, value)): (usize, (String, f64))| {
+        let coordinates = regression.basis.of_estimates(layout, &[(column, 1.0)]);
+        let figures = [value, (estimate.dispersion * coordinates.dot(&coordinates)).sqrt()];
+        let [estimate, std_error] = if regression.keeps(column) { figures } else { [f64::NAN; 2] };
+        VarianceCoefficient { term, estimate, std_error }
+    };
+    let (lr, lr_df) = (estimate.likelihood_ratio.unwrap_or(f64::NAN), regression.rank() - 1);
+    VarianceReport {
+        method: estimate.method,
+        terms: spell_terms(&feasible.side.terms),
+        coefficients: model
+            .matrix
+            .labels(&feasible.fit.sample.table.schema)
+            .into_iter()
+            .zip(model.estimates())
+            .enumerate()
+            .map(coefficient)
+            .collect(),
+        lr,
+        lr_df,
+        lr_p_value: chi_squared_tail(lr, lr_df as f64),
+        iterations: estimate.steps,
+    }
+}
+
+fn robust_report(robust: &Robust, sample: &Sample) -> RobustReport {
+    let outlier = |&(origin, scaled_residual): &(crate::table::Origin, f64)| Outlier {
+        file: sample.table.schema.sources[origin.source()].clone(),
+        line: origin.line(),
+        scaled_residual,
+        weight: robust.norm.weight(scaled_residual),
+    };
+    RobustReport {
+        has_one_file: sample.table.schema.sources.len() == 1,
+        norm: robust.norm,
+        iterations: robust.steps,
+        n_halved: robust.halved,
+        outliers: robust.outliers.iter().map(outlier).collect(),
+    }
+}

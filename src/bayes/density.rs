@@ -1,0 +1,78 @@
+//! The log posterior in the likelihood's whitened coordinates.
+
+use faer::Mat;
+
+use super::likelihood::{Buffers, Likelihood};
+use super::prior::Distribution;
+use crate::diagnostic::Result;
+use crate::numeric::vector;
+
+/// A reported parameter as a function of the coordinates.
+pub struct Parameter {
+    pub center: f64,
+    pub slopes: Vec<f64>,
+    /// Whether it is the logarithm that is linear, as for sigma.
+    pub is_log: bool,
+    pub prior: Option<Distribution>,
+}
+
+impl Parameter {
+    pub fn value(&self, position: &[f64]) -> f64 {
+        let linear = self.center + vector::dot(&self.slopes, position);
+        if self.is_log { linear.exp() } else { linear }
+    }
+
+    /// Whether its prior rules out negative values that the coordinates could reach.
+    pub fn is_bounded(&self) -> bool {
+        matches!(self.prior, Some(Distribution::Exponential { .. })) && !self.is_log
+    }
+}
+
+pub struct Density {
+    pub likelihood: Likelihood,
+    pub parameters: Vec<Parameter>,
+}
+
+impl Density {
+    pub fn dimension(&self) -> usize {
+        self.parameters.len()
+    }
+
+    fn with_priors(&self) -> impl Iterator<Item = (&Parameter, Distribution)> {
+        self.parameters.iter().filter_map(|parameter| Some((parameter, parameter.prior?)))
+    }
+
+    pub fn log_density(&self, position: &[f64], gradient: &mut [f64], buffers: &mut Buffers) -> Result<f64> {
+        let mut total = self.likelihood.log_density(position, gradient, buffers)?;
+        for (parameter, prior) in self.with_priors() {
+            let value = parameter.value(position);
+            let (log_density, slope) = prior.log_density(value);
+            vector::add_scaled(gradient, if parameter.is_log { slope * value } else { slope }, &parameter.slopes);
+            total += log_density;
+        }
+        Ok(total)
+    }
+
+    /// A positive definite stand-in for minus the Hessian.
+    pub fn curvature(&self, position: &[f64]) -> Mat<f64> {
+        let mut curvature = Mat::zeros(position.len(), position.len());
+        self.likelihood
+            .curvature(position)
+            .into_iter()
+            .enumerate()
+            .for_each(|(index, own)| curvature[(index, index)] = own);
+        for (parameter, prior) in self.with_priors() {
+            let value = parameter.value(position);
+            let precision = prior.precision(value);
+            let weight = if parameter.is_log {
+                precision * value * value + prior.log_density(value).1.abs() * value
+            } else {
+                precision
+            };
+            for (column, slope) in parameter.slopes.iter().enumerate() {
+                vector::add_scaled(curvature.col_as_slice_mut(column), weight * slope, &parameter.slopes);
+            }
+        }
+        curvature
+    }
+}

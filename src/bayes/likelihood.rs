@@ -1,0 +1,137 @@
+//! The log-likelihood and its gradient in whitened coordinates: zero is the point estimate, and each
+//! coordinate has a posterior standard deviation near 1. The mean's come first, then the variance's.
+
+use crate::diagnostic::Result;
+use crate::fit::{Fit, VarianceModel, Work};
+use crate::numeric::{Basis, Block, vector, vectorized};
+use crate::runtime::{Shelf, Stored};
+use crate::table::{Batch, Sweep};
+
+/// Rows handled at once.
+const STRIP: usize = 32;
+/// Partial sums kept for each coordinate of the gradient.
+const LANES: usize = 8;
+type Strip = [f64; STRIP];
+
+pub enum Likelihood {
+    /// Needs no rows: the sum of squares is the least one plus the squared distance from the estimate.
+    /// With ln σ = ln σ̂ + `step`·g, this includes the Jacobian that makes σ itself flat.
+    Constant { rows: f64, df: f64, step: f64 },
+    /// Each strip holds its rows' weighted residuals, then their mean columns, then their variance columns.
+    Modelled { strips: Vec<Stored>, means: usize },
+}
+
+#[derive(Default, Clone)]
+pub struct Buffers {
+    spilled: Vec<u64>,
+    sums: Vec<[f64; LANES]>,
+}
+
+impl Likelihood {
+    /// `fit` is weighted by `model`, whose columns `basis` makes orthonormal.
+    pub fn modelled(fit: &Fit, model: &VarianceModel, basis: &Basis) -> Result<Self> {
+        let (table, means) = (&fit.sample.table, fit.solution.basis.width);
+        let add = |strips: &mut Vec<Strip>, (work, variance): &mut (Work, Block), batch: &mut Batch| {
+            fit.load(batch, work);
+            fit.orthonormalize(work);
+            basis.transform(&model.matrix.layout, &work.z.block, variance);
+            let columns = (0..means)
+                .map(|index| work.q.dense.column(index))
+                .chain((0..basis.width).map(|index| variance.dense.column(index)));
+            let columns: Vec<_> = [&work.residuals[..]].into_iter().chain(columns).collect();
+            // Rows of zeros, which pad the last strip, add nothing.
+            for start in (0..batch.rows()).step_by(STRIP) {
+                strips.extend(
+                    columns
+                        .iter()
+                        .map(|column| std::array::from_fn(|row| column.get(start + row).copied().unwrap_or(0.0))),
+                );
+            }
+            Ok(())
+        };
+        let (store, mut shelf, mut strips) = (table.runtime.store(), Shelf::default(), Vec::new());
+        table.fold(Sweep::named("preparing"), Vec::new, add, |some| {
+            shelf.put(&store, bytemuck::cast_slice(&some)).map(|stored| strips.push(stored))
+        })?;
+        Ok(Self::Modelled { strips, means })
+    }
+
+    pub fn log_density(&self, position: &[f64], gradient: &mut [f64], buffers: &mut Buffers) -> Result<f64> {
+        match self {
+            &Self::Constant { rows, df, step } => {
+                let means = position.len() - 1;
+                let (z, log_ratio) = (&position[..means], step * position[means]);
+                let precision = (-2.0 * log_ratio).exp();
+                let squares = precision * (df + vector::dot(z, z));
+                gradient.iter_mut().zip(z).for_each(|(slope, z)| *slope = -precision * z);
+                gradient[means] = step * (squares - (rows - 1.0));
+                Ok(-(rows - 1.0) * log_ratio - 0.5 * squares)
+            }
+            Self::Modelled { strips, means } => {
+                buffers.sums.clear();
+                buffers.sums.resize(position.len() + 1, [0.0; LANES]);
+                for stored in strips {
+                    add_strips(
+                        bytemuck::cast_slice(stored.load(&mut buffers.spilled)?),
+                        position,
+                        *means,
+                        &mut buffers.sums,
+                    );
+                }
+                gradient.iter_mut().zip(&buffers.sums[1..]).for_each(|(slope, sums)| *slope = sums.iter().sum());
+                Ok(-0.5 * buffers.sums[0].iter().sum::<f64>())
+            }
+        }
+    }
+
+    /// The curvature along each coordinate, roughly, and always positive.
+    pub fn curvature(&self, position: &[f64]) -> Vec<f64> {
+        let mut curvature = vec![1.0; position.len()];
+        if let &Self::Constant { df, step, .. } = self {
+            let means = position.len() - 1;
+            curvature.fill((-2.0 * step * position[means]).exp());
+            curvature[means] *= 2.0 * step * step * (df + vector::dot(&position[..means], &position[..means]));
+        }
+        curvature
+    }
+}
+
+/// With e = r − Qz and η = √2·Zg, adds η + e²·exp(−η) to `sums[0]` and the gradient of minus half of that to the rest.
+fn add_strips(strips: &[Strip], position: &[f64], means: usize, sums: &mut [[f64; LANES]]) {
+    use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
+    #[inline(always)]
+    fn combine(mut total: Strip, columns: &[Strip], factors: &[f64], scale: f64) -> Strip {
+        for (column, factor) in columns.iter().zip(factors) {
+            for row in 0..STRIP {
+                total[row] = (scale * factor).mul_add(column[row], total[row]);
+            }
+        }
+        total
+    }
+    #[inline(always)]
+    fn add_products(sums: &mut [[f64; LANES]], columns: &[Strip], values: &Strip) {
+        for (sums, column) in sums.iter_mut().zip(columns) {
+            let mut own = *sums;
+            for (column, values) in column.as_chunks::<LANES>().0.iter().zip(values.as_chunks::<LANES>().0) {
+                for lane in 0..LANES {
+                    own[lane] = column[lane].mul_add(values[lane], own[lane]);
+                }
+            }
+            *sums = own;
+        }
+    }
+    vectorized!(for strip in strips.chunks_exact(position.len() + 1) {
+        let (mean_columns, variance_columns) = strip[1..].split_at(means);
+        let residuals = combine(strip[0], mean_columns, &position[..means], -1.0);
+        let log_variances = combine([0.0; STRIP], variance_columns, &position[means..], SQRT_2);
+        let (mut weighted, mut excess, mut deviance) = ([0.0; STRIP], [0.0; STRIP], [0.0; STRIP]);
+        for row in 0..STRIP {
+            weighted[row] = residuals[row] * vector::exp(-log_variances[row]);
+            excess[row] = (weighted[row] * residuals[row] - 1.0) * FRAC_1_SQRT_2;
+            deviance[row] = weighted[row].mul_add(residuals[row], log_variances[row]);
+        }
+        add_products(&mut sums[..1], &[[1.0; STRIP]], &deviance);
+        add_products(&mut sums[1..], mean_columns, &weighted);
+        add_products(&mut sums[1 + means..], variance_columns, &excess);
+    })
+}

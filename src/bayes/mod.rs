@@ -1,0 +1,13 @@
+//! Bayesian regression by the No-U-Turn sampler.
+
+mod convergence;
+mod density;
+mod likelihood;
+mod posterior;
+mod prior;
+mod sampler;
+mod transform;
+
+pub use convergence::{Convergence, Diagnoser};
+pub use posterior::{Posterior, Settings};
+pub use prior::Prior;

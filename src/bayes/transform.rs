@@ -1,0 +1,181 @@
+//! The coordinates that the sampler moves in, chosen so that the posterior is close to a standard normal there.
+
+use faer::linalg::solvers::{DenseSolveCore, Solve};
+use faer::{ColRef, Mat, Side};
+
+use super::density::Density;
+use super::likelihood::{Buffers, Likelihood};
+use crate::diagnostic::{Error, Result};
+use crate::numeric::vector;
+
+pub enum Transform {
+    Identity,
+    /// The mean's coordinates are in units of sigma, which under flat priors makes them independent of it.
+    NonCentred {
+        step: f64,
+    },
+    /// Priors can move and narrow the posterior by any amount, so it is whitened again about its mode.
+    AboutMode {
+        mode: Vec<f64>,
+        root: Mat<f64>,
+        bounds: Vec<Bound>,
+    },
+}
+
+/// Keeps one parameter positive, by a softplus, while the others follow it as their correlations ask.
+pub struct Bound {
+    parameter: usize,
+    scale: f64,
+    /// Raises this parameter by 1 and no other bounded one.
+    direction: Vec<f64>,
+}
+
+/// The density as the sampler sees it, with one chain's buffers.
+#[derive(Clone)]
+pub struct Target<'a> {
+    density: &'a Density,
+    transform: &'a Transform,
+    buffers: Buffers,
+    pub position: Vec<f64>,
+    slope: Vec<f64>,
+    /// For each bound, the derivative of its softplus.
+    shares: Vec<f64>,
+}
+
+impl Transform {
+    pub fn choose(density: &Density) -> Result<Self> {
+        match density.likelihood {
+            _ if density.parameters.iter().any(|parameter| parameter.prior.is_some()) => Self::about_mode(density),
+            Likelihood::Constant { step, .. } => Ok(Self::NonCentred { step }),
+            Likelihood::Modelled { .. } => Ok(Self::Identity),
+        }
+    }
+
+    fn about_mode(density: &Density) -> Result<Self> {
+        let (size, mut buffers) = (density.dimension(), Buffers::default());
+        let unusable = |_| {
+            Error::data("a prior is too narrow, beside what the data say, to sample from")
+                .help("widen it, or rescale its term")
+        };
+        let (mut mode, mut gradient, mut unused) = (vec![0.0; size], vec![0.0; size], vec![0.0; size]);
+        for _ in 0..500 {
+            let height = density.log_density(&mode, &mut gradient, &mut buffers)?;
+            let step: Vec<_> = density
+                .curvature(&mode)
+                .llt(Side::Lower)
+                .map_err(unusable)?
+                .solve(ColRef::from_slice(&gradient))
+                .iter()
+                .copied()
+                .collect();
+            if vector::dot(&step, &gradient) < 1e-4 {
+                break;
+            }
+            for halvings in 0..60 {
+                let mut trial = mode.clone();
+                vector::add_scaled(&mut trial, 0.5_f64.powi(halvings), &step);
+                if density.log_density(&trial, &mut unused, &mut buffers)? > height {
+                    mode = trial;
+                    break;
+                }
+            }
+        }
+        let factor = density.curvature(&mode).llt(Side::Lower).map_err(unusable)?;
+        let mut root = Mat::identity(size, size);
+        factor.L().transpose().solve_upper_triangular_in_place(&mut root);
+        let bounded: Vec<_> = (0..size).filter(|&index| density.parameters[index].is_bounded()).collect();
+        let slopes = Mat::from_fn(size, bounded.len(), |row, column| density.parameters[bounded[column]].slopes[row]);
+        let followers = factor.solve(&slopes);
+        let covariance = slopes.transpose() * &followers;
+        let directions = followers * covariance.llt(Side::Lower).map_err(unusable)?.inverse();
+        let bound = |(place, &parameter): (usize, &usize)| Bound {
+            parameter,
+            scale: covariance[(place, place)].sqrt(),
+            direction: directions.col_as_slice(place).to_vec(),
+        };
+        let bounds: Vec<_> = bounded.iter().enumerate().map(bound).collect();
+        for Bound { parameter, scale, direction } in &bounds {
+            // Where the data want a negative value, the posterior is squeezed against zero.
+            let depth = -density.parameters[*parameter].value(&mode) / scale;
+            if depth > 0.0 {
+                vector::add_scaled(&mut mode, scale * (depth - depth.ln_1p()), direction);
+            }
+        }
+        Ok(Self::AboutMode { mode, root, bounds })
+    }
+}
+
+impl<'a> Target<'a> {
+    pub fn new(density: &'a Density, transform: &'a Transform) -> Self {
+        let zeros = vec![0.0; density.dimension()];
+        Self {
+            density,
+            transform,
+            buffers: Buffers::default(),
+            position: zeros.clone(),
+            slope: zeros,
+            shares: Vec::new(),
+        }
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.position.len()
+    }
+
+    /// Sets `position` to the density's coordinates of `point`, and returns the log of the Jacobian.
+    pub fn locate(&mut self, point: &[f64]) -> f64 {
+        self.position.copy_from_slice(point);
+        match self.transform {
+            Transform::Identity => 0.0,
+            Transform::NonCentred { step } => {
+                let means = point.len() - 1;
+                let ratio = (step * point[means]).exp();
+                self.position[..means].iter_mut().for_each(|value| *value *= ratio);
+                means as f64 * step * point[means]
+            }
+            Transform::AboutMode { mode, root, bounds } => {
+                self.position.copy_from_slice(mode);
+                point.iter().enumerate().for_each(|(column, &value)| {
+                    vector::add_scaled(&mut self.position, value, root.col_as_slice(column))
+                });
+                self.shares.clear();
+                for Bound { parameter, scale, direction } in bounds {
+                    let free = self.density.parameters[*parameter].value(&self.position) / scale;
+                    vector::add_scaled(
+                        &mut self.position,
+                        scale * ((-free).max(0.0) + (-free.abs()).exp().ln_1p()),
+                        direction,
+                    );
+                    self.shares.push((1.0 + (-free).exp()).recip());
+                }
+                self.shares.iter().map(|share| share.ln()).sum()
+            }
+        }
+    }
+
+    pub fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        let log_jacobian = self.locate(point);
+        let height = self.density.log_density(&self.position, &mut self.slope, &mut self.buffers)?;
+        match self.transform {
+            Transform::Identity => gradient.copy_from_slice(&self.slope),
+            Transform::NonCentred { step } => {
+                let means = point.len() - 1;
+                let ratio = (step * point[means]).exp();
+                gradient.iter_mut().zip(&self.slope).for_each(|(own, slope)| *own = ratio * slope);
+                gradient[means] =
+                    self.slope[means] + step * (means as f64 + vector::dot(&self.slope[..means], &self.position));
+            }
+            Transform::AboutMode { root, bounds, .. } => {
+                for (Bound { parameter, scale, direction }, share) in bounds.iter().zip(&self.shares).rev() {
+                    let pull = (1.0 - share) * (scale.recip() - vector::dot(&self.slope, direction));
+                    vector::add_scaled(&mut self.slope, pull, &self.density.parameters[*parameter].slopes);
+                }
+                gradient
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(column, own)| *own = vector::dot(root.col_as_slice(column), &self.slope));
+            }
+        }
+        Ok(height + log_jacobian)
+    }
+}

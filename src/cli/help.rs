@@ -1,0 +1,94 @@
+//! The text around the options in `--help`. The tests run every example, in `testdata/`.
+
+pub const SHORT: &str = "--help lists every option, with examples.";
+
+pub const MAIN: &str = "\
+Exit status: 0 a result; 1 the data or model cannot give one; 2 a wrong command line.
+
+Examples:
+  csvreg columns homes.csv
+  csvreg ols 'price ~ size + district' homes.csv
+  csvreg fwls 'price ~ size + district' homes.csv --save model.json
+  csvreg predict model.json --at 'size=120,district=centre'";
+
+macro_rules! with_formulas {
+    ($examples:literal) => {
+        concat!(
+            "\
+Formulas:
+  y ~ a + b      two terms and an intercept; - 1 removes the intercept
+  y ~ . - id     every other column but id
+  y ~ a * b      a, b and their interaction a:b
+  y ~ x + x^2    a square; also poly(x, 3), log(x), sqrt(x), scale(x), I(a / b)
+  y ~ C(year)    numbers as categories; C(g, ref=\"b\") sets the reference level
+  `unit price`   a name with spaces or signs
+
+Examples:
+",
+            $examples
+        )
+    };
+}
+
+pub const OLS: &str = with_formulas!(
+    "  csvreg ols 'price ~ size + district' homes.csv
+  csvreg ols 'log(price) ~ log(size) + age' homes.csv --cov hc3 --explain
+  csvreg ols 'price ~ size' homes.csv --where 'age < 40' --by district --format csv
+  cat homes.csv | csvreg ols 'price ~ size + age' --hypothesis 'age = 0' --json"
+);
+
+pub const WLS: &str = with_formulas!(
+    "  csvreg wls 'price ~ size' homes.csv --weights '1 / size^2'
+  csvreg wls 'price ~ size' homes.csv --sd '0.4 * size' --fixed-scale"
+);
+
+pub const FWLS: &str = with_formulas!(
+    "  csvreg fwls 'price ~ size + district' homes.csv --plot -
+  csvreg fwls 'price ~ size' homes.csv --variance 'log(size)' --save model.json
+  csvreg fwls 'price ~ size' homes.csv --method groups --variance district"
+);
+
+pub const RLM: &str = with_formulas!(
+    "  csvreg rlm 'price ~ size + age' homes.csv
+  csvreg rlm 'price ~ size' homes.csv --norm bisquare --augment rows.csv"
+);
+
+pub const BAYES: &str = with_formulas!(
+    "  csvreg bayes 'price ~ size' homes.csv --variance 'log(size)'
+  csvreg bayes 'price ~ size' homes.csv --prior 'size=normal(3,1)' --save-draws draws.csv"
+);
+
+pub const BPTEST: &str = with_formulas!(
+    "  csvreg bptest 'price ~ size + age' homes.csv
+  csvreg bptest 'price ~ size + age' homes.csv --test white
+  csvreg bptest 'price ~ size' homes.csv --sd size"
+);
+
+pub const COMPARE: &str = with_formulas!(
+    "  csvreg compare 'price ~ size + age' homes.csv
+  csvreg compare 'price ~ size' homes.csv --sd size --plot lines.svg"
+);
+
+pub const PREDICT: &str = "\
+Examples:
+  csvreg fwls 'price ~ size + district' homes.csv --save model.json
+  csvreg predict model.json homes.csv
+  csvreg predict model.json --at 'size=60,district=centre' --at 'size=200,district=hills' --json
+  csvreg ols 'log(price) ~ size' homes.csv --save - | csvreg predict - --at size=90 --original-scale";
+
+pub const COLUMNS: &str = "\
+Examples:
+  csvreg columns homes.csv
+  csvreg columns homes.csv --json";
+
+pub const COMPLETIONS: &str = "\
+Examples:
+  csvreg completions bash > csvreg.bash";
+
+pub const MAN: &str = "\
+Examples:
+  csvreg man > csvreg.1";
+
+pub const SCHEMA: &str = "\
+Examples:
+  csvreg schema fit > fit.schema.json";

@@ -1,0 +1,296 @@
+//! The groups of options that several commands share, and what they turn into.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use encoding_rs::Encoding;
+
+use crate::design::WeightKind;
+use crate::diagnostic::{Error, Result};
+use crate::formula::{Node, parse_expression};
+use crate::inference::CovarianceKind;
+use crate::render::Format;
+use crate::runtime::{Progress, Runtime};
+use crate::table::{Input, Mark, ReadOptions};
+
+#[derive(Args)]
+#[command(next_help_heading = None)]
+pub struct Model {
+    /// The model, such as 'price ~ size + district'
+    pub formula: String,
+    /// CSV files, read as one table [default: standard input]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+#[command(next_help_heading = "Weights")]
+pub struct Weighting {
+    /// Each row's weight: one over its variance, up to a constant
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    weights: Option<String>,
+    /// Each row's standard deviation, up to a constant
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    sd: Option<String>,
+}
+
+impl Weighting {
+    pub fn parse(&self) -> Result<Option<(WeightKind, Node)>> {
+        let given = self
+            .weights
+            .iter()
+            .map(|text| (WeightKind::Weight, text))
+            .chain(self.sd.iter().map(|text| (WeightKind::Sd, text)))
+            .next();
+        given.map(|(kind, text)| Ok((kind, parse_expression(text)?))).transpose()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Cov {
+    Nonrobust,
+    Hc0,
+    Hc1,
+    Hc2,
+    Hc3,
+    Hac,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Inference")]
+pub struct Covariance {
+    /// Standard errors: nonrobust, hc0, hc1, hc2, hc3 or hac
+    ///
+    /// The default is nonrobust, or hc3 for fwls. hc0 to hc3 allow unequal variance, and hc3 is the safest.
+    /// hac (Newey-West) also allows autocorrelation, with the rows in file order.
+    #[arg(long, value_name = "TYPE", hide_possible_values = true, ignore_case = true)]
+    cov: Option<Cov>,
+    /// The lags of --cov hac [default: 4 (n/100)^(2/9), rounded down]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    lags: Option<usize>,
+    /// Standard errors that allow correlation within each level of COL
+    #[arg(long, value_name = "COL", conflicts_with_all = ["cov", "lags"])]
+    pub cluster: Option<String>,
+    /// Test linear restrictions, such as 'a = b, c = 1'
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub hypothesis: Option<String>,
+}
+
+impl Covariance {
+    pub fn kind(&self, default: CovarianceKind) -> Result<CovarianceKind> {
+        Ok(match (self.cov, self.lags) {
+            _ if self.cluster.is_some() => CovarianceKind::Cluster,
+            (Some(Cov::Hac), lags) | (None, lags @ Some(_)) => CovarianceKind::Hac(lags),
+            (_, Some(_)) => return Err(Error::usage("--lags only goes with --cov hac")),
+            (Some(Cov::Nonrobust), _) => CovarianceKind::Classical,
+            (Some(Cov::Hc0), _) => CovarianceKind::Hc0,
+            (Some(Cov::Hc1), _) => CovarianceKind::Hc1,
+            (Some(Cov::Hc2), _) => CovarianceKind::Hc2,
+            (Some(Cov::Hc3), _) => CovarianceKind::Hc3,
+            (None, _) => default,
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rows")]
+pub struct Selection {
+    /// Keep the rows where EXPR holds: 'year >= 2000 & region == "north"'
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    pub filter: Option<String>,
+    /// One result for each group of these columns
+    #[arg(long, value_name = "COL[,COL]")]
+    by: Vec<String>,
+}
+
+impl Selection {
+    pub fn by(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for name in self.by.iter().flat_map(|list| split_outside_quotes(list)).map(column_name) {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        names
+    }
+}
+
+/// At each comma that is not within backticks or double quotes.
+pub fn split_outside_quotes(list: &str) -> impl Iterator<Item = &str> {
+    let mut open = None;
+    list.split(move |c| {
+        if matches!(c, '`' | '"') && open.is_none_or(|open| open == c) {
+            open = open.xor(Some(c));
+        }
+        c == ',' && open.is_none()
+    })
+}
+
+/// Where only a name can stand, its backticks are optional.
+pub fn column_name(text: &str) -> String {
+    let text = text.trim();
+    text.strip_prefix('`').and_then(|inner| inner.strip_suffix('`')).unwrap_or(text).to_owned()
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Presentation {
+    /// summary (default), r, json, csv, markdown, latex or html
+    #[arg(long, default_value = "summary", hide_possible_values = true, hide_default_value = true)]
+    pub format: Format,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    pub json: bool,
+    /// The coverage of every interval
+    #[arg(long, default_value_t = 0.95, value_parser = parse_level, hide_short_help = true)]
+    pub level: f64,
+    /// Put every figure into plain words
+    #[arg(long)]
+    pub explain: bool,
+    /// Draw plots to a .svg or .png file, or - for the terminal
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    /// List every level of a term that has more than 50; JSON and CSV always do
+    #[arg(long, hide_short_help = true)]
+    pub full: bool,
+}
+
+pub fn parse_level(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|level| *level > 0.0 && *level < 1.0)
+        .ok_or("the level is a share between 0 and 1, such as 0.95")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Saving {
+    /// Save the model for predict; - is standard output
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// Save each row with its fit, residual and influence; - as above
+    ///
+    /// The added columns are fitted, residual, weight, leverage, student_residual and cooks_distance.
+    #[arg(long, value_name = "FILE")]
+    pub augment: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading (only for what the file cannot settle)")]
+pub struct Reading {
+    /// The separator: one character, or tab
+    #[arg(long, value_name = "CHAR", value_parser = parse_delimiter, hide_short_help = true)]
+    delimiter: Option<u8>,
+    /// The decimal mark: . or ,
+    #[arg(long, value_name = "CHAR", value_parser = parse_mark, hide_short_help = true)]
+    decimal: Option<Mark>,
+    /// How dates are written, such as %d/%m/%Y
+    #[arg(long, value_name = "FORMAT", value_parser = parse_date_format, hide_short_help = true)]
+    date_format: Option<String>,
+    /// The encoding, if it is not UTF-8 and has no byte-order mark: windows-1252, shift_jis, ...
+    #[arg(long, value_name = "NAME", value_parser = parse_encoding, hide_short_help = true)]
+    encoding: Option<&'static Encoding>,
+    /// Pass over the first N lines
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    skip: Option<u64>,
+    /// There is no header; the columns are c1, c2, ...
+    #[arg(long, hide_short_help = true)]
+    no_header: bool,
+    /// Also read TEXT as missing; a number matches by value. May be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, hide_short_help = true)]
+    na: Vec<String>,
+    /// Never read TEXT as missing, such as NA for Namibia. May be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, hide_short_help = true)]
+    not_na: Vec<String>,
+    /// Leave out rows with too many or too few cells, or an unclosed quote
+    #[arg(long, hide_short_help = true)]
+    skip_bad_rows: bool,
+    /// Keep rows that look like totals
+    #[arg(long, hide_short_help = true)]
+    keep_totals: bool,
+}
+
+impl Reading {
+    pub fn options(self) -> ReadOptions {
+        let Self { delimiter, decimal, date_format, encoding, skip, no_header, na, not_na, skip_bad_rows, keep_totals } =
+            self;
+        ReadOptions {
+            delimiter,
+            decimal,
+            date_format,
+            encoding,
+            skip: skip.unwrap_or(0),
+            no_header,
+            na,
+            not_na,
+            skip_bad_rows,
+            keep_totals,
+            piece_size: None,
+        }
+    }
+}
+
+fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !matches!(byte, b'"' | b'\n' | b'\r') => Ok(byte),
+        _ => Err("the separator is one ASCII character other than a quote or a line end, or the word tab"),
+    }
+}
+
+fn parse_mark(text: &str) -> Result<Mark, &'static str> {
+    [Mark::Point, Mark::Comma]
+        .into_iter()
+        .find(|mark| text.as_bytes() == [mark.byte()])
+        .ok_or("the decimal mark is . or ,")
+}
+
+fn parse_date_format(text: &str) -> Result<String, &'static str> {
+    let example = jiff::civil::date(2024, 1, 31).at(0, 0, 0, 0).to_zoned_datetime(jiff::tz::TimeZone::UTC).ok();
+    let written = example.and_then(|example| jiff::fmt::strtime::format(text, &example).ok());
+    let is_readable = written.is_some_and(|written| crate::table::Date::parse_as(text, &written).is_some());
+    is_readable
+        .then(|| text.to_owned())
+        .ok_or("a date format is written as for strftime, and includes the year: %d/%m/%Y, %Y%m%d or '%m/%d/%y %H:%M'")
+}
+
+fn parse_encoding(text: &str) -> Result<&'static Encoding, &'static str> {
+    let known = Encoding::for_label_no_replacement(text.as_bytes())
+        .or_else(|| Encoding::for_label_no_replacement(text.replace('-', "").as_bytes()));
+    known.ok_or("not a known encoding; try utf-8, utf-16le, windows-1252, latin1, shift_jis or gbk")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Machine")]
+pub struct Machine {
+    /// Threads to use; the result is the same for any number [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), hide_short_help = true)]
+    threads: Option<u16>,
+    /// Spill rows to a temporary file past this much, such as 256M [default: half of what is allowed]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, hide_short_help = true)]
+    memory: Option<u64>,
+}
+
+impl Machine {
+    pub fn runtime(&self, progress: Progress) -> Runtime {
+        Runtime::new(self.threads.map(usize::from), self.memory, progress)
+    }
+}
+
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    // A bare K, M or G is a power of 1024, as it is for other Unix tools.
+    let text =
+        if text.ends_with(['K', 'M', 'G', 'T', 'k', 'm', 'g', 't']) { format!("{text}iB") } else { text.to_owned() };
+    text.parse::<bytesize::ByteSize>().map(|size| size.as_u64()).map_err(|_| "a size is written like 512M or 4G")
+}
+
+pub fn inputs(files: &[PathBuf]) -> Result<Vec<Input>> {
+    let inputs: Vec<_> = files
+        .iter()
+        .map(|path| if path.as_os_str() == "-" { Input::Stdin } else { Input::File(path.clone()) })
+        .collect();
+    match inputs.iter().filter(|input| **input == Input::Stdin).count() {
+        _ if inputs.is_empty() => Ok(vec![Input::Stdin]),
+        0 | 1 => Ok(inputs),
+        _ => Err(Error::usage("standard input can only be read once, but - is named twice")),
+    }
+}

@@ -1,0 +1,101 @@
+//! Runs `predict`.
+
+use std::io::{self, IsTerminal, Read};
+
+use super::arguments::{Predict, RowsFormat};
+use super::options::{column_name, inputs, split_outside_quotes};
+use super::output::{print, print_notes};
+use crate::diagnostic::{Error, Result, quoted};
+use crate::model::{Model, PredictOptions, RowFormat, predict};
+use crate::runtime::Progress;
+use crate::table::{Input, Mark, ReadOptions};
+
+impl Predict {
+    pub fn run(self) -> Result<()> {
+        let source = inputs(std::slice::from_ref(&self.model))?.remove(0);
+        let rows = if self.at.is_empty() { inputs(&self.files)? } else { vec![typed_rows(&self.at)?] };
+        if source == Input::Stdin && rows.contains(&Input::Stdin) {
+            return Err(Error::usage("the model and the rows cannot both come from standard input")
+                .help("name a file of rows, or use --at"));
+        }
+        let model = Model::load(&read_model(&source).map_err(|error| source.unreadable(&error))?, &source.name())?;
+        let format = if self.json || self.format == RowsFormat::Json { RowFormat::Json } else { RowFormat::Csv };
+        let options =
+            PredictOptions { level: self.level.unwrap_or(model.level), format, original_scale: self.original_scale };
+        // Rows that scroll past show the progress themselves.
+        let runtime =
+            self.machine.runtime(if io::stdout().is_terminal() { Progress::hidden() } else { Progress::on_terminal() });
+        let reading = self.reading.options();
+        if self.at.is_empty() {
+            let notes = predict(&model, (&rows, &reading), &options, &runtime, &mut print);
+            runtime.progress.finish();
+            print_notes(notes?.iter().map(|note| &note.message));
+            return Ok(());
+        }
+        let reading = ReadOptions {
+            delimiter: Some(b','),
+            decimal: reading.decimal.or(Some(Mark::Point)),
+            encoding: None,
+            skip: 0,
+            no_header: false,
+            ..reading
+        };
+        let mut answer = Vec::new();
+        let mut keep = |bytes: &[u8]| {
+            answer.extend_from_slice(bytes);
+            Ok(())
+        };
+        let notes = predict(&model, (&rows, &reading), &options, &runtime, &mut keep)?;
+        if let Some(unseen) = notes.iter().find(|note| note.code == "unseen_levels") {
+            return Err(Error::data(format!("--at {}: {}", self.at.join(" --at "), unseen.message))
+                .help(model.describe_levels()));
+        }
+        print(&answer)?;
+        print_notes(notes.iter().map(|note| &note.message));
+        Ok(())
+    }
+}
+
+fn read_model(source: &Input) -> io::Result<Vec<u8>> {
+    let mut reader: Box<dyn Read> =
+        if let Input::File(path) = source { Box::new(std::fs::File::open(path)?) } else { Box::new(io::stdin()) };
+    let mut bytes = Vec::new();
+    reader.by_ref().take(4096).read_to_end(&mut bytes)?;
+    // Data named in the model's place may be huge, and its start is enough to refuse it.
+    if bytes.trim_ascii_start().iter().take(4).any(|&byte| byte == b'{') {
+        reader.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
+}
+
+/// The rows of `--at` as CSV, so that they are read as any others are.
+fn typed_rows(texts: &[String]) -> Result<Input> {
+    let (mut names, mut rows) = (Vec::<String>::new(), Vec::new());
+    for text in texts {
+        let mut row = std::collections::BTreeMap::new();
+        for pair in split_outside_quotes(text) {
+            let Some((name, value)) = pair.split_once('=') else {
+                let error = Error::usage(format!("--at needs NAME=VALUE, but has {}", quoted(pair)));
+                return Err(error.help("write --at 'x=1,g=a', with double quotes around a value that holds a comma"));
+            };
+            let (name, value) = (column_name(name), value.trim());
+            let place = names.iter().position(|known| *known == name).unwrap_or(names.len());
+            if row
+                .insert(place, value.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(value))
+                .is_some()
+            {
+                return Err(Error::usage(format!("--at gives {name} twice")).help("repeat --at for each row"));
+            }
+            names.extend((place == names.len()).then_some(name));
+        }
+        rows.push(row);
+    }
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let written = writer.write_record(&names).and_then(|()| {
+        rows.iter()
+            .try_for_each(|row| writer.write_record((0..names.len()).map(|place| row.get(&place).unwrap_or(&""))))
+    });
+    let bytes =
+        written.ok().and_then(|()| writer.into_inner().ok()).ok_or_else(|| Error::usage("--at cannot be read"))?;
+    Ok(Input::Text("--at".to_owned(), bytes))
+}

@@ -1,0 +1,210 @@
+//! Syntax to [`Expression`]s, in two steps: first which columns are needed and how to read them, and
+//! then, once they are read, whether they are of the right kind.
+
+use foldhash::HashMap;
+
+use super::expression::{Expression, Function, Step};
+use crate::diagnostic::{Error, Result, nearest, quoted, some_of};
+use crate::formula::{Argument, Node, Operator, Syntax};
+use crate::table::{Date, Kind, Mode, Schema, label};
+
+const FUNCTIONS: [(&str, Function); 7] = [
+    ("log", Function::Log),
+    ("log2", Function::Log2),
+    ("log10", Function::Log10),
+    ("log1p", Function::Log1p),
+    ("exp", Function::Exp),
+    ("sqrt", Function::Sqrt),
+    ("abs", Function::Abs),
+];
+const OTHER_FUNCTIONS: [&str; 7] = ["I", "C", "center", "scale", "lower", "poly", "fitted"];
+
+/// The columns that expressions need, in order of first mention. An expression's columns are places here.
+#[derive(Debug, Clone, Default)]
+pub struct Inputs {
+    pub columns: Vec<(Node, Mode)>,
+    places: HashMap<(String, Mode), usize>,
+}
+
+impl Inputs {
+    /// `name` is a node that names a column.
+    pub fn place(&mut self, name: &Node, mode: Mode) -> usize {
+        *self.places.entry((name.label(), mode)).or_insert_with(|| {
+            self.columns.push((name.clone(), mode));
+            self.columns.len() - 1
+        })
+    }
+
+    /// The column of labels that `node` stands for, if it is a name or `lower(name)`.
+    pub(super) fn labels(&mut self, node: &Node) -> Option<usize> {
+        match (&node.bare().syntax, node.bare().call_to("lower")) {
+            (Syntax::Name(_), _) => Some(self.place(node.bare(), Mode::Label)),
+            (_, Some([Argument { value, keyword: None }])) if matches!(value.syntax, Syntax::Name(_)) => {
+                Some(self.place(value, Mode::LowercaseLabel))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Where an expression stands, which decides what it may use.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    Model,
+    Variance,
+    /// `--where` or a weight, which are needed before the fitted rows are known.
+    Selection,
+}
+
+pub(super) struct Compiler<'a> {
+    pub inputs: &'a mut Inputs,
+    pub role: Role,
+    /// How many `center()` and `scale()` there have been.
+    pub slots: usize,
+}
+
+impl Compiler<'_> {
+    pub fn compile(&mut self, whole: &Node) -> Result<Expression> {
+        let node = whole.bare();
+        let refuse = |message: &str| node.point(Error::usage(message));
+        let step = match &node.syntax {
+            Syntax::Number(number) => Step::Constant(*number),
+            Syntax::Name(_) => Step::Column(self.inputs.place(node, Mode::Detect)),
+            Syntax::Text(text) => Step::Constant(iso_date(text).ok_or_else(|| {
+                refuse("text can only be compared with a column, by == or !=")
+                    .help("a date is written \"2024-01-31\", and a column's name in backticks")
+            })?),
+            Syntax::Dot => return Err(refuse(". stands for terms, and cannot be calculated with")),
+            Syntax::Group(inner) | Syntax::Prefix(Operator::Plus, inner) => return self.compile(inner),
+            Syntax::Prefix(sign, inner) => Step::Apply(
+                if *sign == Operator::Not { Function::Not } else { Function::Negate },
+                Box::new(self.compile(inner)?),
+            ),
+            Syntax::Call(name, arguments) => self.call(node, name, arguments)?,
+            Syntax::Chain(_, rest) if rest[0].0 == Operator::Colon => {
+                return Err(refuse(": joins terms, and is not arithmetic").help("to multiply, write *"));
+            }
+            Syntax::Chain(first, rest) => match self.label_test(node, first, &rest[0]) {
+                Some(step) => step,
+                None => {
+                    let first = Box::new(self.compile(first)?);
+                    Step::Chain(
+                        first,
+                        rest.iter()
+                            .map(|(operator, operand)| Ok((*operator, self.compile(operand)?)))
+                            .collect::<Result<_>>()?,
+                    )
+                }
+            },
+        };
+        Ok(Expression { node: node.clone(), step })
+    }
+
+    fn label_test(&mut self, node: &Node, left: &Node, (operator, right): &(Operator, Node)) -> Option<Step> {
+        let (text, other) = match (&left.syntax, &right.syntax) {
+            _ if !matches!(operator, Operator::Equal | Operator::NotEqual) => return None,
+            (_, Syntax::Text(text)) => (text, left),
+            (Syntax::Text(text), _) => (text, right),
+            _ => return None,
+        };
+        let column = iso_date(text).is_none().then(|| self.inputs.labels(other))??;
+        let test = Step::HasLabel { column, label: label(text), place: -1.0 };
+        Some(if *operator == Operator::Equal {
+            test
+        } else {
+            Step::Apply(Function::Not, Box::new(Expression { node: node.clone(), step: test }))
+        })
+    }
+
+    fn call(&mut self, node: &Node, name: &str, arguments: &[Argument]) -> Result<Step> {
+        let refuse = |message: String| node.point(Error::usage(message));
+        let function = FUNCTIONS.iter().find(|known| known.0 == name).map(|known| known.1);
+        match (name, arguments) {
+            ("fitted", []) if self.role == Role::Variance => Ok(Step::Fitted),
+            ("fitted", _) => Err(refuse("fitted() belongs in --variance, and takes no arguments".into())
+                .help("to weight by the fitted value, use csvreg fwls")),
+            ("C" | "poly" | "lower", _) => {
+                Err(refuse(format!("{name}() is a term of its own, and cannot be calculated with")))
+            }
+            ("center" | "scale", _) if self.role == Role::Selection => {
+                Err(refuse(format!("{name}() can only be used in a formula's terms")))
+            }
+            ("center" | "scale", [Argument { keyword: None, value }]) => {
+                let inner = Box::new(self.compile(value)?);
+                self.slots += 1;
+                Ok(Step::Standardize { inner, slot: self.slots - 1, divides: name == "scale" })
+            }
+            (_, [Argument { keyword: None, value }]) if let Some(function) = function => {
+                Ok(Step::Apply(function, Box::new(self.compile(value)?)))
+            }
+            _ if function.is_some() || OTHER_FUNCTIONS.contains(&name) => {
+                Err(refuse(format!("{name}() takes one argument")))
+            }
+            _ => {
+                let known = || FUNCTIONS.iter().map(|known| known.0).chain(OTHER_FUNCTIONS);
+                let guess = if name == "ln" { Some("log") } else { nearest(name, known()).first().copied() };
+                let guess = guess.map_or_else(String::new, |guess| format!("did you mean {guess}()? "));
+                let help = format!(
+                    "{guess}The functions are {}; a column's name with brackets in it goes in backticks",
+                    some_of(known(), 20)
+                );
+                Err(refuse(format!("there is no function {name}()")).help(help))
+            }
+        }
+    }
+}
+
+/// A date in which day and month cannot be mistaken.
+fn iso_date(text: &str) -> Option<f64> {
+    Date::parse(text)
+        .filter(|_| text.len() >= "2024-01-31".len() && text.bytes().take(4).all(|byte| byte.is_ascii_digit()))
+        .map(|date| date.days)
+}
+
+impl Expression {
+    /// Checks that the columns calculated with hold numbers, and looks labels up.
+    pub(super) fn bind(&mut self, schema: &Schema, role: Role) -> Result<()> {
+        let is_text =
+            |expression: &Self| expression.as_column().filter(|&column| schema.columns[column].kind == Kind::Text);
+        if let Some(column) = is_text(self) {
+            let examples = some_of(schema.columns[column].labels.iter().take(3).map(|label| quoted(label)), 3);
+            let error = Error::data(format!(
+                "a number is needed here, but the column {} holds text such as {examples}",
+                self.node
+            ));
+            let example = schema.columns[column].labels.first().map_or_else(String::new, |label| quoted(label));
+            return Err(self
+                .node
+                .point(error)
+                .help(format!("a comparison counts as 1 or 0, as in I({} == {example})", self.node)));
+        }
+        match &mut self.step {
+            Step::HasLabel { column, label, place } => {
+                *place = schema.columns[*column]
+                    .labels
+                    .iter()
+                    .position(|known| known == label)
+                    .map_or(-1.0, |place| place as f64);
+            }
+            Step::Apply(_, inner) | Step::Standardize { inner, .. } => inner.bind(schema, role)?,
+            Step::Chain(first, rest) => {
+                if let (Role::Selection, Some(left), [(Operator::Equal | Operator::NotEqual, right)]) =
+                    (role, is_text(first), &mut rest[..])
+                    && let Some(column) = is_text(right)
+                {
+                    let places: HashMap<_, _> = schema.columns[left].labels.iter().zip(0..).collect();
+                    let places = schema.columns[column]
+                        .labels
+                        .iter()
+                        .map(|label| places.get(label).map_or(-1.0, |&place: &i32| place.into()));
+                    right.step = Step::Relabel { column, places: places.collect() };
+                    return Ok(());
+                }
+                first.bind(schema, role)?;
+                rest.iter_mut().try_for_each(|(_, operand)| operand.bind(schema, role))?;
+            }
+            Step::Constant(_) | Step::Column(_) | Step::Fitted | Step::Relabel { .. } => {}
+        }
+        Ok(())
+    }
+}

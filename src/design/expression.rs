@@ -1,0 +1,231 @@
+//! Arithmetic and comparisons over a batch of rows. True is 1, false is 0, and missing is NaN.
+
+use crate::diagnostic::Error;
+use crate::formula::{Node, Operator};
+use crate::numeric::DoubleDouble;
+use crate::numeric::vector::{combine, map};
+use crate::table::{Batch, Schema};
+
+#[derive(Debug, Clone)]
+pub struct Expression {
+    pub node: Node,
+    pub(super) step: Step,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Step {
+    Constant(f64),
+    Column(usize),
+    Fitted,
+    /// Whether a column's label is `label`, which is at `place` among its labels.
+    HasLabel {
+        column: usize,
+        label: String,
+        place: f64,
+    },
+    /// A column's labels as their places among another column's, or −1.
+    Relabel {
+        column: usize,
+        places: Vec<f64>,
+    },
+    Apply(Function, Box<Expression>),
+    /// (inner − constants[2·slot]) / constants[2·slot + 1]
+    Standardize {
+        inner: Box<Expression>,
+        slot: usize,
+        divides: bool,
+    },
+    Chain(Box<Expression>, Vec<(Operator, Expression)>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Function {
+    Negate,
+    Not,
+    Log,
+    Log2,
+    Log10,
+    Log1p,
+    Exp,
+    Sqrt,
+    Abs,
+}
+
+impl Expression {
+    pub fn as_column(&self) -> Option<usize> {
+        if let Step::Column(column) = self.step { Some(column) } else { None }
+    }
+
+    pub fn is_logical(&self) -> bool {
+        match &self.step {
+            Step::HasLabel { .. } | Step::Apply(Function::Not, _) => true,
+            Step::Chain(_, rest) => rest[0].0.is_logical(),
+            _ => false,
+        }
+    }
+
+    fn children(&self) -> Vec<&Self> {
+        match &self.step {
+            Step::Apply(_, inner) | Step::Standardize { inner, .. } => vec![inner],
+            Step::Chain(first, rest) => [&**first].into_iter().chain(rest.iter().map(|link| &link.1)).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// This and all below it, innermost first.
+    pub(super) fn parts(&self) -> Vec<&Self> {
+        self.children().into_iter().flat_map(Self::parts).chain([self]).collect()
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.parts().into_iter().filter_map(|part| match part.step {
+            Step::Column(column) | Step::HasLabel { column, .. } | Step::Relabel { column, .. } => Some(column),
+            _ => None,
+        })
+    }
+
+    /// The labels that are compared with, and the column of each.
+    pub fn labels(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.parts().into_iter().filter_map(|part| match &part.step {
+            Step::HasLabel { column, label, .. } => Some((*column, label.as_str())),
+            _ => None,
+        })
+    }
+
+    pub fn evaluate(&self, batch: &Batch, constants: &[f64], out: &mut [f64]) {
+        match &self.step {
+            Step::Constant(value) => out.fill(*value),
+            Step::Column(column) => out.copy_from_slice(batch.column(*column)),
+            Step::Fitted => out.copy_from_slice(batch.fitted()),
+            &Step::HasLabel { column, place, .. } => {
+                combine(out, batch.column(column), move |_, own| truth(own == place, own, 0.0))
+            }
+            Step::Relabel { column, places } => {
+                combine(out, batch.column(*column), |_, own| if own.is_nan() { own } else { places[own as usize] })
+            }
+            Step::Apply(function, inner) => {
+                inner.evaluate(batch, constants, out);
+                function.apply(out);
+            }
+            Step::Standardize { inner, slot, .. } => {
+                inner.evaluate(batch, constants, out);
+                let (center, scale) = (constants[2 * slot], constants[2 * slot + 1]);
+                map(out, move |value| (value - center) / scale);
+            }
+            Step::Chain(first, rest) => {
+                first.evaluate(batch, constants, out);
+                let mut right = Vec::new();
+                for (operator, operand) in rest {
+                    match operand.step {
+                        Step::Constant(exponent) if *operator == Operator::Power => raise(out, exponent),
+                        Step::Column(column) => operate(*operator, out, batch.column(column)),
+                        _ => {
+                            right.resize(out.len(), 0.0);
+                            operand.evaluate(batch, constants, &mut right);
+                            operate(*operator, out, &right);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Evaluates, and refuses a result that is infinite or undefined.
+    pub fn evaluate_finite(
+        &self,
+        batch: &Batch,
+        constants: &[f64],
+        schema: &Schema,
+        out: &mut [f64],
+    ) -> Result<(), Error> {
+        self.evaluate(batch, constants, out);
+        if !crate::numeric::vector::any(out, |value| !value.is_finite()) {
+            return Ok(());
+        }
+        Err(self.not_finite(batch, constants, schema, out.iter().position(|value| !value.is_finite()).unwrap_or(0)))
+    }
+
+    /// Names the innermost part that fails on `row`, and the values that make it fail.
+    pub fn not_finite(&self, batch: &Batch, constants: &[f64], schema: &Schema, row: usize) -> Error {
+        let value = |part: &Self| {
+            let mut values = vec![0.0; batch.rows()];
+            part.evaluate(batch, constants, &mut values);
+            values[row]
+        };
+        let culprit = self.parts().into_iter().find(|part| !value(part).is_finite()).unwrap_or(self);
+        let causes = culprit.children().into_iter().filter(|child| !matches!(child.step, Step::Constant(_)));
+        let causes: Vec<_> =
+            causes.take(3).map(|child| format!(", where {} is {}", child.node, value(child))).collect();
+        let state = if value(culprit).is_nan() { "undefined" } else { "infinite" };
+        let error =
+            Error::data(format!("{}: {} is {state}{}", schema.place(batch.origin(row)), culprit.node, causes.concat()));
+        match &culprit.step {
+            Step::Apply(Function::Log | Function::Log2 | Function::Log10, inner) => error.help(format!(
+                "a log needs a positive number; leave such rows out with --where '{} > 0', or use log1p()",
+                inner.node
+            )),
+            _ => error.help("correct the row, or leave such rows out with --where"),
+        }
+    }
+}
+
+impl Function {
+    fn apply(self, values: &mut [f64]) {
+        match self {
+            Self::Negate => map(values, |value| -value),
+            Self::Not => map(values, |value| truth(value == 0.0, value, 0.0)),
+            Self::Log => map(values, f64::ln),
+            Self::Log2 => map(values, f64::log2),
+            Self::Log10 => map(values, f64::log10),
+            Self::Log1p => map(values, f64::ln_1p),
+            Self::Exp => map(values, f64::exp),
+            Self::Sqrt => map(values, f64::sqrt),
+            Self::Abs => map(values, f64::abs),
+        }
+    }
+}
+
+#[inline(always)]
+fn truth(holds: bool, a: f64, b: f64) -> f64 {
+    if a.is_nan() | b.is_nan() { f64::NAN } else { f64::from(holds) }
+}
+
+fn operate(operator: Operator, left: &mut [f64], right: &[f64]) {
+    match operator {
+        Operator::Plus => combine(left, right, |a, b| a + b),
+        Operator::Minus => combine(left, right, |a, b| a - b),
+        Operator::Times => combine(left, right, |a, b| a * b),
+        Operator::Divide => combine(left, right, |a, b| a / b),
+        Operator::Power => combine(left, right, |a, b| if a.is_nan() | b.is_nan() { f64::NAN } else { a.powf(b) }),
+        Operator::Equal => combine(left, right, |a, b| truth(a == b, a, b)),
+        Operator::NotEqual => combine(left, right, |a, b| truth(a != b, a, b)),
+        Operator::Less => combine(left, right, |a, b| truth(a < b, a, b)),
+        Operator::LessOrEqual => combine(left, right, |a, b| truth(a <= b, a, b)),
+        Operator::Greater => combine(left, right, |a, b| truth(a > b, a, b)),
+        Operator::GreaterOrEqual => combine(left, right, |a, b| truth(a >= b, a, b)),
+        // As in R, one side can settle these even where the other is missing.
+        Operator::And => combine(left, right, |a, b| if (a == 0.0) | (b == 0.0) { 0.0 } else { truth(true, a, b) }),
+        Operator::Or => {
+            combine(left, right, |a, b| if (a.abs() > 0.0) | (b.abs() > 0.0) { 1.0 } else { truth(false, a, b) })
+        }
+        Operator::Not | Operator::Colon => unreachable!("compiling refuses these between operands"),
+    }
+}
+
+/// Whole powers are rounded once, not once for each multiplication: a high polynomial needs every digit.
+pub(super) fn raise(values: &mut [f64], exponent: f64) {
+    match exponent {
+        1.0 => {}
+        2.0 => map(values, |value| value * value),
+        3.0..=32.0 if exponent.fract() == 0.0 => {
+            for bases in values.chunks_mut(64) {
+                let mut powers = [DoubleDouble::from(1.0); 64];
+                crate::numeric::vectorized!(for _ in 0..exponent as u32 {
+                    powers.iter_mut().zip(&*bases).for_each(|(power, &base)| *power = *power * base.into());
+                });
+                bases.iter_mut().zip(powers).for_each(|(base, power)| *base = power.high);
+            }
+        }
+        _ => map(values, move |value| if value.is_nan() { value } else { value.powf(exponent) }),
+    }
+}

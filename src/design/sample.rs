@@ -1,0 +1,322 @@
+//! The rows that one fit uses, and its model matrix and response on them.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::compile::Inputs;
+use super::matrix::shift_for;
+use super::survey::survey;
+use super::{Frame, Frozen, Matrix, Study, Variable, VariableSpec};
+use crate::diagnostic::{Error, Note, Result, counted, nearest, quoted, some_of};
+use crate::numeric::Layout;
+use crate::numeric::vector::{any, combine, map};
+use crate::table::{Batch, Schema, Table};
+
+#[derive(Debug, Clone)]
+pub struct Response {
+    pub variable: Arc<Variable>,
+    pub frozen: Frozen,
+    /// Subtracted from the response in every block.
+    pub shift: f64,
+}
+
+impl Response {
+    pub fn fill(&self, batch: &Batch, out: &mut [f64]) {
+        let shift = self.shift;
+        if let Some(column) = self.variable.plain_column() {
+            return combine(out, batch.column(column), move |_, value| value - shift);
+        }
+        self.variable.evaluate(&self.frozen, batch, out);
+        map(out, move |value| value - shift);
+    }
+
+    fn center(&mut self, table: &Table) -> Result<()> {
+        let batch = table.glimpse()?;
+        let mut values = vec![0.0; batch.rows()];
+        self.fill(&batch, &mut values);
+        self.shift = shift_for(&values);
+        Ok(())
+    }
+
+    pub fn restore(spec: &VariableSpec, shift: f64, inputs: &mut Inputs, schema: &Schema) -> Result<Self> {
+        let (variable, frozen) = Variable::restore(spec, inputs, schema, None)?;
+        Ok(Self { variable: Arc::new(variable), frozen, shift })
+    }
+}
+
+pub struct Sample<'a> {
+    pub study: &'a Study,
+    pub table: Table,
+    pub matrix: Matrix,
+    pub response: Response,
+    /// Rows left out for a missing value.
+    pub dropped: usize,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Default)]
+pub struct Omissions {
+    incomplete: usize,
+    by_column: Vec<usize>,
+    weightless: usize,
+}
+
+impl Omissions {
+    fn merge(&mut self, other: Self) {
+        self.by_column.resize(self.by_column.len().max(other.by_column.len()), 0);
+        self.by_column.iter_mut().zip(other.by_column).for_each(|(all, some)| *all += some);
+        self.incomplete += other.incomplete;
+        self.weightless += other.weightless;
+    }
+
+    /// Rejects the rows that `keep` still holds and that miss one of `columns`.
+    fn drop_missing(&mut self, batch: &Batch, columns: impl Iterator<Item = usize>, keep: &mut [bool]) {
+        let mut complete = Vec::new();
+        for column in columns.filter(|&column| any(batch.column(column), f64::is_nan)) {
+            complete.resize(keep.len(), true);
+            self.by_column.resize(self.by_column.len().max(column + 1), 0);
+            let mut missing = 0;
+            crate::numeric::vectorized!(for ((value, &keep), complete) in
+                batch.column(column).iter().zip(&*keep).zip(&mut complete)
+            {
+                missing += usize::from(keep & value.is_nan());
+                *complete &= !value.is_nan();
+            });
+            self.by_column[column] += missing;
+        }
+        for (keep, complete) in keep.iter_mut().zip(complete) {
+            self.incomplete += usize::from(*keep & !complete);
+            *keep &= complete;
+        }
+    }
+
+    fn notes(&self, schema: &Schema) -> Vec<Note> {
+        let mut counts: Vec<_> = schema
+            .columns
+            .iter()
+            .zip(&self.by_column)
+            .filter(|(_, count)| **count > 0)
+            .map(|(column, count)| (&column.name, count))
+            .collect();
+        counts.dedup();
+        let columns = some_of(counts.iter().map(|(name, count)| format!("{count} in {name}")), 6);
+        let incomplete = format!("Left out {} with missing values: {columns}.", counted(self.incomplete, "row"));
+        let weightless = format!("Left out {} with zero weight.", counted(self.weightless, "row"));
+        let notes = [
+            (self.incomplete, Note::new("missing_values", incomplete)),
+            (self.weightless, Note::new("zero_weights", weightless)),
+        ];
+        notes.into_iter().filter(|(count, _)| *count > 0).map(|(_, note)| note).collect()
+    }
+}
+
+impl Study {
+    /// Rejects the rows that `--where` rules out, and those that belong to no group.
+    pub fn judge_wanted(
+        &self,
+        omissions: &mut Omissions,
+        values: &mut Vec<f64>,
+        batch: &Batch,
+        keep: &mut [bool],
+    ) -> Result<()> {
+        if let Some(filter) = &self.filter {
+            values.resize(batch.rows(), 0.0);
+            filter.evaluate(batch, &[], values);
+            keep.iter_mut().zip(&*values).for_each(|(keep, &value)| *keep &= value != 0.0);
+            if any(values, f64::is_nan) {
+                // Rows that are undecided for a missing value stay for now, to be counted with the others.
+                let columns: Vec<_> = filter.columns().collect();
+                let is_undefined = |&row: &usize| {
+                    values[row].is_nan() && columns.iter().all(|&column| !batch.column(column)[row].is_nan())
+                };
+                if let Some(row) = (0..batch.rows()).find(is_undefined) {
+                    return Err(filter.not_finite(batch, &[], &self.table.schema, row));
+                }
+            }
+        }
+        omissions.drop_missing(batch, self.by.iter().copied(), keep);
+        Ok(())
+    }
+
+    /// Rejects the rows that miss a value or have no weight.
+    pub fn judge_usable(
+        &self,
+        omissions: &mut Omissions,
+        roots: &mut Vec<f64>,
+        batch: &Batch,
+        keep: &mut [bool],
+    ) -> Result<()> {
+        let schema = &self.table.schema;
+        omissions.drop_missing(
+            batch,
+            (0..schema.columns.len()).filter(|&column| schema.columns[column].has_missing),
+            keep,
+        );
+        let Some(weights) = &self.weights else { return Ok(()) };
+        weights.roots(batch, roots);
+        if any(roots, |root| !(root > 0.0 && root < f64::INFINITY)) {
+            for (row, keep) in keep.iter_mut().enumerate().filter(|(_, keep)| **keep) {
+                if !(0.0..f64::INFINITY).contains(&roots[row]) {
+                    return Err(weights.refusal(batch, schema, row));
+                }
+                *keep = roots[row] > 0.0;
+                omissions.weightless += usize::from(!*keep);
+            }
+        }
+        Ok(())
+    }
+
+    fn thin(
+        &self,
+        table: &Table,
+        judge: fn(&Self, &mut Omissions, &mut Vec<f64>, &Batch, &mut [bool]) -> Result<()>,
+    ) -> Result<(Table, Omissions)> {
+        let mut all = Omissions::default();
+        let judge = |omissions: &mut Omissions, values: &mut Vec<f64>, batch: &Batch, verdicts: &mut Vec<bool>| {
+            let start = verdicts.len();
+            verdicts.resize(start + batch.rows(), true);
+            judge(self, omissions, values, batch, &mut verdicts[start..])
+        };
+        Ok((table.retain(judge, |some| all.merge(some))?, all))
+    }
+
+    /// The rows that the question is about, and notes on the whole input.
+    pub fn wanted_rows(&self) -> Result<(Table, Vec<Note>)> {
+        let schema = &self.table.schema;
+        if self.table.rows() == 0 {
+            let left_out: String =
+                self.notes.iter().map(|note| format!(". {}", note.message.trim_end_matches('.'))).collect();
+            return Err(Error::data(format!("{} has a header but no rows{left_out}", some_of(&schema.sources, 3))));
+        }
+        if self.filter.is_none() && self.by.iter().all(|&column| !schema.columns[column].has_missing) {
+            return Ok((self.table.clone(), self.notes.clone()));
+        }
+        let (table, omissions) = self.thin(&self.table, Self::judge_wanted)?;
+        let mut notes = [self.notes.clone(), omissions.notes(schema)].concat();
+        let Some(filter) = &self.filter else { return Ok((table, notes)) };
+        let absent = filter
+            .labels()
+            .filter(|&(column, label)| !schema.columns[column].labels.iter().any(|known| known == label));
+        let absent = absent.map(|(column, label)| {
+            let (name, labels) = (&schema.columns[column].name, &schema.columns[column].labels);
+            let near = nearest(label, labels.iter().map(String::as_str));
+            let known = some_of(
+                if near.is_empty() {
+                    labels.iter().map(|label| quoted(label)).collect::<Vec<_>>()
+                } else {
+                    near.iter().map(|label| quoted(label)).collect()
+                },
+                6,
+            );
+            Note::new("absent_label", format!("No row has {} in {name}, which holds {known}.", quoted(label)))
+        });
+        let absent: Vec<_> = absent.collect();
+        if table.rows() == 0 {
+            let error = Error::data(format!("no rows are left by --where '{}'", filter.node));
+            return Err(absent.into_iter().fold(error, |error, note| error.help(note.message)));
+        }
+        notes.extend(absent);
+        Ok((table, notes))
+    }
+
+    /// `table` is the wanted rows, or one group of them. For `may_lead`, see [`Matrix::forgo_lead`].
+    pub fn sample(&self, table: &Table, may_lead: impl FnOnce(&Matrix, usize) -> bool) -> Result<Sample<'_>> {
+        let schema = &table.schema;
+        let is_whole = self.weights.is_none() && schema.columns.iter().all(|column| !column.has_missing);
+        let (table, omissions) =
+            if is_whole { (table.clone(), Omissions::default()) } else { self.thin(table, Self::judge_usable)? };
+        let mut notes = if is_whole { Vec::new() } else { omissions.notes(schema) };
+        if table.rows() == 0 {
+            let reasons: Vec<_> = notes.iter().map(|note| note.message.as_str()).collect();
+            return Err(Error::data(format!("no rows are left to fit. {}", reasons.join(" ")))
+                .help("csvreg columns FILE shows what each column holds"));
+        }
+        let frozen = survey(std::slice::from_ref(&*self.response), &table, &|_, _| {})?.remove(0);
+        let mut response = Response { variable: self.response.clone(), frozen, shift: 0.0 };
+        let mut matrix = Matrix::build(&self.mean, &table, &|_, _| {})?;
+        let (rows, columns) = (table.rows(), matrix.layout.columns());
+        if columns == 0 {
+            return Err(Error::data("the model has no columns").help("add a term, or keep the intercept: y ~ 1"));
+        }
+        if columns > rows {
+            return Err(matrix.too_wide(format!(
+                "the model has {} but only {}",
+                counted(columns, "column"),
+                counted(rows, "usable row")
+            )));
+        }
+        if !may_lead(&matrix, rows) {
+            matrix.forgo_lead();
+        }
+        if matrix.layout.intercept {
+            response.center(&table)?;
+        }
+        notes.extend(level_notes(&matrix, schema));
+        Ok(Sample { study: self, table, matrix, response, dropped: omissions.incomplete, notes })
+    }
+}
+
+impl Sample<'_> {
+    /// Fills `frame` with the shifted X and y of `batch`.
+    pub fn fill(&self, batch: &Batch, frame: &mut Frame) {
+        self.matrix.fill(batch, frame, 1);
+        self.response.fill(batch, frame.block.response_mut());
+    }
+
+    /// The same rows and terms with an intercept, for a model that has none.
+    pub fn with_intercept(&self) -> Result<Self> {
+        let (mut matrix, mut response) =
+            (Matrix::build(self.study.mean_with_intercept(), &self.table, &|_, _| {})?, self.response.clone());
+        if !self.layout().has_lead {
+            matrix.forgo_lead();
+        }
+        response.center(&self.table)?;
+        Ok(Self { table: self.table.clone(), matrix, response, notes: Vec::new(), ..*self })
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.matrix.layout
+    }
+
+    pub fn rows(&self) -> usize {
+        self.table.rows()
+    }
+}
+
+fn level_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
+    let (mut references, mut notes) = (Vec::new(), Vec::new());
+    for (index, (variable, frozen)) in
+        matrix.variables.iter().zip(&matrix.frozen).enumerate().filter(|(_, (variable, _))| variable.is_category())
+    {
+        let labels: Vec<_> = frozen.levels.iter().map(|&place| variable.label_at(schema, place)).collect();
+        match labels[..] {
+            _ if !matrix.has_reference(index) => {}
+            [only] => notes.push(Note::new(
+                "single_level",
+                format!("{} is always {} in these rows, so it has no coefficient.", variable.label, quoted(only)),
+            )),
+            _ => references.push(format!("{} for {}", quoted(labels[0]), variable.label)),
+        }
+        let mut first_like = HashMap::default();
+        let alike = labels.iter().filter_map(|&label| {
+            let first = *first_like.entry(label.trim_end_matches('.').to_lowercase()).or_insert(label);
+            (first != label).then(|| format!("{} and {}", quoted(first), quoted(label)))
+        });
+        if let alike @ [_, ..] = &alike.collect::<Vec<_>>()[..] {
+            let (name, pairs) = (&variable.expression.node, some_of(alike, 3));
+            let message = format!(
+                "Levels of {name} that differ only in case or a closing period are kept apart: {pairs}. lower({name}) ignores case."
+            );
+            notes.push(Note::new("similar_levels", message));
+        }
+    }
+    if !references.is_empty() {
+        let plural = if references.len() == 1 { " is" } else { "s are" };
+        notes.insert(
+            0,
+            Note::new("reference_levels", format!("The reference level{plural} {}.", some_of(&references, 8))),
+        );
+    }
+    notes
+}

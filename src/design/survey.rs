@@ -1,0 +1,112 @@
+//! What variables take from the fitted rows: centres, scales and levels. Rows where a variable is
+//! undefined are refused here, so that later passes need not look.
+
+use std::sync::Arc;
+
+use super::compile::{Inputs, Role};
+use super::expression::Step;
+use super::variable::Form;
+use super::{Frame, Frozen, Variable};
+use crate::diagnostic::{Error, Result, nearest, quoted, some_of};
+use crate::formula::Terms;
+use crate::numeric::Moments;
+use crate::table::{Batch, Schema, Sweep, Table};
+
+/// Completes a batch before variables are evaluated on it, by filling in `fitted()`.
+pub type Prepare<'a> = &'a (dyn Fn(&mut Batch, &mut Frame) + Sync);
+
+/// A right-hand side, ready to be evaluated.
+#[derive(Debug, Clone)]
+pub struct Side {
+    pub terms: Arc<Terms>,
+    pub variables: Arc<[Variable]>,
+}
+
+impl Side {
+    pub(super) fn compile(terms: Terms, inputs: &mut Inputs, role: Role) -> Result<Self> {
+        let variables =
+            terms.variables.iter().map(|node| Variable::compile(node, inputs, role)).collect::<Result<_>>()?;
+        Ok(Self { terms: Arc::new(terms), variables })
+    }
+
+    pub(super) fn bind(&mut self, schema: &Schema) -> Result<()> {
+        Arc::make_mut(&mut self.variables).iter_mut().try_for_each(|variable| variable.bind(schema))
+    }
+
+    pub fn uses_fitted(&self) -> bool {
+        self.terms.variables.iter().any(|node| node.uses_fitted())
+    }
+}
+
+pub(super) fn survey(variables: &[Variable], table: &Table, prepare: Prepare) -> Result<Vec<Frozen>> {
+    let mut frozen =
+        variables.iter().map(|variable| standardize(variable, table, prepare)).collect::<Result<Vec<_>>>()?;
+    if variables.iter().all(|variable| variable.plain_column().is_some()) {
+        return Ok(frozen);
+    }
+    let schema = &table.schema;
+    let unseen = || {
+        variables
+            .iter()
+            .map(|v| vec![false; if v.is_category() { v.label_count(schema) } else { 0 }])
+            .collect::<Vec<_>>()
+    };
+    let look = |seen: &mut Vec<Vec<bool>>, (frame, values): &mut (Frame, Vec<f64>), batch: &mut Batch| {
+        prepare(batch, frame);
+        values.resize(batch.rows(), 0.0);
+        for ((variable, frozen), seen) in
+            variables.iter().zip(&frozen).zip(seen).filter(|((v, _), _)| v.plain_column().is_none())
+        {
+            variable.expression.evaluate_finite(batch, &frozen.constants, schema, values)?;
+            if variable.is_category() {
+                values.iter().for_each(|&place| seen[place as u32 as usize] = true);
+            }
+        }
+        Ok(())
+    };
+    let merge = |all: &mut Vec<Vec<bool>>, some: Vec<Vec<bool>>| {
+        all.iter_mut().flatten().zip(some.concat()).for_each(|(all, seen)| *all |= seen)
+    };
+    let seen = table.reduce(Sweep::named("checking terms"), unseen, look, merge)?;
+    for ((variable, frozen), seen) in variables.iter().zip(&mut frozen).zip(seen) {
+        let mut levels: Vec<_> = (0..seen.len()).filter(|&place| seen[place]).collect();
+        if let Form::Category { reference: Some(reference) } = &variable.form {
+            let labels: Vec<_> = levels.iter().map(|&place| variable.label_at(schema, place)).collect();
+            let Some(first) = labels.iter().position(|label| label == reference) else {
+                let error =
+                    variable.node.point(Error::data(format!("no fitted row has the level {}", quoted(reference))));
+                return Err(error.help(match nearest(reference, labels.iter().copied()).first() {
+                    Some(label) => format!("did you mean {}?", quoted(label)),
+                    None => format!("the levels are {}", some_of(labels.iter().map(|label| quoted(label)), 10)),
+                }));
+            };
+            levels[..=first].rotate_right(1);
+        }
+        frozen.set_levels(levels);
+    }
+    Ok(frozen)
+}
+
+fn standardize(variable: &Variable, table: &Table, prepare: Prepare) -> Result<Frozen> {
+    let mut frozen = Frozen::default();
+    for part in if variable.slots == 0 { Vec::new() } else { variable.expression.parts() } {
+        let Step::Standardize { inner, divides, .. } = &part.step else { continue };
+        let add = |moments: &mut Moments, (frame, values): &mut (Frame, Vec<f64>), batch: &mut Batch| {
+            prepare(batch, frame);
+            values.resize(batch.rows(), 0.0);
+            inner.evaluate_finite(batch, &frozen.constants, &table.schema, values)?;
+            moments.merge(Moments::of(values));
+            Ok(())
+        };
+        let moments = table.reduce(Sweep::named("centring"), Moments::default, add, Moments::merge)?;
+        let scale = if *divides { moments.variance().sqrt() } else { 1.0 };
+        if !scale.is_normal() {
+            return Err(part.node.point(Error::data(format!(
+                "{} does not vary in the fitted rows, so it cannot be scaled",
+                inner.node
+            ))));
+        }
+        frozen.constants.extend([moments.mean, scale]);
+    }
+    Ok(frozen)
+}

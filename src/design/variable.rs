@@ -1,0 +1,207 @@
+//! One factor of a term: a number, the powers of one, or a category.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::compile::{Compiler, Inputs, Role};
+use super::expression::{Expression, Step};
+use crate::diagnostic::{Error, Result};
+use crate::formula::{Argument, Node, Syntax, parse_expression};
+use crate::table::{Batch, Schema, label};
+
+#[derive(Debug, Clone)]
+pub struct Variable {
+    /// As it was written.
+    pub node: Node,
+    /// What its columns' labels start with.
+    pub label: String,
+    pub expression: Expression,
+    pub(super) form: Form,
+    pub(super) slots: usize,
+    role: Role,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Form {
+    /// Powers up to this degree, which is 1 outside `poly()`.
+    Number(usize),
+    Category {
+        reference: Option<String>,
+    },
+}
+
+/// What a variable takes from the fitted rows, and must keep for any others.
+#[derive(Debug, Clone, Default)]
+pub struct Frozen {
+    /// A centre and a scale for each `center()` and `scale()`, innermost first.
+    pub constants: Vec<f64>,
+    /// The labels that are levels, as places among the column's labels; the first is the reference.
+    pub levels: Vec<usize>,
+    /// For each label, its place among the levels, or NaN.
+    level_of: Vec<f64>,
+}
+
+/// A [`Variable`] and its [`Frozen`] state, as saved.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct VariableSpec {
+    pub expression: String,
+    /// A centre and a scale for each `center()` and `scale()`, innermost first.
+    pub constants: Vec<f64>,
+    /// Empty for a number; else the reference comes first.
+    pub levels: Vec<String>,
+}
+
+impl Frozen {
+    pub(super) fn set_levels(&mut self, levels: Vec<usize>) {
+        self.level_of = vec![f64::NAN; levels.iter().max().map_or(0, |last| last + 1)];
+        levels.iter().enumerate().for_each(|(level, &place)| self.level_of[place] = level as f64);
+        self.levels = levels;
+    }
+}
+
+impl Variable {
+    pub(super) fn compile(node: &Node, inputs: &mut Inputs, role: Role) -> Result<Self> {
+        let mut compiler = Compiler { inputs, role, slots: 0 };
+        let refuse = |help: &str| node.point(Error::usage(format!("{node} cannot be understood"))).help(help);
+        let mut label = node.label();
+        let (expression, form) = if let Some(arguments) = node.call_to("C").or(node.call_to("lower").map(|_| &[][..])) {
+            let source = arguments.first().map_or(node, |argument| &argument.value);
+            let help = "write C(column) or C(column, ref=\"level\")";
+            let reference = match arguments {
+                [] | [_] => None,
+                [_, reference] => Some(reference_level(reference).ok_or_else(|| refuse(help))?),
+                _ => return Err(refuse(help)),
+            };
+            let expression = match compiler.inputs.labels(source) {
+                Some(column) => Expression { node: source.clone(), step: Step::Column(column) },
+                None => Some(compiler.compile(source)?)
+                    .filter(Expression::is_logical)
+                    .ok_or_else(|| refuse("C() takes a column or a comparison"))?,
+            };
+            (expression, Form::Category { reference })
+        } else if let Some(arguments) = node.call_to("poly") {
+            let is_raw = |argument: &&Argument| argument.keyword.as_deref() == Some("raw");
+            let (base, degree) = match arguments.iter().filter(|argument| !is_raw(argument)).collect::<Vec<_>>()[..] {
+                [base, Argument { value: Node { syntax: Syntax::Number(degree @ 1.0..), .. }, .. }]
+                    if degree.fract() == 0.0 =>
+                {
+                    (&base.value, *degree as usize)
+                }
+                _ => return Err(refuse("write poly(column, degree), with a whole degree of 1 or more")),
+            };
+            label = if matches!(base.syntax, Syntax::Chain(..) | Syntax::Prefix(..)) {
+                format!("({base})")
+            } else {
+                base.label()
+            };
+            (compiler.compile(base)?, Form::Number(degree))
+        } else {
+            (compiler.compile(node)?, Form::Number(1))
+        };
+        Ok(Self { node: node.clone(), label, expression, form, slots: compiler.slots, role })
+    }
+
+    /// A response is a number even where it is true or false.
+    pub(super) fn compile_response(node: &Node, inputs: &mut Inputs) -> Result<Self> {
+        let mut compiler = Compiler { inputs, role: Role::Model, slots: 0 };
+        let expression = compiler.compile(node)?;
+        Ok(Self {
+            node: node.clone(),
+            label: node.label(),
+            expression,
+            form: Form::Number(1),
+            slots: compiler.slots,
+            role: Role::Model,
+        })
+    }
+
+    pub(super) fn bind(&mut self, schema: &Schema) -> Result<()> {
+        let has_labels = self.expression.as_column().is_some_and(|column| schema.columns[column].kind.has_labels());
+        let is_plain = self.node.call_to("poly").is_none();
+        if is_plain && self.form == Form::Number(1) && (has_labels || self.expression.is_logical()) {
+            self.form = Form::Category { reference: None };
+        }
+        if has_labels && is_plain { Ok(()) } else { self.bind_number(schema) }
+    }
+
+    pub(super) fn bind_number(&mut self, schema: &Schema) -> Result<()> {
+        self.expression.bind(schema, self.role)
+    }
+
+    pub fn is_category(&self) -> bool {
+        matches!(self.form, Form::Category { .. })
+    }
+
+    /// The column that holds this variable's values as they are.
+    pub fn plain_column(&self) -> Option<usize> {
+        self.expression.as_column().filter(|_| !self.is_category())
+    }
+
+    pub fn label_at<'a>(&self, schema: &'a Schema, place: usize) -> &'a str {
+        self.expression
+            .as_column()
+            .map_or(["false", "true"][place.min(1)], |column| &schema.columns[column].labels[place])
+    }
+
+    pub(super) fn label_count(&self, schema: &Schema) -> usize {
+        self.expression.as_column().map_or(2, |column| schema.columns[column].labels.len())
+    }
+
+    /// The number, or the place of the level; NaN for a label that is no level.
+    pub(super) fn evaluate(&self, frozen: &Frozen, batch: &Batch, out: &mut [f64]) {
+        self.expression.evaluate(batch, &frozen.constants, out);
+        if self.is_category() {
+            for value in out {
+                *value = if value.is_nan() {
+                    f64::NAN
+                } else {
+                    frozen.level_of.get(*value as u32 as usize).copied().unwrap_or(f64::NAN)
+                };
+            }
+        }
+    }
+
+    pub fn spec(&self, frozen: &Frozen, schema: &Schema) -> VariableSpec {
+        let levels = frozen.levels.iter().map(|&place| self.label_at(schema, place).to_owned()).collect();
+        VariableSpec { expression: self.node.to_string(), constants: frozen.constants.clone(), levels }
+    }
+
+    pub(super) fn restore(
+        spec: &VariableSpec,
+        inputs: &mut Inputs,
+        schema: &Schema,
+        role: Option<Role>,
+    ) -> Result<(Self, Frozen)> {
+        let node = parse_expression(&spec.expression)?;
+        let mut variable = match role {
+            Some(role) => Self::compile(&node, inputs, role)?,
+            None => Self::compile_response(&node, inputs)?,
+        };
+        let mismatch = || Error::data(format!("{} does not match what is saved with it", spec.expression));
+        if inputs.columns.len() > schema.columns.len() {
+            return Err(mismatch());
+        }
+        if role.is_some() { variable.bind(schema) } else { variable.bind_number(schema) }?;
+        let place = |level: &String| match variable.expression.as_column() {
+            Some(column) => schema.columns[column].labels.binary_search(level).ok(),
+            None => level.parse::<bool>().ok().map(usize::from),
+        };
+        let mut frozen = Frozen { constants: spec.constants.clone(), ..Frozen::default() };
+        frozen.set_levels(spec.levels.iter().map(place).collect::<Option<_>>().ok_or_else(mismatch)?);
+        let is_whole = spec.constants.len() == 2 * variable.slots && spec.levels.is_empty() != variable.is_category();
+        if is_whole { Ok((variable, frozen)) } else { Err(mismatch()) }
+    }
+}
+
+/// `ref="b"`, or patsy's `Treatment("b")`.
+fn reference_level(argument: &Argument) -> Option<String> {
+    if let Some([inner]) = argument.value.call_to("Treatment") {
+        return reference_level(inner);
+    }
+    match &argument.value.syntax {
+        _ if !matches!(argument.keyword.as_deref(), None | Some("ref" | "reference")) => None,
+        Syntax::Text(text) => Some(label(text)),
+        Syntax::Number(_) | Syntax::Prefix(..) => Some(label(&argument.value.to_string())),
+        _ => None,
+    }
+}

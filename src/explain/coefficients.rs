@@ -1,0 +1,148 @@
+//! What each coefficient says.
+
+use super::passage;
+use crate::diagnostic::{figure, significant};
+use crate::report::{Meaning, Passage, Quantity, Step};
+
+const MOST_EXPLAINED: usize = 20;
+
+pub const NOT_CAUSE: &str = "These are associations in these rows. They do not show that changing a predictor would change the response: \
+    something left out of the model may drive both.";
+
+/// `terms` has each coefficient's label and estimate.
+pub fn explain<'a>(
+    (response, meanings): &(Quantity, Vec<Meaning>),
+    terms: impl ExactSizeIterator<Item = (&'a str, f64)>,
+) -> Vec<Passage> {
+    let (count, has_intercept) = (terms.len(), matches!(meanings.first(), Some(Meaning::Intercept)));
+    let has_others = count > 1 + usize::from(has_intercept);
+    let one = |((term, estimate), meaning): ((&str, f64), &Meaning)| match estimate.is_nan() {
+        true => passage(
+            term,
+            "It was left out: it is a combination of other columns, so the data cannot tell its part from theirs.",
+        ),
+        false => passage(
+            format!("{term} = {}", figure(estimate)),
+            describe(response, meaning, estimate, has_others, count == 1),
+        ),
+    };
+    let mut passages: Vec<_> = terms.zip(meanings).take(MOST_EXPLAINED).map(one).collect();
+    passages.extend((count > MOST_EXPLAINED).then(|| {
+        passage("The other coefficients", format!("The remaining {} read the same way.", count - MOST_EXPLAINED))
+    }));
+    passages.extend((count > usize::from(has_intercept)).then(|| passage("Association, not cause", NOT_CAUSE)));
+    passages
+}
+
+fn describe(response: &Quantity, meaning: &Meaning, estimate: f64, has_others: bool, is_alone: bool) -> String {
+    let held = |given: &[String]| match given {
+        [] if has_others => ", with the other terms held fixed".to_owned(),
+        [] => String::new(),
+        _ => format!(", where {} and any other terms are held fixed", given.join(" and ")),
+    };
+    match meaning {
+        Meaning::Intercept if is_alone => {
+            format!("The model has no predictors, so this is the overall level: {}.", level(response, estimate))
+        }
+        Meaning::Intercept => format!(
+            "Where every numeric term is 0 and every category is at its reference level, {}. If no real row is like that, it only anchors the fit.",
+            level(response, estimate)
+        ),
+        Meaning::Slope { of, given } => {
+            let (step, size) = step(of);
+            format!("{step} goes with {}{}.", change(response, estimate * size), held(given))
+        }
+        Meaning::Curve { column } => {
+            format!(
+                "Several terms are made from {column}, so none can change while the others stay fixed. Together they trace a curve: see it with --plot or csvreg predict."
+            )
+        }
+        Meaning::Level { variable, level, reference: Some(reference), given } => {
+            format!(
+                "Rows where {variable} is {level} have {} than rows where it is {reference}{}.",
+                change(response, estimate),
+                held(given)
+            )
+        }
+        Meaning::Level { variable, level: own, reference: None, .. } => {
+            format!(
+                "Where {variable} is {own} and the other terms are 0 or at their reference levels, {}.",
+                level(response, estimate)
+            )
+        }
+        Meaning::SlopeAt { of, levels, references: None } => {
+            let (step, size) = step(of);
+            format!("{step} goes with {} where {levels}.", change(response, estimate * size))
+        }
+        Meaning::SlopeAt { of, levels, references: Some(references) } => {
+            let direction = if estimate < 0.0 { "lower" } else { "higher" };
+            format!(
+                "The slope for {} is {} {direction} where {levels} than where {references}. Add it to that slope to get this level's own.",
+                of.name,
+                figure(estimate.abs())
+            )
+        }
+        Meaning::Interaction { parts } => {
+            let (first, others) = (&parts[0], parts[1..].join(" together with "));
+            let amount = match response.step {
+                Step::Log(rate) => format!(
+                    "the ratio in {} that goes with {first} is multiplied by {}",
+                    response.name,
+                    figure((rate * estimate).exp())
+                ),
+                _ => format!(
+                    "the difference in {} that goes with {first} changes by {}",
+                    response.name,
+                    figure(estimate)
+                ),
+            };
+            format!("An interaction: with {others}, {amount}.")
+        }
+    }
+}
+
+/// A natural step in a predictor, and how many units of its column that is.
+fn step(of: &Quantity) -> (String, f64) {
+    let name = &of.name;
+    match of.step {
+        Step::Unit | Step::Centered => (format!("One more unit of {name}"), 1.0),
+        Step::Day => (format!("One day later in {name}"), 1.0),
+        Step::StandardDeviation => (format!("One standard deviation more of {name}"), 1.0),
+        Step::Log(rate) => (format!("1% more {name}"), 0.01_f64.ln_1p() / rate),
+        Step::Truth => (format!("{name} being true and not false"), 1.0),
+    }
+}
+
+/// "a mean score that is 5.5 higher"
+fn change(response: &Quantity, amount: f64) -> String {
+    let (name, size, direction) = (&response.name, figure(amount.abs()), if amount < 0.0 { "lower" } else { "higher" });
+    match response.step {
+        Step::Log(rate) => format!(
+            "a typical (geometric mean) {name} that is {}% {direction}",
+            significant(100.0 * (rate * amount).exp_m1().abs(), 3, false)
+        ),
+        Step::Truth => {
+            format!("a probability of {name} that is {} percentage points {direction}", figure(100.0 * amount.abs()))
+        }
+        Step::StandardDeviation => format!("an expected {name} that is {size} standard deviations {direction}"),
+        Step::Day => {
+            format!("an expected {name} that is {size} days {}", if amount < 0.0 { "earlier" } else { "later" })
+        }
+        Step::Unit | Step::Centered => format!("an expected {name} that is {size} {direction}"),
+    }
+}
+
+/// "the expected score is 60.5"
+fn level(response: &Quantity, value: f64) -> String {
+    let name = &response.name;
+    match response.step {
+        Step::Log(rate) => format!("the typical (geometric mean) {name} is {}", figure((rate * value).exp())),
+        Step::Truth => format!("the fitted probability of {name} is {}", figure(value)),
+        Step::StandardDeviation => {
+            format!("the expected {name} is {} standard deviations from its mean", figure(value))
+        }
+        Step::Centered => format!("the expected {name} is {} from its mean", figure(value)),
+        Step::Day => format!("the expected {name} is {} days after 1970-01-01", figure(value)),
+        Step::Unit => format!("the expected {name} is {}", figure(value)),
+    }
+}

@@ -1,0 +1,130 @@
+//! One least-squares solution from one pass, or from two where doubles are not enough.
+
+use super::Weighting;
+use crate::design::{Frame, Sample};
+use crate::diagnostic::{Error, Result};
+use crate::numeric::{Arrow, Block, DoubleDouble, Gram, Layout, Scalar, Solution, vector};
+use crate::table::{Batch, Sweep, Table};
+
+/// A thread's buffers for one block.
+#[derive(Default)]
+pub struct Work {
+    /// The model's columns and response.
+    pub x: Frame,
+    /// The columns of a second regression, such as that of the variance.
+    pub z: Frame,
+    /// `x` in orthonormal coordinates.
+    pub q: Block,
+    /// √weight; empty where all weights are equal.
+    pub roots: Vec<f64>,
+    /// √weight times the residual.
+    pub residuals: Vec<f64>,
+    pub spare: Vec<f64>,
+}
+
+/// Fills one of its buffers with the columns of a block and then its response, and returns that one.
+pub type Fill<'a> = &'a (dyn for<'w> Fn(&mut Batch, &'w mut Work) -> &'w Block + Sync);
+
+/// `response_shift` is what `fill` has subtracted from the response.
+pub fn least_squares(table: &Table, layout: &Layout, response_shift: f64, fill: Fill) -> Result<Solution> {
+    // Below this many products, extra precision costs nothing that anyone could notice.
+    const ALWAYS_PRECISE: usize = 50_000;
+    let width = layout.columns() + 1;
+    if table.rows() * width * width > ALWAYS_PRECISE {
+        let gram = cross_product::<f64>(table, layout, fill)?;
+        refuse_extremes(&gram)?;
+        if let Some(solution) = Solution::quick(layout, gram, response_shift) {
+            return Ok(solution);
+        }
+    }
+    let solution = Solution::precise(layout, &cross_product::<DoubleDouble>(table, layout, fill)?, response_shift);
+    refuse_extremes(&solution.gram)?;
+    if !solution.dependencies.iter().any(|dependency| dependency.parts.is_empty())
+        && solution.gram.rest.last() != Some(&0.0)
+    {
+        return Ok(solution);
+    }
+    // Squares that underflow would pass for a column of zeros.
+    let (mut batch, mut work) = (table.glimpse()?, Work::default());
+    let dense = &fill(&mut batch, &mut work).dense;
+    let vanishes = |index| {
+        vector::any(dense.column(index), |value| value != 0.0)
+            && vector::dot(dense.column(index), dense.column(index)) == 0.0
+    };
+    if (0..dense.count()).any(vanishes) { Err(extreme()) } else { Ok(solution) }
+}
+
+fn cross_product<T: Scalar>(table: &Table, layout: &Layout, fill: Fill) -> Result<Arrow<T>> {
+    let add = |gram: &mut Gram<T>, work: &mut Work, batch: &mut Batch| {
+        gram.add(fill(batch, work));
+        Ok(())
+    };
+    let sweep = Sweep::named("fitting").with_heft(layout.gram_size());
+    Ok(table.reduce(sweep, || Gram::new(layout, 1), add, Gram::merge)?.assemble(layout))
+}
+
+fn refuse_extremes(gram: &Arrow) -> Result<()> {
+    let mut squares = gram.lead.iter().chain(gram.rest.iter().step_by(gram.width + 1));
+    if squares.all(|&squares| squares == 0.0 || (1e-270..1e290).contains(&squares)) { Ok(()) } else { Err(extreme()) }
+}
+
+fn extreme() -> Error {
+    Error::data(
+        "a term, the response or a weight is too large or too small to be squared: beyond about 1e140 or 1e-135",
+    )
+    .help("change its units, as in I(x / 1e100)")
+}
+
+/// A weighted least-squares fit to a sample. OLS is the one without weights.
+pub struct Fit<'a> {
+    pub sample: &'a Sample<'a>,
+    pub weighting: Weighting,
+    pub solution: Solution,
+}
+
+impl<'a> Fit<'a> {
+    pub fn new(sample: &'a Sample<'a>, weighting: Weighting) -> Result<Self> {
+        let solution = least_squares(&sample.table, sample.layout(), sample.response.shift, &|batch, work| {
+            weighting.load(sample, batch, work);
+            &work.x.block
+        })?;
+        if solution.rank() == 0 {
+            return Err(Error::data("every column of the model is zero in the fitted rows"));
+        }
+        Ok(Self { sample, weighting, solution })
+    }
+
+    /// Fills `work` with the weighted rows of `batch` and their weighted residuals.
+    pub fn load(&self, batch: &mut Batch, work: &mut Work) {
+        self.weighting.load(self.sample, batch, work);
+        work.x.block.residuals(self.sample.layout(), &self.solution.coefficients, &mut work.residuals);
+        if self.is_perfect() {
+            work.residuals.fill(0.0);
+        }
+    }
+
+    /// Fills `work.q` from the loaded rows.
+    pub fn orthonormalize(&self, work: &mut Work) {
+        self.solution.basis.transform(self.sample.layout(), &work.x.block, &mut work.q);
+    }
+
+    /// Whether the residuals are only rounding error.
+    pub fn is_perfect(&self) -> bool {
+        self.solution.residual_squares == 0.0 || self.df_resid() == 0
+    }
+
+    pub fn df_resid(&self) -> usize {
+        self.sample.rows() - self.solution.rank()
+    }
+
+    /// The residual standard error; NaN without degrees of freedom.
+    pub fn sigma(&self) -> f64 {
+        if self.df_resid() == 0 { f64::NAN } else { (self.solution.residual_squares / self.df_resid() as f64).sqrt() }
+    }
+
+    /// `log_weights` is Σ ln(weight).
+    pub fn log_likelihood(&self, log_weights: f64) -> f64 {
+        let rows = self.sample.rows() as f64;
+        0.5 * (log_weights - rows * ((std::f64::consts::TAU * self.solution.residual_squares / rows).ln() + 1.0))
+    }
+}

@@ -1,0 +1,134 @@
+//! Splits a formula or expression into tokens that remember their place.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use unicode_normalization::char::is_combining_mark;
+
+use super::Operator;
+use crate::diagnostic::{Error, Result, quoted};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Token {
+    Number(f64),
+    Text(String),
+    /// A name as it stands, which may also be a function, a keyword or `.`.
+    Word(String),
+    /// A name in backticks.
+    Name(String),
+    Operator(Operator),
+    Assign,
+    Tilde,
+    Open,
+    Close,
+    Comma,
+    End,
+}
+
+/// Longer spellings come before their prefixes.
+const SYMBOLS: [(&str, Token); 24] = [
+    ("**", Token::Operator(Operator::Power)),
+    ("==", Token::Operator(Operator::Equal)),
+    ("!=", Token::Operator(Operator::NotEqual)),
+    ("<=", Token::Operator(Operator::LessOrEqual)),
+    (">=", Token::Operator(Operator::GreaterOrEqual)),
+    ("&&", Token::Operator(Operator::And)),
+    ("||", Token::Operator(Operator::Or)),
+    ("&", Token::Operator(Operator::And)),
+    ("|", Token::Operator(Operator::Or)),
+    ("!", Token::Operator(Operator::Not)),
+    ("<", Token::Operator(Operator::Less)),
+    (">", Token::Operator(Operator::Greater)),
+    ("+", Token::Operator(Operator::Plus)),
+    ("-", Token::Operator(Operator::Minus)),
+    ("−", Token::Operator(Operator::Minus)),
+    ("*", Token::Operator(Operator::Times)),
+    ("/", Token::Operator(Operator::Divide)),
+    (":", Token::Operator(Operator::Colon)),
+    ("^", Token::Operator(Operator::Power)),
+    ("=", Token::Assign),
+    ("~", Token::Tilde),
+    ("(", Token::Open),
+    (")", Token::Close),
+    (",", Token::Comma),
+];
+
+pub const BACKTICK_HELP: &str = "a column name with spaces or signs in it goes in backticks: `unit price`";
+
+pub fn tokenize(source: &str) -> Result<Vec<(Token, Range<usize>)>> {
+    let (mut tokens, mut at) = (Vec::new(), 0);
+    loop {
+        at = source.len() - source[at..].trim_start().len();
+        let rest = &source[at..];
+        let Some(first) = rest.chars().next() else {
+            tokens.push((Token::End, at..at));
+            return Ok(tokens);
+        };
+        let fail = |message: String, length: usize| Error::usage(message).under(source, at..at + length);
+        let (token, length) = if let Some((number, length)) = leading_number(rest) {
+            (Token::Number(number), length)
+        } else if starts_word(first) {
+            let length = rest.find(|c| !continues_word(c)).unwrap_or(rest.len());
+            (Token::Word(rest[..length].to_owned()), length)
+        } else if let Some(closer) = closing_quote(first) {
+            let (text, length) =
+                until(closer, rest).ok_or_else(|| fail(format!("this {first} is never closed"), rest.len()))?;
+            (if first == '`' { Token::Name(text) } else { Token::Text(text) }, length)
+        } else if let Some((symbol, token)) = SYMBOLS.iter().find(|(symbol, _)| rest.starts_with(symbol)) {
+            (token.clone(), symbol.len())
+        } else {
+            return Err(fail(format!("{} has no meaning here", quoted(&first.to_string())), first.len_utf8())
+                .help(BACKTICK_HELP));
+        };
+        tokens.push((token, at..at + length));
+        at += length;
+    }
+}
+
+/// An unsigned finite number at the start of `text`, and its length.
+pub(super) fn leading_number(text: &str) -> Option<(f64, usize)> {
+    let starts_with_digit = text.strip_prefix('.').unwrap_or(text).starts_with(|c: char| c.is_ascii_digit());
+    fast_float2::parse_partial::<f64, _>(text).ok().filter(|(number, _)| starts_with_digit && number.is_finite())
+}
+
+fn starts_word(c: char) -> bool {
+    c.is_alphabetic() || c == '_' || c == '.'
+}
+
+pub(super) fn continues_word(c: char) -> bool {
+    starts_word(c) || c.is_numeric() || is_combining_mark(c)
+}
+
+fn closing_quote(opener: char) -> Option<char> {
+    match opener {
+        '"' | '\'' | '`' => Some(opener),
+        '“' => Some('”'),
+        '‘' => Some('’'),
+        _ => None,
+    }
+}
+
+/// The text between the first character and `closer`, and the length including both.
+fn until(closer: char, source: &str) -> Option<(String, usize)> {
+    let (mut text, mut chars) = (String::new(), source.char_indices().skip(1).peekable());
+    loop {
+        match chars.next()? {
+            (at, c) if c == closer => return Some((text, at + c.len_utf8())),
+            (_, '\\') => text.push(chars.next_if(|&(_, c)| c == closer || c == '\\').map_or('\\', |escaped| escaped.1)),
+            (_, c) => text.push(c),
+        }
+    }
+}
+
+pub(super) fn truth(word: &str) -> Option<bool> {
+    word.to_ascii_lowercase().parse().ok()
+}
+
+/// A column's name as a formula has to write it.
+pub fn spell_name(name: &str) -> Cow<'_, str> {
+    let plain = name.starts_with(starts_word) && name.chars().all(continues_word) && leading_number(name).is_none();
+    if plain && name != "." && truth(name).is_none() {
+        return name.into();
+    }
+    format!("`{}`", name.replace('\\', "\\\\").replace('`', "\\`")).into()
+}

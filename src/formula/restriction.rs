@@ -1,0 +1,197 @@
+//! Linear restrictions on coefficients, such as `a = b, 2*c + g[T.x] = 1`.
+
+use std::collections::BTreeMap;
+
+use super::lexer::{continues_word, leading_number};
+use crate::diagnostic::{Error, Result, nearest, some_of};
+
+/// Σ weight · coefficient = value
+#[derive(Debug, Clone, PartialEq)]
+pub struct Restriction {
+    pub text: String,
+    /// In ascending order of coefficient.
+    pub weights: Vec<(usize, f64)>,
+    pub value: f64,
+}
+
+/// Labels may hold any character, so the text is matched against them and not split into tokens first.
+/// A restriction without `=` is set equal to zero, and `a = b = 0` is two.
+pub fn parse_restrictions(text: &str, labels: &[String]) -> Result<Vec<Restriction>> {
+    let (mut reader, mut restrictions) = (Reader { text, labels, at: 0 }, Vec::new());
+    loop {
+        let mut sides = vec![reader.side()?];
+        while reader.take("==") || reader.take("=") {
+            sides.push(reader.side()?);
+        }
+        if sides.len() == 1 {
+            sides.push(Side { text: "0", ..Side::default() });
+        }
+        for pair in sides.windows(2) {
+            let mut weights = pair[0].weights.clone();
+            pair[1].weights.iter().for_each(|(&place, weight)| *weights.entry(place).or_default() -= weight);
+            let restriction = Restriction {
+                text: format!("{} = {}", pair[0].text, pair[1].text),
+                weights: weights.into_iter().filter(|entry| entry.1 != 0.0).collect(),
+                value: pair[1].constant - pair[0].constant,
+            };
+            if restriction.weights.is_empty() {
+                return Err(Error::usage(format!("the hypothesis {} restricts no coefficient", restriction.text)));
+            }
+            restrictions.push(restriction);
+        }
+        if reader.rest().is_empty() {
+            return Ok(restrictions);
+        }
+        if !reader.take(",") {
+            return Err(reader
+                .error(Error::usage("expected +, -, = or a comma"))
+                .help("a hypothesis is linear, as in 'a = b, 2*c + d = 1'"));
+        }
+    }
+}
+
+/// The coefficient that `name` spells, whatever its spaces and backticks.
+pub fn find_coefficient(name: &str, labels: &[String]) -> Result<usize> {
+    let exact = labels.iter().position(|label| label == name);
+    let loose = || labels.iter().position(|label| spelled_length(name.trim(), label) == Some(name.trim().len()));
+    exact.or_else(loose).ok_or_else(|| unknown(name, labels))
+}
+
+fn unknown(name: &str, labels: &[String]) -> Error {
+    let help = match nearest(name, labels.iter().map(String::as_str)).first() {
+        Some(label) => format!("did you mean {label}? The coefficients are {}", some_of(labels, 12)),
+        None => format!("the coefficients are {}", some_of(labels, 12)),
+    };
+    Error::data(format!("the model has no coefficient named {name}")).help(help)
+}
+
+/// How much of `text` spells `label`, if it starts with it as a whole name.
+fn spelled_length(text: &str, label: &str) -> Option<usize> {
+    let is_filler = |c: char| c.is_whitespace() || c == '`';
+    let mut rest = text;
+    for wanted in label.chars().filter(|&c| !is_filler(c)) {
+        rest = rest.trim_start_matches(is_filler).strip_prefix(wanted)?;
+    }
+    rest = rest.strip_prefix('`').unwrap_or(rest);
+    (rest.len() < text.len() && !rest.starts_with(|c| continues_word(c) || c == '[')).then_some(text.len() - rest.len())
+}
+
+#[derive(Default)]
+struct Side<'a> {
+    text: &'a str,
+    weights: BTreeMap<usize, f64>,
+    constant: f64,
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    labels: &'a [String],
+    at: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn rest(&mut self) -> &'a str {
+        let rest = self.text[self.at..].trim_start();
+        self.at = self.text.len() - rest.len();
+        rest
+    }
+
+    fn take(&mut self, symbol: &str) -> bool {
+        let found = self.rest().starts_with(symbol);
+        self.at += if found { symbol.len() } else { 0 };
+        found
+    }
+
+    fn word(&mut self) -> &'a str {
+        let rest = self.rest();
+        rest.split([',', '=', '+', '*']).next().unwrap_or(rest).trim_end()
+    }
+
+    fn error(&mut self, error: Error) -> Error {
+        let length = self.word().len();
+        error.under(self.text, self.at..self.at + length)
+    }
+
+    fn side(&mut self) -> Result<Side<'a>> {
+        let (start, mut side) = (self.at, Side::default());
+        let mut sign = if self.take("-") { -1.0 } else { 1.0 };
+        loop {
+            match self.product()? {
+                (Some(place), weight) => *side.weights.entry(place).or_default() += sign * weight,
+                (None, number) => side.constant += sign * number,
+            }
+            sign = match () {
+                () if self.take("+") => 1.0,
+                () if self.take("-") => -1.0,
+                () => return Ok(Side { text: self.text[start..self.at].trim(), ..side }),
+            };
+        }
+    }
+
+    /// Numbers and at most one coefficient, joined by `*` and `/`.
+    fn product(&mut self) -> Result<(Option<usize>, f64)> {
+        let (mut coefficient, mut weight, mut dividing) = (None, 1.0, false);
+        loop {
+            let rest = self.rest();
+            let spelled = self
+                .labels
+                .iter()
+                .enumerate()
+                .filter_map(|(place, label)| Some((spelled_length(rest, label)?, rest.starts_with(label), place)));
+            match (leading_number(rest), spelled.max()) {
+                (Some((number, length)), label)
+                    if label.is_none_or(|label| label.0 <= length) && !(dividing && number == 0.0) =>
+                {
+                    weight = if dividing { weight / number } else { weight * number };
+                    self.at += length;
+                }
+                (_, Some((length, _, place))) if coefficient.is_none() && !dividing => {
+                    coefficient = Some(place);
+                    self.at += length;
+                }
+                (None, None) if !self.word().is_empty() => {
+                    let error = unknown(self.word(), self.labels);
+                    return Err(self.error(error));
+                }
+                _ => return Err(self.error(Error::usage("expected a number, or a coefficient times a number"))),
+            }
+            dividing = self.take("/");
+            if !dividing && !self.take("*") {
+                return Ok((coefficient, weight));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Vec<(Vec<(usize, f64)>, f64)>> {
+        let labels = ["Intercept", "x", "x2", "I(x - 1)", "g[T.a, b]", "x:g[T.a, b]"].map(String::from);
+        Ok(parse_restrictions(text, &labels)?.into_iter().map(|r| (r.weights, r.value)).collect())
+    }
+
+    #[test]
+    fn labels_are_matched_whole() {
+        assert_eq!(parse("x = x2").unwrap(), [(vec![(1, 1.0), (2, -1.0)], 0.0)]);
+        assert_eq!(
+            parse("2*I(x-1) - 3 = x/4, x:g[T.a, b]").unwrap(),
+            [(vec![(1, -0.25), (3, 2.0)], 3.0), (vec![(5, 1.0)], 0.0)]
+        );
+        assert_eq!(parse("x = x2 = -1").unwrap()[1], (vec![(2, 1.0)], -1.0));
+    }
+
+    #[test]
+    fn what_is_not_a_linear_restriction_is_refused() {
+        for (text, words) in [
+            ("x3 = 0", "named x3"),
+            ("x*x2 = 0", "times a number"),
+            ("x = x", "restricts no"),
+            ("x =", "expected"),
+            ("x > 0", "linear"),
+        ] {
+            assert!(parse(text).unwrap_err().to_string().contains(words), "{text}");
+        }
+    }
+}

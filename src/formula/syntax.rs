@@ -1,0 +1,202 @@
+//! The tree that formulas and expressions share, and its spelling in labels.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::spell_name;
+use crate::diagnostic::Error;
+
+#[derive(Debug, Clone)]
+pub struct Formula {
+    pub text: String,
+    pub response: Node,
+    pub terms: Node,
+}
+
+#[derive(Debug, Clone)]
+pub struct Node {
+    pub syntax: Syntax,
+    pub(super) source: Arc<str>,
+    pub(super) span: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Syntax {
+    Number(f64),
+    Text(String),
+    Name(String),
+    Dot,
+    Call(String, Vec<Argument>),
+    Group(Box<Node>),
+    Prefix(Operator, Box<Node>),
+    /// Operators of one precedence, applied from the left. A list keeps a long sum from being a deep tree.
+    Chain(Box<Node>, Vec<(Operator, Node)>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Argument {
+    pub keyword: Option<String>,
+    pub value: Node,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Or,
+    And,
+    Not,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Plus,
+    Minus,
+    Times,
+    Divide,
+    Colon,
+    Power,
+}
+
+impl Operator {
+    /// Higher binds tighter, in R's order.
+    pub(super) fn precedence(self) -> u8 {
+        match self {
+            Self::Or => 1,
+            Self::And => 2,
+            Self::Not => 3,
+            Self::Equal | Self::NotEqual | Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual => 4,
+            Self::Plus | Self::Minus => 5,
+            Self::Times | Self::Divide => 6,
+            Self::Colon => 7,
+            Self::Power => 8,
+        }
+    }
+
+    pub fn compares(self) -> bool {
+        self.precedence() == Self::Equal.precedence()
+    }
+
+    /// Whether the result is true or false.
+    pub fn is_logical(self) -> bool {
+        self.precedence() <= Self::Equal.precedence()
+    }
+
+    fn spelling(self) -> &'static str {
+        match self {
+            Self::Or => " | ",
+            Self::And => " & ",
+            Self::Not => "!",
+            Self::Equal => " == ",
+            Self::NotEqual => " != ",
+            Self::Less => " < ",
+            Self::LessOrEqual => " <= ",
+            Self::Greater => " > ",
+            Self::GreaterOrEqual => " >= ",
+            Self::Plus => " + ",
+            Self::Minus => " - ",
+            Self::Times => " * ",
+            Self::Divide => "/",
+            Self::Colon => ":",
+            Self::Power => "^",
+        }
+    }
+}
+
+impl Node {
+    /// A column that the user did not write out, such as one that `.` stands for.
+    pub fn column(name: &str) -> Self {
+        let source: Arc<str> = spell_name(name).into();
+        Self { syntax: Syntax::Name(name.to_owned()), span: 0..source.len(), source }
+    }
+
+    /// Puts carets under this node.
+    pub fn point(&self, error: Error) -> Error {
+        error.under(&self.source, self.span.clone())
+    }
+
+    /// Whether the source, from this node on, starts with `text`.
+    pub fn continues_as(&self, text: &str) -> bool {
+        self.source[self.span.start..].starts_with(text)
+    }
+
+    /// This node without the parentheses and `I()` around it.
+    pub fn bare(&self) -> &Self {
+        match &self.syntax {
+            Syntax::Group(inner) => inner.bare(),
+            Syntax::Call(name, arguments) if name == "I" && arguments.len() == 1 => arguments[0].value.bare(),
+            _ => self,
+        }
+    }
+
+    /// The name of a coefficient or response: a plain column needs no backticks there.
+    pub fn label(&self) -> String {
+        match &self.syntax {
+            Syntax::Name(name) => name.clone(),
+            _ => self.to_string(),
+        }
+    }
+
+    /// The arguments, if this is a call to `function`.
+    pub fn call_to(&self, function: &str) -> Option<&[Argument]> {
+        match &self.syntax {
+            Syntax::Call(name, arguments) if name == function => Some(arguments),
+            _ => None,
+        }
+    }
+
+    /// This node and all below it, in written order.
+    pub fn descendants(&self) -> Vec<&Self> {
+        let (mut found, mut pending) = (Vec::new(), vec![self]);
+        while let Some(node) = pending.pop() {
+            found.push(node);
+            match &node.syntax {
+                Syntax::Call(_, arguments) => pending.extend(arguments.iter().rev().map(|argument| &argument.value)),
+                Syntax::Group(inner) | Syntax::Prefix(_, inner) => pending.push(inner),
+                Syntax::Chain(first, rest) => pending.extend(rest.iter().rev().map(|link| &link.1).chain([&**first])),
+                Syntax::Number(_) | Syntax::Text(_) | Syntax::Name(_) | Syntax::Dot => {}
+            }
+        }
+        found
+    }
+
+    /// Each mention of a column.
+    pub fn names(&self) -> impl Iterator<Item = (&str, &Self)> {
+        self.descendants().into_iter().filter_map(|node| match &node.syntax {
+            Syntax::Name(name) => Some((name.as_str(), node)),
+            _ => None,
+        })
+    }
+
+    pub fn uses_fitted(&self) -> bool {
+        self.descendants().iter().any(|node| node.call_to("fitted").is_some())
+    }
+}
+
+/// A spelling that parses back to the same tree.
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.syntax {
+            Syntax::Number(_) => f.write_str(&self.source[self.span.clone()]),
+            Syntax::Text(text) => write!(f, "\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
+            Syntax::Name(name) => f.write_str(&spell_name(name)),
+            Syntax::Dot => f.write_str("."),
+            Syntax::Group(inner) => write!(f, "({inner})"),
+            Syntax::Prefix(operator, inner) => write!(f, "{}{inner}", operator.spelling().trim()),
+            Syntax::Chain(first, rest) => {
+                write!(f, "{first}")?;
+                rest.iter().try_for_each(|(operator, node)| write!(f, "{}{node}", operator.spelling()))
+            }
+            Syntax::Call(name, arguments) => {
+                write!(f, "{name}(")?;
+                for (index, Argument { keyword, value }) in arguments.iter().enumerate() {
+                    f.write_str(if index == 0 { "" } else { ", " })?;
+                    keyword.iter().try_for_each(|keyword| write!(f, "{keyword}="))?;
+                    write!(f, "{value}")?;
+                }
+                f.write_str(")")
+            }
+        }
+    }
+}

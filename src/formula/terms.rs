@@ -1,0 +1,287 @@
+//! Expands a right-hand side into its terms, by R's rules and in R's order.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Node, Operator, Syntax};
+use crate::diagnostic::{Error, Note, Result};
+
+pub const MOST_COLUMNS: usize = 10_000;
+
+/// The variables that are multiplied together, as ascending places in [`Terms::variables`].
+type Term = Vec<usize>;
+
+#[derive(Debug, Clone, Default)]
+pub struct Terms {
+    pub intercept: bool,
+    /// In order of first mention.
+    pub variables: Vec<Node>,
+    /// Main effects first, then pairs, and so on.
+    pub terms: Vec<Term>,
+    pub notes: Vec<Note>,
+}
+
+impl Terms {
+    /// `dot` is what `.` stands for.
+    pub fn expand(side: &Node, dot: &Terms) -> Result<Self> {
+        let mut expander =
+            Expander { dot, places: HashMap::default(), all: Terms { intercept: true, ..Self::default() } };
+        let mut terms = expander.sum(side, true)?;
+        terms.sort_by_key(Vec::len);
+        // A variable that was only mentioned to be removed must not be read.
+        let Terms { intercept, variables, notes, .. } = expander.all;
+        let mut used: Vec<_> = terms.iter().flatten().copied().collect();
+        used.sort_unstable();
+        used.dedup();
+        terms.iter_mut().flatten().for_each(|place| *place = used.partition_point(|other| other < place));
+        Ok(Self { intercept, variables: used.iter().map(|&place| variables[place].clone()).collect(), terms, notes })
+    }
+
+    pub fn main_effects(variables: Vec<Node>) -> Self {
+        Self {
+            intercept: true,
+            terms: (0..variables.len()).map(|place| vec![place]).collect(),
+            variables,
+            notes: Vec::new(),
+        }
+    }
+
+    /// These terms, then those of `other` that are new, with an intercept.
+    pub fn followed_by(&self, other: &Terms) -> Self {
+        let mut expander = Expander { dot: other, places: HashMap::default(), all: Self::default() };
+        let terms = distinct([expander.import(self), expander.import(other)].concat());
+        Self { intercept: true, terms, ..expander.all }
+    }
+
+    pub fn label(&self, term: &[usize]) -> String {
+        term.iter().map(|&place| self.variables[place].label()).collect::<Vec<_>>().join(":")
+    }
+}
+
+struct Expander<'a> {
+    dot: &'a Terms,
+    places: HashMap<String, usize>,
+    all: Terms,
+}
+
+impl Expander<'_> {
+    fn place(&mut self, variable: &Node) -> usize {
+        *self.places.entry(variable.to_string()).or_insert_with(|| {
+            self.all.variables.push(variable.clone());
+            self.all.variables.len() - 1
+        })
+    }
+
+    fn import(&mut self, terms: &Terms) -> Vec<Term> {
+        let places: Vec<_> = terms.variables.iter().map(|variable| self.place(variable)).collect();
+        terms.terms.iter().map(|term| joined(term.iter().map(|&place| places[place]))).collect()
+    }
+
+    /// Terms where `0` and `1` may stand among them. `adding` is false under a minus.
+    fn sum(&mut self, node: &Node, adding: bool) -> Result<Vec<Term>> {
+        let mut terms = Vec::new();
+        let links: Vec<_> = match &node.syntax {
+            Syntax::Number(number) if *number == 0.0 || *number == 1.0 => {
+                self.all.intercept = (*number == 1.0) == adding;
+                return Ok(terms);
+            }
+            Syntax::Prefix(sign @ (Operator::Plus | Operator::Minus), inner) => vec![(*sign, &**inner)],
+            Syntax::Chain(first, rest) if matches!(rest[0].0, Operator::Plus | Operator::Minus) => {
+                [(Operator::Plus, &**first)].into_iter().chain(rest.iter().map(|(sign, node)| (*sign, node))).collect()
+            }
+            _ => return self.product(node),
+        };
+        for (sign, operand) in links {
+            let others = self.sum(operand, adding == (sign == Operator::Plus))?;
+            if sign == Operator::Plus {
+                terms.extend(others);
+                if terms.len() > 4 * MOST_COLUMNS {
+                    terms = within_limit(distinct(terms), node)?;
+                }
+                continue;
+            }
+            let (before, removed) = (terms.len(), others.iter().collect::<HashSet<_>>());
+            terms.retain(|term| !removed.contains(term));
+            if terms.len() == before && !removed.is_empty() {
+                let message = format!(
+                    "In a formula - removes a term, and {operand} was not in the model. To subtract, write I(a - b)."
+                );
+                self.all.notes.push(Note::new("nothing_removed", message));
+            }
+        }
+        within_limit(distinct(terms), node)
+    }
+
+    fn product(&mut self, node: &Node) -> Result<Vec<Term>> {
+        let arithmetic = |whole: &Node| {
+            let error = Error::usage(format!("{whole} is arithmetic, but in a formula + - * / and ^ combine terms"));
+            whole.point(error).help(format!("write I({whole})"))
+        };
+        let (first, rest) = match &node.syntax {
+            Syntax::Dot => return Ok(self.import(self.dot)),
+            Syntax::Name(_) | Syntax::Call(..) => return Ok(vec![vec![self.place(node)]]),
+            Syntax::Group(inner) if has_bare_number(inner) => return Err(arithmetic(inner)),
+            Syntax::Group(inner) => return self.sum(inner, true),
+            Syntax::Number(_) | Syntax::Text(_) => {
+                let name = node.to_string().trim_matches('"').to_owned();
+                return Err(node
+                    .point(Error::usage(format!("{node} is not a term")))
+                    .help(format!("a column of that name is written `{name}`")));
+            }
+            Syntax::Chain(_, rest) if rest[0].0 == Operator::Or => {
+                let error = node.point(Error::usage("| is not part of csvreg's formulas"));
+                return Err(
+                    error.help("for an intercept for each group write + C(group); for a fit for each, --by group")
+                );
+            }
+            Syntax::Chain(first, rest) if !rest[0].0.is_logical() => (first, rest),
+            Syntax::Chain(..) | Syntax::Prefix(..) => return Err(arithmetic(node)),
+        };
+        if has_bare_number(first)
+            || rest.iter().any(|(operator, operand)| *operator != Operator::Power && has_bare_number(operand))
+        {
+            return Err(arithmetic(node));
+        }
+        if let (Operator::Power, exponent) = &rest[0] {
+            let mut base = &**first;
+            while let Syntax::Group(inner) = &base.syntax {
+                base = inner;
+            }
+            if matches!(base.syntax, Syntax::Name(_) | Syntax::Call(..)) {
+                return Ok(vec![vec![self.place(node)]]);
+            }
+            // (a - b)^2 and (a / b)^2 are almost always meant as arithmetic, and R would silently fit something else.
+            let sums_only =
+                matches!(&base.syntax, Syntax::Chain(_, rest) if rest.iter().all(|link| link.0 == Operator::Plus));
+            let has_dot = base.descendants().iter().any(|node| matches!(node.syntax, Syntax::Dot));
+            return match exponent.syntax {
+                Syntax::Number(order) if order >= 1.0 && order.fract() == 0.0 && (sums_only || has_dot) => {
+                    self.crossing(base, order as usize, node)
+                }
+                _ => Err(arithmetic(node)),
+            };
+        }
+        let mut terms = self.product(first)?;
+        for (operator, operand) in rest {
+            let right = self.product(operand)?;
+            terms = match operator {
+                Operator::Colon => interactions(&terms, &right, node)?,
+                Operator::Times => {
+                    let both = interactions(&terms, &right, node)?;
+                    [terms, right, both].concat()
+                }
+                _ => {
+                    let nested = interactions(&[joined(terms.concat())], &right, node)?;
+                    [terms, nested].concat()
+                }
+            };
+            terms = within_limit(distinct(terms), node)?;
+        }
+        Ok(terms)
+    }
+
+    fn crossing(&mut self, base: &Node, order: usize, whole: &Node) -> Result<Vec<Term>> {
+        let single = self.sum(base, true)?;
+        let mut terms = single.clone();
+        for _ in 1..order.min(single.len()) {
+            terms = interactions(&single, &terms, whole)?;
+        }
+        Ok(terms)
+    }
+}
+
+/// Whether a number stands where a term should.
+fn has_bare_number(node: &Node) -> bool {
+    match &node.syntax {
+        Syntax::Number(_) => true,
+        Syntax::Group(inner) | Syntax::Prefix(_, inner) => has_bare_number(inner),
+        Syntax::Chain(first, rest) => {
+            has_bare_number(first)
+                || rest.iter().any(|(operator, operand)| *operator != Operator::Power && has_bare_number(operand))
+        }
+        _ => false,
+    }
+}
+
+fn interactions(left: &[Term], right: &[Term], whole: &Node) -> Result<Vec<Term>> {
+    let (mut terms, mut seen) = (Vec::new(), HashSet::default());
+    for a in left {
+        let products = right.iter().map(|b| joined(a.iter().chain(b).copied()));
+        terms.extend(products.filter(|term| seen.insert(term.clone())));
+        terms = within_limit(terms, whole)?;
+    }
+    Ok(terms)
+}
+
+fn joined(places: impl IntoIterator<Item = usize>) -> Term {
+    let mut term: Term = places.into_iter().collect();
+    term.sort_unstable();
+    term.dedup();
+    term
+}
+
+fn distinct(mut terms: Vec<Term>) -> Vec<Term> {
+    let mut seen = HashSet::default();
+    terms.retain(|term| seen.insert(term.clone()));
+    terms
+}
+
+fn within_limit(terms: Vec<Term>, node: &Node) -> Result<Vec<Term>> {
+    if terms.len() <= MOST_COLUMNS {
+        return Ok(terms);
+    }
+    Err(node
+        .point(Error::data("this makes more than 10,000 model columns, which is the limit"))
+        .help("name fewer terms or interactions"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formula::parse_terms;
+
+    fn expand(side: &str) -> Result<String> {
+        let dot = Terms::main_effects(["p", "q", "r"].map(Node::column).into());
+        let terms = Terms::expand(&parse_terms(side)?, &dot)?;
+        let labels: Vec<_> = terms.terms.iter().map(|term| terms.label(term)).collect();
+        Ok(format!("{} {}", u8::from(terms.intercept), labels.join(" ")))
+    }
+
+    #[test]
+    fn terms_come_in_the_order_of_r() {
+        for (side, terms) in [
+            ("a * b + c", "1 a b c a:b"),
+            ("b:a + a", "1 a b:a"),
+            ("(a + b + c)^2 - a:c", "1 a b c a:b b:c"),
+            ("(a + b) / c", "1 a b a:b:c"),
+            ("(a + b):(c + d)", "1 a:c a:d b:c b:d"),
+            ("0 + . - q", "0 p r"),
+            ("-1 + a", "0 a"),
+            ("a - 1 + 1", "1 a"),
+            (".^2", "1 p q r p:q p:r q:r"),
+            ("x + x^2 + log(x)^-1", "1 x x^2 log(x)^-1"),
+        ] {
+            assert_eq!(expand(side).unwrap(), terms, "{side}");
+        }
+    }
+
+    #[test]
+    fn arithmetic_outside_i_gets_its_fix() {
+        for (side, fix) in [
+            ("(x - 5)^2", "I((x - 5)^2)"),
+            ("(a - b)^2", "I((a - b)^2)"),
+            ("1/x", "I(1/x)"),
+            ("(x - 1)", "I(x - 1)"),
+            ("x > 3", "I(x > 3)"),
+        ] {
+            assert!(expand(side).unwrap_err().to_string().ends_with(fix), "{side}");
+        }
+    }
+
+    #[test]
+    fn an_explosion_of_terms_is_refused() {
+        let names: Vec<_> = (0..200).map(|index| format!("x{index}")).collect();
+        for side in [format!("({})^50", names.join("+")), names.join("*")] {
+            assert!(expand(&side).unwrap_err().to_string().contains("10,000"));
+        }
+    }
+}

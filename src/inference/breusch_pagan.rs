@@ -1,0 +1,208 @@
+//! Tests for unequal variance: how much of the squared weighted residuals some terms explain.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::design::Side;
+use crate::diagnostic::{Error, Result};
+use crate::fit::{Feasible, Fit, Link, Method, Pilot, VarianceModel, Weighting, Work, least_squares};
+use crate::formula::{MOST_COLUMNS, Terms, parse_expression};
+use crate::numeric::{Block, Layout, Moments, Solution, vector};
+use crate::table::{Batch, Sweep};
+
+/// Which form of the test.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Variant {
+    /// Koenker's studentized form, which does not assume normal errors
+    Koenker,
+    /// Breusch and Pagan's own form, for normal errors
+    Original,
+    /// Koenker's form with the squares and cross products of the terms added
+    White,
+}
+
+/// The regression of u = residual² / mean(residual²) on a constant and some terms.
+#[derive(Clone, Copy)]
+pub struct Explained {
+    rows: f64,
+    explained: f64,
+    total: f64,
+    pub df: usize,
+}
+
+impl Explained {
+    fn of(solution: &Solution, rows: usize) -> Self {
+        let explained = (solution.total_squares - solution.residual_squares).max(0.0);
+        Self { rows: rows as f64, explained, total: solution.total_squares, df: solution.rank() - 1 }
+    }
+
+    fn undefined() -> Self {
+        Self { rows: 0.0, explained: f64::NAN, total: f64::NAN, df: 0 }
+    }
+
+    /// χ² under constant variance; NaN if there is nothing to test.
+    pub fn statistic(&self, variant: Variant) -> f64 {
+        match variant {
+            _ if self.df == 0 => f64::NAN,
+            Variant::Original => self.explained / 2.0,
+            // Residuals all of one size leave only rounding error to explain.
+            _ if self.total <= 1e-20 * self.rows => 0.0,
+            Variant::Koenker | Variant::White => self.rows * self.explained / self.total,
+        }
+    }
+}
+
+/// The test on an unweighted model's own terms, which needs only Xᵀu because the fit has the basis.
+pub(super) struct Screen {
+    products: Vec<f64>,
+    moments: Moments,
+}
+
+impl Screen {
+    pub fn new(fit: &Fit) -> Option<Self> {
+        let (layout, applies) = (fit.sample.layout(), fit.weighting.is_equal() && !fit.is_perfect());
+        (applies && layout.intercept)
+            .then(|| Self { products: vec![0.0; layout.columns()], moments: Moments::default() })
+    }
+
+    /// The residuals in `work` have been divided by their root mean square.
+    pub fn add(&mut self, fit: &Fit, work: &mut Work) {
+        vector::map(&mut work.residuals, |e| e * e - 1.0);
+        self.moments.merge(Moments::of(&work.residuals));
+        work.x.block.add_products(fit.sample.layout(), &work.residuals, &mut self.products);
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        vector::add_scaled(&mut self.products, 1.0, &other.products);
+        self.moments.merge(other.moments);
+    }
+
+    pub fn finish(self, fit: &Fit) -> Explained {
+        let effects = fit.solution.basis.coordinates(fit.sample.layout(), self.products.into_iter().enumerate());
+        let Moments { count, mean, squares, .. } = self.moments;
+        Explained {
+            rows: count,
+            explained: (effects.dot(&effects) - count * mean * mean).max(0.0),
+            total: squares,
+            df: fit.solution.rank() - 1,
+        }
+    }
+}
+
+/// Tests `fit` on the terms of `side`, or on its own.
+pub fn test_variance(fit: &Fit, side: Option<&Side>, variant: Variant) -> Result<Explained> {
+    let sample = fit.sample;
+    if fit.is_perfect() {
+        return Ok(Explained::undefined());
+    }
+    if let (None, Variant::Koenker | Variant::Original, Some(_)) = (side, variant, Screen::new(fit)) {
+        let add = |screen: &mut Option<Screen>, work: &mut Work, batch: &mut Batch| {
+            load_scaled(fit, batch, work);
+            screen.iter_mut().for_each(|screen| screen.add(fit, work));
+            Ok(())
+        };
+        let merge = |all: &mut Option<Screen>, some| all.iter_mut().zip(some).for_each(|(all, some)| all.merge(some));
+        let screen = sample.table.reduce(Sweep::named("testing variance"), || Screen::new(fit), add, merge)?;
+        return Ok(screen.map_or_else(Explained::undefined, |screen| screen.finish(fit)));
+    }
+    let is_own = side.is_none() && sample.layout().intercept;
+    let pilot = match side.is_some_and(Side::uses_fitted) {
+        true if fit.weighting.is_equal() => Some(Pilot::of(fit)?),
+        true => Some(Pilot::of(&Fit::new(sample, Weighting::default())?)?),
+        false => None,
+    };
+    let side = side.unwrap_or(sample.study.mean_with_intercept());
+    let terms =
+        (!is_own).then(|| VarianceModel::new(side, sample, Link::LogVariance, pilot.map(Arc::new))).transpose()?;
+    let solution =
+        if variant == Variant::White { regress_on_products(fit, terms.as_ref()) } else { regress(fit, terms.as_ref()) };
+    Ok(Explained::of(&solution?, sample.rows()))
+}
+
+/// After feasible weighting the variance terms pass by construction, so this tests only what the
+/// model's terms and the square of the OLS fitted value add to them.
+pub fn remaining_variance(feasible: &Feasible) -> Result<Explained> {
+    let (fit, rows, study) = (&feasible.fit, feasible.fit.sample.rows(), feasible.fit.sample.study);
+    let on = |side: &Side| {
+        let terms = VarianceModel::new(side, fit.sample, Link::LogVariance, Some(feasible.pilot.clone()))?;
+        regress(fit, Some(&terms)).map(|solution| Explained::of(&solution, rows))
+    };
+    // Centred, the square keeps its digits however far the response is from zero.
+    let middle = feasible.pilot.range.min.midpoint(feasible.pilot.range.max);
+    let mut terms = study
+        .mean
+        .terms
+        .followed_by(&Terms::main_effects(vec![parse_expression(&format!("I((fitted() - {middle:e})^2)"))?]));
+    // The model's terms span fitted() already, and an exact dependency would cost a slower pass.
+    if !matches!(&feasible.side.terms.variables[..], [only] if only.call_to("fitted").is_some()) {
+        terms = terms.followed_by(&feasible.side.terms);
+    }
+    let wide = on(&study.variance_side(terms)?)?;
+    let narrow = match feasible.estimate.method {
+        // At the maximum, the score is zero.
+        Method::Ml => Explained { explained: 0.0, df: feasible.estimate.regression.rank() - 1, ..wide },
+        _ => on(&feasible.side)?,
+    };
+    let explained = (wide.explained - narrow.explained).max(0.0);
+    Ok(Explained { explained, total: wide.total - narrow.explained, df: wide.df.saturating_sub(narrow.df), ..wide })
+}
+
+/// Leaves the residuals over their root mean square in `work`, and the unweighted rows.
+fn load_scaled(fit: &Fit, batch: &mut Batch, work: &mut Work) {
+    fit.weighting.load_residuals(fit.sample, &fit.solution.coefficients, batch, work);
+    let per_unit = (fit.sample.rows() as f64 / fit.solution.residual_squares).sqrt();
+    vector::map(&mut work.residuals, move |e| e * per_unit);
+}
+
+/// The block of `terms`, or of the model's own, with u − 1 as its response.
+fn load<'w>(fit: &Fit, terms: Option<&VarianceModel>, batch: &mut Batch, work: &'w mut Work) -> &'w Block {
+    load_scaled(fit, batch, work);
+    terms.into_iter().for_each(|terms| terms.fill(fit.sample.layout(), batch, work));
+    let block = if terms.is_some() { &mut work.z.block } else { &mut work.x.block };
+    vector::combine(block.response_mut(), &work.residuals, |_, e| e * e - 1.0);
+    block
+}
+
+fn regress(fit: &Fit, terms: Option<&VarianceModel>) -> Result<Solution> {
+    let layout = terms.map_or(fit.sample.layout(), |terms| &terms.matrix.layout);
+    least_squares(&fit.sample.table, layout, 0.0, &|batch, work| load(fit, terms, batch, work))
+}
+
+/// White's regression. The columns are shifted before they are multiplied, so an offset costs no digits.
+fn regress_on_products(fit: &Fit, terms: Option<&VarianceModel>) -> Result<Solution> {
+    let (matrix, schema) = (terms.map_or(&fit.sample.matrix, |terms| &terms.matrix), &fit.sample.table.schema);
+    let columns = matrix.layout.columns();
+    // Within one term of levels, a product is zero or the column itself.
+    let mut first_partner: Vec<_> = (0..columns).collect();
+    for (_, own) in matrix.terms() {
+        let is_levels = matrix.parts(own.start, schema).all(|part| matches!(part, crate::design::Part::Level { .. }));
+        own.clone().filter(|_| is_levels).for_each(|column| first_partner[column] = own.end);
+    }
+    let count: usize = first_partner.iter().map(|first| columns - first).sum();
+    if count > MOST_COLUMNS {
+        let error = Error::data(format!("White's test would need {count} columns, and the limit is 10,000"));
+        return Err(error.help("test on fewer terms, as in --test white --variance 'fitted()'"));
+    }
+    let layout = Layout { intercept: true, ..Layout::dense(count) };
+    let solution = least_squares(&fit.sample.table, &layout, 0.0, &|batch, work| {
+        let mut products = std::mem::take(&mut work.q);
+        let block = load(fit, terms, batch, work);
+        products.dense.reshape(block.rows(), count + 1);
+        (0..columns).for_each(|column| block.copy_column(&matrix.layout, column, products.dense.column_mut(column)));
+        products.response_mut().copy_from_slice(block.response());
+        let pairs = (1..columns).flat_map(|left| (first_partner[left]..columns).map(move |right| (left, right)));
+        for (place, (left, right)) in (columns..).zip(pairs) {
+            products.dense.set_product(place, left, right);
+        }
+        work.q = products;
+        &work.q
+    })?;
+    if solution.rank() >= fit.sample.rows() {
+        let error = Error::data(format!("White's test has {count} columns, too many for {} rows", fit.sample.rows()));
+        return Err(error.help("test on fewer terms, as in --test white --variance 'fitted()'"));
+    }
+    Ok(solution)
+}

@@ -1,0 +1,16 @@
+//! What can be said about a fit: covariances, tests, residual figures and influence.
+
+mod breusch_pagan;
+mod covariance;
+mod influence;
+mod normality;
+mod residuals;
+mod sandwich;
+mod wald;
+
+pub use breusch_pagan::{Explained, Variant, remaining_variance, test_variance};
+pub use covariance::{Covariance, CovarianceKind, Errors};
+pub use influence::Scale;
+pub use normality::{jarque_bera, omnibus};
+pub use residuals::ResidualSummary;
+pub use wald::{overall_wald, test_restrictions};

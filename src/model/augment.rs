@@ -1,0 +1,56 @@
+//! Every input row with its fitted value, residual, weight and influence.
+
+use super::rows::{RowFormat, RowWriter};
+use super::{Groups, Predictor};
+use crate::design::{Omissions, Study};
+use crate::diagnostic::Result;
+use crate::fit::Work;
+use crate::inference::Scale;
+use crate::table::{Batch, Original};
+
+const ADDED: [&str; 6] = ["fitted", "residual", "weight", "leverage", "student_residual", "cooks_distance"];
+
+/// The added cells are empty in rows that were not fitted.
+pub fn augment(
+    study: &Study,
+    groups: &Groups<(&Predictor, Scale)>,
+    write: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
+) -> Result<()> {
+    let writer = RowWriter::new(study.archive.dialects(), &ADDED, RowFormat::Csv);
+    let rows = |(work, part, fitted): &mut (Work, Batch, Vec<f64>), batch: &mut Batch, original: &Original| {
+        let (mut is_fitted, mut added) = (vec![true; batch.rows()], vec![vec![f64::NAN; batch.rows()]; ADDED.len()]);
+        study.judge_wanted(&mut Omissions::default(), fitted, batch, &mut is_fitted)?;
+        // A row that made its group fail has no fit to find.
+        let _ = study.judge_usable(&mut Omissions::default(), fitted, batch, &mut is_fitted);
+        groups.split(
+            batch,
+            (0..batch.rows() as u32).filter(|&row| is_fitted[row as usize]),
+            part,
+            |(predictor, scale), batch, rows| {
+                let layout = &predictor.matrix.layout;
+                predictor.matrix.fill(batch, &mut work.x, 1);
+                predictor.response.fill(batch, work.x.block.response_mut());
+                work.x.block.combine(layout, &predictor.coefficients, predictor.response.shift, fitted);
+                work.x.block.residuals(layout, &predictor.coefficients, &mut work.residuals);
+                predictor.weighting.fill_roots(layout, batch, work);
+                predictor.basis.transform(layout, &work.x.block, &mut work.q);
+                work.q.row_squares(&mut work.spare);
+                for (place, &row) in rows.iter().enumerate() {
+                    let (root, residual) = (work.roots.get(place).copied().unwrap_or(1.0), work.residuals[place]);
+                    let (weight, leverage) = (
+                        root * root * scale.robust_weight(root * residual),
+                        (root * root * work.spare[place]).min(1.0),
+                    );
+                    let influence = scale.influence(root * residual, leverage);
+                    let values =
+                        [fitted[place], residual, weight, leverage, influence.studentized, influence.cooks_distance];
+                    added.iter_mut().zip(values).for_each(|(column, value)| column[row as usize] = value);
+                }
+                Ok(())
+            },
+        )?;
+        writer.write(original, &added)
+    };
+    write(writer.header())?;
+    study.archive.replay(&study.table, rows, |bytes| write(&bytes))
+}

@@ -1,0 +1,146 @@
+//! Writes input rows out again with columns of numbers added.
+
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+
+use crate::diagnostic::{Error, Result};
+use crate::table::{Dialect, Original, fold_name};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum RowFormat {
+    Csv,
+    /// One object to a line.
+    Json,
+}
+
+pub struct RowWriter {
+    format: RowFormat,
+    /// The columns of all inputs: each one's folded name, and which of the columns of that name it is.
+    columns: Vec<(String, usize)>,
+    header: Vec<u8>,
+    /// What comes before each value of a JSON object.
+    keys: Vec<String>,
+}
+
+impl RowWriter {
+    /// An added name that an input already has gains a closing `_`.
+    pub fn new(dialects: &[Dialect], added: &[&str], format: RowFormat) -> Self {
+        let (mut columns, mut headings, mut known) = (Vec::new(), Vec::new(), HashSet::default());
+        for dialect in dialects {
+            for (identity, heading) in
+                identities(dialect).zip(&dialect.headings).filter(|(identity, _)| known.insert(identity.clone()))
+            {
+                columns.push(identity);
+                headings.push(heading.clone());
+            }
+        }
+        let mut taken = HashSet::default();
+        let mut unique = |mut name: String| {
+            while !taken.insert(name.clone()) {
+                name.push('_');
+            }
+            name
+        };
+        let names = headings.iter().map(|heading| String::from_utf8_lossy(heading).trim().to_owned());
+        let names: Vec<_> = names.chain(added.iter().map(|&name| name.to_owned())).map(&mut unique).collect();
+        let mut header = Vec::new();
+        for heading in headings.iter().map(Vec::as_slice).chain(names[headings.len()..].iter().map(String::as_bytes)) {
+            write_cell(heading, &mut header);
+            header.push(b',');
+        }
+        header.pop();
+        header.push(b'\n');
+        let key = |(place, name): (usize, &String)| {
+            format!("{}{}:", if place == 0 { "{" } else { "," }, serde_json::Value::from(name.as_str()))
+        };
+        Self {
+            format,
+            columns,
+            header: if format == RowFormat::Csv { header } else { Vec::new() },
+            keys: names.iter().enumerate().map(key).collect(),
+        }
+    }
+
+    pub fn header(&self) -> &[u8] {
+        &self.header
+    }
+
+    /// A number that is not finite is written as empty, or null.
+    pub fn write(&self, original: &Original, added: &[Vec<f64>]) -> Result<Vec<u8>> {
+        let own: Vec<_> = identities(original.dialect).collect();
+        let places: Vec<_> = match own == self.columns {
+            true => (0..own.len()).map(Some).collect(),
+            false => self.columns.iter().map(|column| own.iter().position(|other| other == column)).collect(),
+        };
+        if places.iter().flatten().count() < own.len() {
+            let error =
+                Error::data(format!("{} has a column that the inputs before it do not", original.dialect.source));
+            return Err(error.help("name it first, or predict from it separately"));
+        }
+        let (rows, mut number) = (added[0].len(), zmij::Buffer::new());
+        let (mut out, is_in_order) =
+            (Vec::with_capacity(original.bytes() + rows * (20 * added.len() + 2)), own == self.columns);
+        for row in 0..rows {
+            let cells =
+                places.iter().map(|place| place.map_or(Cow::Borrowed(&[][..]), |place| original.cell(row, place)));
+            if self.format == RowFormat::Json {
+                for (key, cell) in self.keys.iter().zip(cells) {
+                    out.extend_from_slice(key.as_bytes());
+                    serde_json::to_writer(&mut out, &String::from_utf8_lossy(&cell))
+                        .map_err(|error| Error::data(error.to_string()))?;
+                }
+                for (key, column) in self.keys[places.len()..].iter().zip(added) {
+                    out.extend_from_slice(key.as_bytes());
+                    out.extend_from_slice(if column[row].is_finite() {
+                        number.format_finite(column[row]).as_bytes()
+                    } else {
+                        b"null"
+                    });
+                }
+                out.extend_from_slice(b"}\n");
+                continue;
+            }
+            match original.verbatim(row).filter(|_| is_in_order) {
+                Some(line) => out.extend_from_slice(line),
+                None => {
+                    for cell in cells {
+                        write_cell(&cell, &mut out);
+                        out.push(b',');
+                    }
+                    out.pop();
+                }
+            }
+            for column in added {
+                out.push(b',');
+                if column[row].is_finite() {
+                    out.extend_from_slice(number.format_finite(column[row]).as_bytes());
+                }
+            }
+            out.push(b'\n');
+        }
+        Ok(out)
+    }
+}
+
+fn identities(dialect: &Dialect) -> impl Iterator<Item = (String, usize)> {
+    let mut counts = foldhash::HashMap::<String, usize>::default();
+    dialect.names.iter().map(move |name| {
+        let name = fold_name(name);
+        let count = counts.entry(name.clone()).or_default();
+        *count += 1;
+        (name, *count)
+    })
+}
+
+fn write_cell(cell: &[u8], out: &mut Vec<u8>) {
+    if !cell.iter().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+        return out.extend_from_slice(cell);
+    }
+    out.push(b'"');
+    for part in cell.split_inclusive(|&byte| byte == b'"') {
+        out.extend_from_slice(part);
+        out.extend(part.last().filter(|&&byte| byte == b'"'));
+    }
+    out.push(b'"');
+}

@@ -1,0 +1,83 @@
+//! Posterior intervals for a row, from the draws of a Bayesian fit.
+
+use super::{Outputs, Predictor};
+use crate::numeric::distributions::normal_quantile;
+use crate::numeric::{Block, Layout, Moments, quantile, vector};
+use crate::table::Batch;
+
+pub struct Simulation {
+    /// For each shifted column of the mean, and then of the log variance, the draws of its coefficient.
+    pub draws: Vec<Vec<f64>>,
+    /// A standard normal error for each draw. They are evenly spaced quantiles in scrambled order, which
+    /// is repeatable, and far less noisy than random ones.
+    errors: Vec<f64>,
+}
+
+impl Simulation {
+    pub fn new(draws: Vec<Vec<f64>>) -> Self {
+        let count = draws.first().map_or(0, Vec::len);
+        let mut order: Vec<_> = (0..count as u64).collect();
+        order.sort_by_key(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        Self { errors: order.iter().map(|&rank| normal_quantile((rank as f64 + 0.5) / count as f64)).collect(), draws }
+    }
+
+    pub(super) fn predict(&self, predictor: &Predictor, batch: &Batch, level: f64, out: &mut Outputs) {
+        let (layout, weighting) = (&predictor.matrix.layout, &predictor.weighting);
+        let (of_mean, of_variance) = self.draws.split_at(layout.columns());
+        let (mut means, mut spreads, mut roots) = (Vec::new(), Vec::new(), vec![1.0; batch.rows()]);
+        weighting.known.iter().for_each(|known| known.roots(batch, &mut roots));
+        for column in out.mean.iter_mut().chain(&mut out.new_row).chain([&mut out.se_fit]) {
+            column.clear();
+            column.resize(batch.rows(), f64::NAN);
+        }
+        for row in (0..batch.rows()).filter(|&row| !out.fit[row].is_nan()) {
+            combine(&out.work.x.block, layout, row, of_mean, predictor.response.shift, &mut means);
+            out.se_fit[row] = Moments::of(&means).variance().sqrt();
+            if !out.noise[row].is_nan() {
+                match &weighting.model {
+                    Some(model) => {
+                        combine(&out.work.z.block, &model.matrix.layout, row, of_variance, 0.0, &mut spreads)
+                    }
+                    None => spreads.clone_from(&of_variance[0]),
+                }
+                let per_root = roots[row].recip();
+                vector::map(&mut spreads, move |log_variance| per_root * vector::exp(0.5 * log_variance));
+                out.noise[row] = vector::dot(&spreads, &spreads) / spreads.len() as f64;
+                vector::multiply(&mut spreads, &self.errors);
+                vector::add_scaled(&mut spreads, 1.0, &means);
+                [out.new_row[0][row], out.new_row[1][row]] = central_interval(&mut spreads, level);
+            }
+            [out.mean[0][row], out.mean[1][row]] = central_interval(&mut means, level);
+        }
+    }
+}
+
+/// out = offset + Σ (the row's entry) · (that column's draws)
+fn combine(block: &Block, layout: &Layout, row: usize, draws: &[Vec<f64>], offset: f64, out: &mut Vec<f64>) {
+    out.clear();
+    out.resize(draws[0].len(), offset);
+    let dense = layout.dense.iter().enumerate().map(|(index, &column)| (column, block.dense.column(index)[row]));
+    let sparse = block
+        .slots
+        .iter()
+        .zip(&layout.slots)
+        .map(|(slot, columns)| (columns.start + slot.index[row] as usize, slot.value[row]));
+    dense.chain(sparse).for_each(|(column, value)| vector::add_scaled(out, value, &draws[column]));
+}
+
+fn central_interval(values: &mut [f64], level: f64) -> [f64; 2] {
+    let shares = [0.5 - level / 2.0, 0.5 + level / 2.0];
+    // Only the values on either side of each quantile need to be in their sorted places.
+    let mut settled = 0;
+    for place in shares
+        .map(|share| share * (values.len() - 1) as f64)
+        .into_iter()
+        .flat_map(|place| [place.floor(), place.ceil()])
+    {
+        if let Some(rank) = (place as usize).checked_sub(settled) {
+            values[settled..].select_nth_unstable_by(rank, f64::total_cmp);
+            settled += rank + 1;
+        }
+    }
+    shares.map(|share| quantile(values, share))
+}

@@ -1,0 +1,111 @@
+//! A reusable matrix of a few hundred rows, stored column by column.
+
+use faer::MatRef;
+
+use super::vectorized;
+
+/// Rows that [`Columns::multiply`] handles at once. Columns are padded to a multiple of it.
+const STRIP: usize = 32;
+const CACHE_LINE: usize = 64;
+
+#[derive(Default)]
+pub struct Columns {
+    values: Vec<f64>,
+    start: usize,
+    stride: usize,
+    rows: usize,
+    count: usize,
+}
+
+impl Columns {
+    /// Changes the shape. The contents are then arbitrary.
+    pub fn reshape(&mut self, rows: usize, count: usize) {
+        let line = CACHE_LINE / size_of::<f64>();
+        // The extra line keeps columns from landing on the same cache set.
+        self.stride = rows.next_multiple_of(STRIP) + line;
+        (self.rows, self.count) = (rows, count);
+        let needed = self.stride * count + line;
+        if self.values.len() < needed {
+            self.values = vec![0.0; needed];
+            self.start = self.values.as_ptr().align_offset(CACHE_LINE).min(line);
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    #[inline(always)]
+    pub fn column(&self, index: usize) -> &[f64] {
+        &self.values[self.start + index * self.stride..][..self.rows]
+    }
+
+    #[inline(always)]
+    pub fn column_mut(&mut self, index: usize) -> &mut [f64] {
+        &mut self.values[self.start + index * self.stride..][..self.rows]
+    }
+
+    /// Makes column `place` the product of two earlier ones.
+    pub fn set_product(&mut self, place: usize, left: usize, right: usize) {
+        let (earlier, later) = self.values[self.start..].split_at_mut(place * self.stride);
+        later[..self.rows].copy_from_slice(&earlier[left * self.stride..][..self.rows]);
+        super::vector::multiply(&mut later[..self.rows], &earlier[right * self.stride..]);
+    }
+
+    /// Makes this the listed rows of `source`, which are in ascending order.
+    pub fn gather(&mut self, source: &Self, rows: &[u32]) {
+        self.reshape(rows.len(), source.count);
+        for index in 0..source.count {
+            let (from, to) = (source.column(index), self.column_mut(index));
+            match rows {
+                [first, .., last] if (last - first) as usize == rows.len() - 1 => {
+                    to.copy_from_slice(&from[*first as usize..=*last as usize])
+                }
+                _ => to.iter_mut().zip(rows).for_each(|(value, &row)| *value = from[row as usize]),
+            }
+        }
+    }
+
+    pub fn as_matrix(&self) -> MatRef<'_, f64> {
+        MatRef::from_column_major_slice_with_stride(&self.values[self.start..], self.rows, self.count, self.stride)
+    }
+
+    /// Makes this the `count` columns of `left · factor`, where `factor(j)` is row j of the right-hand
+    /// matrix and only the first `inner` columns of `left` take part. Unlike a library product, it gives
+    /// a row the same bits whichever other rows come with it, which streaming prediction relies on.
+    pub fn multiply<'a>(&mut self, left: &Self, inner: usize, count: usize, factor: impl Fn(usize) -> &'a [f64]) {
+        const WIDTH: usize = 4;
+        self.reshape(left.rows, count);
+        let mut terms = Vec::with_capacity(inner);
+        for first in (0..count).step_by(WIDTH) {
+            let width = WIDTH.min(count - first);
+            terms.clear();
+            for j in 0..inner {
+                let mut weights = [0.0; WIDTH];
+                weights[..width].copy_from_slice(&factor(j)[first..first + width]);
+                // Half of a triangular factor is skipped here.
+                if weights != [0.0; WIDTH] {
+                    terms.push((left.start + j * left.stride, weights));
+                }
+            }
+            vectorized!(for row in (0..left.rows).step_by(STRIP) {
+                let mut sums = [[0.0; STRIP]; WIDTH];
+                for (column, weights) in &terms {
+                    let strip = &left.values[column + row..][..STRIP];
+                    for k in 0..WIDTH {
+                        for lane in 0..STRIP {
+                            sums[k][lane] = weights[k].mul_add(strip[lane], sums[k][lane]);
+                        }
+                    }
+                }
+                for (k, sum) in sums.iter().enumerate().take(width) {
+                    self.values[self.start + (first + k) * self.stride + row..][..STRIP].copy_from_slice(sum);
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Tail probabilities and quantiles, right at any degrees of freedom. The only door to statrs, whose
+//! own t and F lose digits from a million degrees of freedom. NaN in gives NaN out.
+
+use statrs::function::{erf, gamma};
+
+/// P(|T| > |t|) for Student's t; infinite `df` means the normal distribution.
+pub fn two_sided_t(t: f64, df: f64) -> f64 {
+    f_tail(t * t, 1.0, df)
+}
+
+/// P(F > f); an infinite `df_den` means χ²/df_num.
+pub fn f_tail(f: f64, df_num: f64, df_den: f64) -> f64 {
+    if df_den == f64::INFINITY {
+        return chi_squared_tail(f * df_num, df_num);
+    }
+    tail(f, df_num.min(df_den), || {
+        let ratio = f * (df_num / df_den);
+        let (a, b, x, y) = (df_den / 2.0, df_num / 2.0, 1.0 / (1.0 + ratio), ratio / (1.0 + ratio));
+        let density = (-a * ratio.ln_1p() - b * ratio.recip().ln_1p() - ln_beta(a, b)).exp();
+        if a * y - b * x > x - y {
+            density / beta_fraction(a, b, x, y)
+        } else {
+            1.0 - density / beta_fraction(b, a, y, x)
+        }
+    })
+}
+
+pub fn chi_squared_tail(statistic: f64, df: f64) -> f64 {
+    tail(statistic, df, || gamma::gamma_ur(df / 2.0, statistic / 2.0))
+}
+
+/// Settles the ends of a distribution on the positive numbers, and leaves the inside to `inside`.
+fn tail(statistic: f64, df: f64, inside: impl FnOnce() -> f64) -> f64 {
+    match statistic {
+        _ if statistic.is_nan() || df.is_nan() || df <= 0.0 => f64::NAN,
+        ..1e-290 => 1.0,
+        1e300.. => 0.0,
+        _ => inside(),
+    }
+}
+
+/// The q with P(|T| ≤ q) = `level`.
+pub fn t_multiplier(level: f64, df: f64) -> f64 {
+    let mut q = std::f64::consts::SQRT_2 * erf::erf_inv(level);
+    if df == f64::INFINITY {
+        return q;
+    }
+    q += q * (q * q + 1.0) / (4.0 * df);
+    // Newton's method on the logarithms of q and of the tail, where the tail is concave.
+    let constant = -0.5 * df.ln() - ln_beta(df / 2.0, 0.5);
+    for _ in 0..100 {
+        let tail = two_sided_t(q, df);
+        let density = (constant - (df + 1.0) / 2.0 * (q * q / df).ln_1p()).exp();
+        let step = (tail / (1.0 - level)).ln() * tail / (2.0 * density * q);
+        q *= step.exp();
+        if step.abs() < 1e-8 || step.is_nan() {
+            break;
+        }
+    }
+    q
+}
+
+pub fn normal_quantile(share: f64) -> f64 {
+    -std::f64::consts::SQRT_2 * erf::erfc_inv(2.0 * share)
+}
+
+/// ln B(a, b), without subtracting two huge logarithms when one argument is large.
+fn ln_beta(a: f64, b: f64) -> f64 {
+    let (small, large) = (a.min(b), a.max(b));
+    if large < 50.0 {
+        return gamma::ln_gamma(a) + gamma::ln_gamma(b) - gamma::ln_gamma(a + b);
+    }
+    let stirling = |x: f64| (1.0 / 12.0 - (1.0 / 360.0 - 1.0 / (1260.0 * x * x)) / (x * x)) / x;
+    gamma::ln_gamma(small) + small - small * (a + b).ln() - (large - 0.5) * (small / large).ln_1p() + stirling(large)
+        - stirling(a + b)
+}
+
+/// The continued fraction of DiDonato and Morris (1992), with Iₓ(a, b) = xᵃyᵇ / B(a, b) / fraction.
+/// It takes y = 1 − x separately, so nothing cancels when x is close to 1.
+fn beta_fraction(a: f64, b: f64, x: f64, y: f64) -> f64 {
+    let gap = a * y - b * x + 1.0;
+    let mut fraction = a * gap / (a + 1.0);
+    let (mut forward, mut backward) = (fraction, 0.0);
+    for m in (1..100_000).map(f64::from) {
+        let span = a + 2.0 * m - 1.0;
+        let shared = m * (b - m) * x / span;
+        let numerator = (a + m - 1.0) * (a + b + m - 1.0) * shared * x / span;
+        let denominator = m + shared + (a + m) * (gap + m * (1.0 + y)) / (span + 2.0);
+        backward = (denominator + numerator * backward).recip();
+        forward = denominator + numerator / forward;
+        fraction *= forward * backward;
+        if (forward * backward - 1.0).abs() < 1e-15 {
+            break;
+        }
+    }
+    fraction
+}

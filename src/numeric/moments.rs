@@ -1,0 +1,138 @@
+//! Summaries of one variable that can be built in parts and merged.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::vector::{LANES, sum_of};
+use super::vectorized;
+
+/// The count, the mean, and the sums of powers of deviations from it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Moments {
+    pub count: f64,
+    pub mean: f64,
+    pub squares: f64,
+    cubes: f64,
+    fourths: f64,
+}
+
+impl Moments {
+    pub fn of(values: &[f64]) -> Self {
+        let Some(&first) = values.first() else { return Self::default() };
+        let count = values.len() as f64;
+        let mean = first + sum_of(values, move |value| value - first) / count;
+        let square = move |value: f64| (value - mean) * (value - mean);
+        let cubes = sum_of(values, move |value| square(value) * (value - mean));
+        Self {
+            count,
+            mean,
+            squares: sum_of(values, square),
+            cubes,
+            fourths: sum_of(values, move |value| square(value) * square(value)),
+        }
+    }
+
+    /// The pairwise update of Pébay (2008).
+    pub fn merge(&mut self, other: Self) {
+        let (a, b) = (*self, other);
+        let count = a.count + b.count;
+        if a.count == 0.0 || b.count == 0.0 {
+            *self = if a.count == 0.0 { b } else { a };
+            return;
+        }
+        let (gap, p, q) = (b.mean - a.mean, a.count / count, b.count / count);
+        let between = gap * gap * a.count * q;
+        *self = Self {
+            count,
+            mean: a.mean + gap * q,
+            squares: a.squares + b.squares + between,
+            cubes: a.cubes + b.cubes + between * gap * (p - q) + 3.0 * gap * (p * b.squares - q * a.squares),
+            fourths: a.fourths
+                + b.fourths
+                + between * gap * gap * (p * p - p * q + q * q)
+                + 6.0 * gap * gap * (p * p * b.squares + q * q * a.squares)
+                + 4.0 * gap * (p * b.cubes - q * a.cubes),
+        };
+    }
+
+    /// With divisor n − 1.
+    pub fn variance(&self) -> f64 {
+        self.squares / (self.count - 1.0)
+    }
+
+    pub fn skew(&self) -> f64 {
+        self.cubes / self.count / (self.squares / self.count).powf(1.5)
+    }
+
+    /// 3 for a normal distribution.
+    pub fn kurtosis(&self) -> f64 {
+        self.fourths / self.count / (self.squares / self.count).powi(2)
+    }
+}
+
+/// The least and greatest of some numbers, passing over NaN.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Extent {
+    pub min: f64,
+    pub max: f64,
+}
+
+impl Default for Extent {
+    fn default() -> Self {
+        Self { min: f64::INFINITY, max: f64::NEG_INFINITY }
+    }
+}
+
+impl Extent {
+    pub fn of(values: &[f64]) -> Self {
+        let (lanes, rest) = values.as_chunks::<LANES>();
+        let (mins, maxes) = vectorized!({
+            let (mut mins, mut maxes) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+            for values in lanes {
+                for lane in 0..LANES {
+                    mins[lane] = if values[lane] < mins[lane] { values[lane] } else { mins[lane] };
+                    maxes[lane] = if values[lane] > maxes[lane] { values[lane] } else { maxes[lane] };
+                }
+            }
+            (mins, maxes)
+        });
+        Self {
+            min: mins.iter().chain(rest).copied().fold(f64::INFINITY, f64::min),
+            max: maxes.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max),
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        *self = Self { min: self.min.min(other.min), max: self.max.max(other.max) };
+    }
+
+    pub fn excludes(&self, value: f64) -> bool {
+        value < self.min || value > self.max
+    }
+
+    /// `value`, held within the extent. NaN stays NaN.
+    pub fn hold(&self, value: f64) -> f64 {
+        if value < self.min {
+            self.min
+        } else if value > self.max {
+            self.max
+        } else {
+            value
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn merged_parts_equal_the_whole() {
+        let values: Vec<_> = (0..500).map(|i| 1e6 + f64::from(i * i % 97).powi(2) + f64::from(i)).collect();
+        let (whole, mut parts) = (Moments::of(&values), Moments::default());
+        values.chunks(77).for_each(|part| parts.merge(Moments::of(part)));
+        for figure in [Moments::variance, Moments::skew, Moments::kurtosis] {
+            assert!((figure(&parts) / figure(&whole) - 1.0).abs() < 1e-11);
+        }
+    }
+}

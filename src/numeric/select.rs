@@ -1,0 +1,188 @@
+//! Exact quantiles of more numbers than fit in memory, by narrowing in on the leading bits.
+
+use std::sync::Arc;
+
+use crate::diagnostic::Result;
+use crate::runtime::{Runtime, Shelf, Store, Stored};
+
+const DIGIT_BITS: u32 = 16;
+/// Candidates are gathered and selected from directly once there are no more than this.
+const FEW: usize = 1 << 18;
+
+/// Numbers kept in a [`Store`], in no particular order.
+pub struct Series {
+    runtime: Runtime,
+    store: Arc<Store>,
+    shelf: Shelf,
+    parts: Vec<Stored>,
+    length: usize,
+}
+
+/// The numbers whose keys start with the `bits` bits of `prefix`.
+#[derive(Clone, Copy, PartialEq)]
+struct Bracket {
+    prefix: u64,
+    bits: u32,
+    count: usize,
+}
+
+impl Bracket {
+    #[inline(always)]
+    fn holds(&self, key: u64) -> bool {
+        key & !(u64::MAX.checked_shr(self.bits).unwrap_or(0)) == self.prefix
+    }
+
+    fn is_open(&self) -> bool {
+        self.count > FEW && self.bits < u64::BITS
+    }
+}
+
+impl Series {
+    pub fn new(runtime: &Runtime) -> Self {
+        Self { runtime: runtime.clone(), store: runtime.store(), shelf: Shelf::default(), parts: Vec::new(), length: 0 }
+    }
+
+    pub fn extend(&mut self, values: &[f64]) -> Result<()> {
+        self.length += values.len();
+        self.parts.push(self.shelf.put(&self.store, bytemuck::cast_slice(values))?);
+        Ok(())
+    }
+
+    /// Quantiles by linear interpolation, R's default. The series must not be empty.
+    pub fn quantiles(&self, shares: &[f64]) -> Result<Vec<f64>> {
+        let places: Vec<_> = shares.iter().map(|share| share * (self.length - 1) as f64).collect();
+        let ranks: Vec<_> = places.iter().flat_map(|place| [place.floor() as usize, place.ceil() as usize]).collect();
+        let values = self.order_statistics(&ranks)?;
+        Ok(places.iter().zip(values.chunks(2)).map(|(&place, pair)| interpolate(place, pair[0], pair[1])).collect())
+    }
+
+    fn order_statistics(&self, ranks: &[usize]) -> Result<Vec<f64>> {
+        let everything = Bracket { prefix: 0, bits: 0, count: self.length };
+        let mut targets: Vec<_> = ranks.iter().map(|&rank| (everything, rank)).collect();
+        let distinct = |targets: &[(Bracket, usize)], wanted: fn(&Bracket) -> bool| {
+            let mut brackets: Vec<_> = targets.iter().map(|target| target.0).filter(wanted).collect();
+            brackets.sort_by_key(|bracket| bracket.prefix);
+            brackets.dedup();
+            brackets
+        };
+        while let open @ [_, ..] = &distinct(&targets, Bracket::is_open)[..] {
+            for (bracket, counts) in open.iter().zip(self.count_next_digits(open)?) {
+                for (narrowed, rank) in targets.iter_mut().filter(|target| target.0 == *bracket) {
+                    let mut digit = 0;
+                    while *rank >= counts[digit] {
+                        *rank -= counts[digit];
+                        digit += 1;
+                    }
+                    let bits = bracket.bits + DIGIT_BITS;
+                    *narrowed = Bracket {
+                        prefix: bracket.prefix | (digit as u64) << (u64::BITS - bits),
+                        bits,
+                        count: counts[digit],
+                    };
+                }
+            }
+        }
+        let brackets = distinct(&targets, |bracket| bracket.bits < u64::BITS);
+        let mut gathered = self.gather(&brackets)?;
+        let key = |&(bracket, rank): &(Bracket, usize)| match brackets.iter().position(|other| *other == bracket) {
+            Some(index) => *gathered[index].select_nth_unstable(rank).1,
+            None => bracket.prefix,
+        };
+        Ok(targets.iter().map(key).map(value_of).collect())
+    }
+
+    fn count_next_digits(&self, brackets: &[Bracket]) -> Result<Vec<Vec<usize>>> {
+        let zeros = || vec![vec![0; 1 << DIGIT_BITS]; brackets.len()];
+        let parts = self.scan(zeros, |counts, bits| {
+            for (bracket, counts) in brackets.iter().zip(counts) {
+                let shift = u64::BITS - bracket.bits - DIGIT_BITS;
+                for key in bits.iter().map(|&bits| key_of(bits)).filter(|&key| bracket.holds(key)) {
+                    counts[usize::from((key >> shift) as u16)] += 1;
+                }
+            }
+        })?;
+        let mut totals = zeros();
+        for (total, count) in parts.iter().flat_map(|part| part.iter().flatten().enumerate()) {
+            totals[total >> DIGIT_BITS][total % (1 << DIGIT_BITS)] += count;
+        }
+        Ok(totals)
+    }
+
+    fn gather(&self, brackets: &[Bracket]) -> Result<Vec<Vec<u64>>> {
+        let mut parts = self.scan(
+            || vec![Vec::new(); brackets.len()],
+            |keys, bits| {
+                for (bracket, keys) in brackets.iter().zip(keys) {
+                    super::vectorized!(for run in bits.chunks(64) {
+                        let mut hits = run
+                            .iter()
+                            .enumerate()
+                            .fold(0, |hits, (at, &bits)| hits | u64::from(bracket.holds(key_of(bits))) << at);
+                        while hits != 0 {
+                            keys.push(key_of(run[hits.trailing_zeros() as usize]));
+                            hits &= hits - 1;
+                        }
+                    });
+                }
+            },
+        )?;
+        let mut gathered = parts.pop().unwrap_or_default();
+        for part in parts {
+            gathered.iter_mut().zip(part).for_each(|(all, some)| all.extend(some));
+        }
+        Ok(gathered)
+    }
+
+    /// Shows every part to one of several accumulators, and returns them.
+    fn scan<A: Send>(&self, new: impl Fn() -> A + Sync, add: impl Fn(&mut A, &[u64]) + Sync) -> Result<Vec<A>> {
+        let mut parts = self.parts.iter();
+        let work = |(sums, buffer): &mut (A, Vec<u64>), part: &Stored| {
+            part.load(buffer).map(|bytes| add(sums, bytemuck::cast_slice(bytes)))
+        };
+        let states = self.runtime.pipeline(self.parts.len(), || (new(), Vec::new()), |_| Ok(parts.next()), work, Ok)?;
+        Ok(states.into_iter().map(|state| state.0).collect())
+    }
+}
+
+/// The same quantile as [`Series::quantiles`], of numbers already in order.
+pub fn quantile(sorted: &[f64], share: f64) -> f64 {
+    let place = share * (sorted.len() - 1) as f64;
+    interpolate(place, sorted[place.floor() as usize], sorted[place.ceil() as usize])
+}
+
+fn interpolate(place: f64, below: f64, above: f64) -> f64 {
+    below + place.fract() * (above - below)
+}
+
+/// Maps a double's bits to an integer that sorts as the double does.
+#[inline(always)]
+fn key_of(bits: u64) -> u64 {
+    bits ^ (((bits as i64) >> 63) as u64 | 1 << 63)
+}
+
+fn value_of(key: u64) -> f64 {
+    f64::from_bits(if key >> 63 == 1 { key ^ 1 << 63 } else { !key })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::Progress;
+
+    #[test]
+    fn quantiles_equal_those_of_the_sorted_numbers() {
+        let spread = |i: u32| f64::from(i).sin() * 1e3;
+        let crowded = |i: u32| 1.0 + f64::from(i).sin() * 1e-9;
+        let tied = |i: u32| f64::from(i % 2) - 0.5;
+        for make in [spread, crowded, tied] {
+            let mut values: Vec<_> = (0..600_001).map(make).collect();
+            let mut series = Series::new(&Runtime::new(Some(3), Some(1 << 20), Progress::hidden()));
+            values.chunks(50_000).for_each(|part| series.extend(part).unwrap());
+            values.sort_by(f64::total_cmp);
+            assert_eq!(
+                series.quantiles(&[0.0, 0.25, 0.5, 1.0]).unwrap(),
+                [0, 150_000, 300_000, 600_000].map(|rank| values[rank])
+            );
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Loops over slices, compiled once for each instruction set and chosen at run time.
+//! Sums keep a fixed number of lanes, so every instruction set adds in the same order.
+
+pub const LANES: usize = 16;
+
+/// Runs a block with the widest vector instructions that this processor has.
+macro_rules! vectorized {
+    ($body:expr) => {
+        $crate::numeric::vector::dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use vectorized;
+
+#[inline(always)]
+pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
+    if cfg!(feature = "portable") { body() } else { pulp::Arch::new().dispatch(body) }
+}
+
+/// Σ term(aᵢ, bᵢ)
+#[inline(always)]
+pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks::<LANES>(), b[..a.len()].as_chunks::<LANES>());
+    let rest: f64 = a_rest.iter().zip(b_rest).fold(0.0, |sum, (&a, &b)| sum + term(a, b));
+    if a_lanes.is_empty() {
+        return rest;
+    }
+    let sums = vectorized!({
+        let mut sums = [0.0; LANES];
+        for (a, b) in a_lanes.iter().zip(b_lanes) {
+            for lane in 0..LANES {
+                sums[lane] += term(a[lane], b[lane]);
+            }
+        }
+        sums
+    });
+    sums.iter().sum::<f64>() + rest
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_pairs(a, b, |a, b| a * b)
+}
+
+#[inline(always)]
+pub fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    sum_pairs(values, values, |value, _| term(value))
+}
+
+/// targetᵢ = change(targetᵢ)
+#[inline(always)]
+pub fn map(target: &mut [f64], change: impl Fn(f64) -> f64) {
+    vectorized!(for value in target {
+        *value = change(*value);
+    })
+}
+
+/// targetᵢ = change(targetᵢ, otherᵢ)
+#[inline(always)]
+pub fn combine(target: &mut [f64], other: &[f64], change: impl Fn(f64, f64) -> f64) {
+    vectorized!(for (value, &other) in target.iter_mut().zip(other) {
+        *value = change(*value, other);
+    })
+}
+
+/// target += factor · other
+pub fn add_scaled(target: &mut [f64], factor: f64, other: &[f64]) {
+    combine(target, other, move |value, other| factor.mul_add(other, value));
+}
+
+pub fn multiply(target: &mut [f64], other: &[f64]) {
+    combine(target, other, |value, other| value * other);
+}
+
+/// Whether `test` holds anywhere. It looks at every value, which is faster than stopping early.
+#[inline(always)]
+pub fn any(values: &[f64], test: impl Fn(f64) -> bool) -> bool {
+    vectorized!(values.iter().fold(false, |found, &value| found | test(value)))
+}
+
+/// Σ ln(valueᵢ) for positive normal numbers, with one logarithm for many values.
+pub fn sum_of_logs(values: &[f64]) -> f64 {
+    const FRACTION: u64 = (1 << 52) - 1;
+    let of_run = |run: &[f64]| {
+        let (lanes, rest) = run.as_chunks::<LANES>();
+        let (mut products, mut exponents) = ([1.0; LANES], [0; LANES]);
+        vectorized!(for values in lanes {
+            for lane in 0..LANES {
+                products[lane] *= f64::from_bits(values[lane].to_bits() & FRACTION | 1_f64.to_bits());
+                exponents[lane] += (values[lane].to_bits() >> 52) as i64 - 1023;
+            }
+        });
+        let whole =
+            exponents.iter().sum::<i64>() as f64 * std::f64::consts::LN_2 + products.iter().product::<f64>().ln();
+        whole + rest.iter().map(|value| value.ln()).sum::<f64>()
+    };
+    // Each fraction is under 2, so this many cannot overflow.
+    values.chunks(512).map(of_run).sum()
+}
+
+/// Adding this to a number below 2⁵¹ rounds it to an integer and leaves that integer in the low bits.
+pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+
+/// eˣ to within two units in the last place, without branches so that loops over it vectorise.
+/// Beyond ±708 it saturates.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    const LN_2_LOW: f64 = 2.319_046_813_846_299_6e-17;
+    const TAYLOR: [f64; 14] = {
+        let (mut terms, mut k) = ([1.0; 14], 1);
+        while k < terms.len() {
+            terms[k] = terms[k - 1] / k as f64;
+            k += 1;
+        }
+        terms
+    };
+    let x = x.clamp(-708.0, 708.0);
+    let rounded = x.mul_add(std::f64::consts::LOG2_E, ROUNDER);
+    let twos = rounded - ROUNDER;
+    let rest = twos.mul_add(-LN_2_LOW, twos.mul_add(-std::f64::consts::LN_2, x));
+    let mut series = TAYLOR[13];
+    for k in (0..13).rev() {
+        series = series.mul_add(rest, TAYLOR[k]);
+    }
+    series * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_sum_of_logs_equals_the_plain_one() {
+        let values: Vec<_> = (1..1500).map(|i| 1.9999 * f64::from(i).powi(i % 40 - 20)).collect();
+        assert!((super::sum_of_logs(&values) - values.iter().map(|value| value.ln()).sum::<f64>()).abs() < 1e-9);
+    }
+
+    #[test]
+    fn exp_agrees_with_the_standard_library() {
+        for step in -7000..7000 {
+            let x = f64::from(step) * 0.1003;
+            assert!((super::exp(x) / x.exp() - 1.0).abs() < 5e-16, "{x}");
+        }
+        assert!(super::exp(f64::NAN).is_nan());
+    }
+}

@@ -1,0 +1,142 @@
+//! The pictures of one fit.
+
+use super::curve::{curve, data_panel, predictor_column};
+use super::rows::{EXTREMES, Row, pick_rows};
+use super::{Axis, Figure, Ink, Layer, Panel, Point, cloud};
+use crate::diagnostic::{Result, counted, percent};
+use crate::fit::Fit;
+use crate::inference::Scale;
+use crate::model::Predictor;
+use crate::numeric::distributions::normal_quantile;
+use crate::numeric::{Extent, quantile};
+
+const LABELLED: usize = 3;
+
+/// `predictor` is given if the model has one numeric predictor.
+pub fn diagnostics(fit: &Fit, scale: Scale, predictor: Option<&Predictor>, level: f64) -> Result<Figure> {
+    let (sample, column) = (fit.sample, predictor_column(fit.sample));
+    let rows = pick_rows(fit, scale, column)?;
+    let mut panels = Vec::new();
+    if let (Some(predictor), Some(column)) = (predictor, column) {
+        let curve = curve(predictor, sample, column, level);
+        let bands = if curve.new_row.is_empty() { "confidence band" } else { "confidence and prediction bands" };
+        let layers = [
+            Layer::Band(curve.new_row, Ink::Series(1)),
+            Layer::Band(curve.mean, Ink::Series(1)),
+            Layer::Line(curve.fit, Ink::Series(1)),
+        ];
+        panels.push(data_panel(format!("Fit, {} {bands}", percent(level)), sample, column, &rows, layers.into()));
+    }
+    if fit.weighting.is_equal() {
+        panels.push(against_fitted("Residuals against fitted values", "residual", &rows, |row| row.residual));
+    } else {
+        panels.push(against_fitted("Residuals before weighting", "residual", &rows, |row| row.residual));
+        panels.push(against_fitted("Residuals after weighting", "residual × √weight", &rows, |row| {
+            row.weighted_residual
+        }));
+    }
+    panels.extend([
+        scale_location(&rows),
+        normal_quantiles(&rows, sample.rows()),
+        leverage(&rows, &sample.table.schema.sources),
+    ]);
+    Ok(Figure {
+        title: sample.study.formula.clone(),
+        caption: caption(sample.rows()),
+        legend: Vec::new(),
+        columns: panels.len().div_ceil(2),
+        size: (420, 330),
+        panels,
+    })
+}
+
+pub(super) fn caption(rows: usize) -> String {
+    let shading = if cloud::is_binned(rows) { "; darker cells hold more, and the extremes are kept" } else { "" };
+    format!("{}{shading}", counted(rows, "row"))
+}
+
+pub(super) fn cloud_of(rows: &[Row], point: impl Fn(&Row) -> Point) -> Layer {
+    Layer::Cloud(rows.iter().map(|row| (point(row), row.weight)).collect())
+}
+
+fn zero_line(rows: &[Row], x: fn(&Row) -> f64) -> Layer {
+    let extent = Extent::of(&rows.iter().map(x).collect::<Vec<_>>());
+    Layer::Line(vec![(extent.min, 0.0), (extent.max, 0.0)], Ink::Reference)
+}
+
+fn against_fitted(title: &str, label: &str, rows: &[Row], y: fn(&Row) -> f64) -> Panel {
+    let layers = vec![cloud_of(rows, |row| (row.fitted, y(row))), zero_line(rows, |row| row.fitted)];
+    Panel::new(title, Axis::numbers("fitted value"), Axis::numbers(label), layers)
+}
+
+fn scale_location(rows: &[Row]) -> Panel {
+    let point = |row: &Row| (row.fitted, row.standardized.abs().sqrt());
+    let mut sampled: Vec<_> =
+        rows.iter().filter(|row| row.weight > 0.0 && row.standardized.is_finite()).map(point).collect();
+    sampled.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    // The trend is the mean of each of several runs of rows, which never splits a tie.
+    let (least, mut runs) = (
+        sampled.len().div_ceil(((sampled.len() as f64).sqrt() / 2.0).clamp(3.0, 15.0) as usize),
+        Vec::<(f64, Point)>::new(),
+    );
+    for ties in sampled.chunk_by(|a, b| (a.0 - b.0).abs() <= 1e-12 * a.0.abs()) {
+        if runs.last().is_none_or(|run| run.0 >= least as f64) {
+            runs.push((0.0, (0.0, 0.0)));
+        }
+        let last = runs.len() - 1;
+        ties.iter()
+            .for_each(|point| runs[last] = (runs[last].0 + 1.0, (runs[last].1.0 + point.0, runs[last].1.1 + point.1)));
+    }
+    let trend = Layer::Line(runs.into_iter().map(|(count, (x, y))| (x / count, y / count)).collect(), Ink::Series(1));
+    let mut y = Axis::numbers("√|standardized residual|");
+    y.include(0.0);
+    Panel::new("Scale-location", Axis::numbers("fitted value"), y, vec![cloud_of(rows, point), trend])
+}
+
+fn normal_quantiles(rows: &[Row], total: usize) -> Panel {
+    let sorted = |keep: fn(&Row) -> bool| {
+        let mut values: Vec<_> =
+            rows.iter().filter(|row| keep(row) && row.standardized.is_finite()).map(|row| row.standardized).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        values
+    };
+    let (all, sampled) = (sorted(|_| true), sorted(|row| row.weight > 0.0));
+    let count = if rows.len() == total { all.len() } else { total };
+    // R's plotting positions.
+    let offset = if count <= 10 { 0.375 } else { 0.5 };
+    let score = |rank: usize| normal_quantile((rank as f64 + 1.0 - offset) / (count as f64 + 1.0 - 2.0 * offset));
+    let mut points = Vec::new();
+    if all.len() <= 5 * EXTREMES {
+        points.extend(all.iter().enumerate().map(|(rank, &value)| (score(rank), value)));
+    } else {
+        // The tails are known row by row, and the middle from the sample.
+        points.extend(
+            (0..EXTREMES).flat_map(|rank| [(score(rank), all[rank]), (-score(rank), all[all.len() - 1 - rank])]),
+        );
+        let edge = (EXTREMES as f64 / count as f64).max(20.0 / sampled.len() as f64);
+        let odds = (edge / (1.0 - edge)).ln();
+        let shares = (-150..=150).map(|step| (1.0 + (odds * f64::from(step) / 150.0).exp()).recip());
+        points.extend(shares.map(|share| (normal_quantile(share), quantile(&sampled, share))));
+    }
+    let reference = if count > 1 { vec![(score(0), score(0)), (-score(0), -score(0))] } else { Vec::new() };
+    let layers = vec![
+        Layer::Line(reference, Ink::Reference),
+        Layer::Cloud(points.into_iter().map(|point| (point, 1.0)).collect()),
+    ];
+    Panel::new("Normal Q-Q", Axis::numbers("normal quantile"), Axis::numbers("standardized residual"), layers)
+}
+
+fn leverage(rows: &[Row], sources: &[String]) -> Panel {
+    let point = |row: &Row| (row.leverage, row.standardized);
+    let mut influential: Vec<_> = rows.iter().filter(|row| row.cooks_distance > 0.0).collect();
+    influential.sort_by(|a, b| b.cooks_distance.total_cmp(&a.cooks_distance));
+    let name = |row: &Row| match sources {
+        [_] => format!("line {}", row.origin.line()),
+        _ => format!("file {}, line {}", row.origin.source() + 1, row.origin.line()),
+    };
+    let labels = influential.into_iter().take(LABELLED).map(|row| Layer::Label(point(row), name(row)));
+    let mut x = Axis::numbers("leverage");
+    x.include(0.0);
+    let layers = [cloud_of(rows, point), zero_line(rows, |row| row.leverage)].into_iter().chain(labels).collect();
+    Panel::new("Leverage, most influential lines named", x, Axis::numbers("standardized residual"), layers)
+}

@@ -1,0 +1,215 @@
+//! Draws a figure in braille dots, eight to a character.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::{Figure, Ink, Layer, Panel, Point, fitted};
+
+/// Without colour, series are told apart by these.
+const MARKERS: [char; 6] = ['o', '*', '+', 'x', '#', '@'];
+/// The nearest of the 256 terminal colours to those of the SVG.
+const COLORS: [u8; 6] = [32, 166, 36, 175, 214, 74];
+const NARROWEST_PANEL: usize = 39;
+
+#[derive(Clone, Copy, Default)]
+struct Cell {
+    dots: u8,
+    /// Shown in place of the dots.
+    letter: Option<char>,
+    ink: Option<Ink>,
+}
+
+struct Canvas {
+    cells: Vec<Cell>,
+    width: usize,
+    height: usize,
+}
+
+impl Figure {
+    pub fn text(&self, width: usize, has_color: bool) -> String {
+        let width = width.clamp(30, 240);
+        let columns = (width / NARROWEST_PANEL).clamp(1, self.columns);
+        let mut lines = vec![fitted(&self.title, width), fitted(&self.caption, width)];
+        let uses_markers = self.panels.len() == 1;
+        if !self.legend.is_empty() && (uses_markers || has_color) {
+            for (index, name) in self.legend.iter().enumerate() {
+                let sample = if uses_markers { MARKERS[index % MARKERS.len()] } else { '⣿' }.to_string().repeat(3);
+                lines.push(format!(
+                    "{} {}",
+                    paint(&sample, Some(Ink::Series(index)), has_color),
+                    fitted(name, width - 4)
+                ));
+            }
+        }
+        let own = (width + 2) / columns - 2;
+        for row in self.panels.chunks(columns) {
+            let usual = (own * self.size.1 as usize / self.size.0 as usize * 2 / 5)
+                .clamp(8, if uses_markers { 26 } else { 16 });
+            let drawn: Vec<_> = row
+                .iter()
+                .map(|panel| draw(panel, own, panel.y.name_count().unwrap_or(usual), uses_markers, has_color))
+                .collect();
+            lines.push(String::new());
+            lines.extend((0..drawn[0].len()).map(|line| {
+                drawn.iter().map(|panel| panel[line].as_str()).collect::<Vec<_>>().join("  ").trim_end().to_owned()
+            }));
+        }
+        lines.join("\n") + "\n"
+    }
+}
+
+/// Lines that are each `width` columns wide.
+fn draw(panel: &Panel, width: usize, height: usize, uses_markers: bool, has_color: bool) -> Vec<String> {
+    let y_ticks = panel.y.ticks(height / 2);
+    let margin = y_ticks.iter().map(|tick| tick.1.width()).max().unwrap_or(0).min(width / 2);
+    let mut canvas =
+        Canvas { cells: vec![Cell::default(); (width - margin - 1) * height], width: width - margin - 1, height };
+    // Names get a line each, whatever the axis's padding is.
+    let shares = |point: Point| match panel.y.name_count() {
+        Some(count) => (panel.x.share(point.0), (1.0 + (point.1 - 0.45) / count as f64).clamp(0.0, 1.0)),
+        None => panel.shares(point),
+    };
+    panel.layers.iter().for_each(|layer| canvas.add(layer, &shares, uses_markers));
+    let pad = |text: &str| {
+        let text = fitted(text, width);
+        format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
+    };
+    let mut lines = vec![pad(&panel.title), pad(&panel.y.label)];
+    for (row, cells) in canvas.cells.chunks(canvas.width).enumerate() {
+        let tick = y_ticks
+            .iter()
+            .find(|tick| canvas.dot(shares((panel.x.extent.min, tick.0))).is_some_and(|dot| dot.1 / 4 == row));
+        let label = tick.map_or_else(String::new, |tick| fitted(&tick.1, margin));
+        let letter = |cell: &Cell| {
+            cell.letter.or(char::from_u32(0x2800 + u32::from(cell.dots)).filter(|_| cell.dots != 0)).unwrap_or(' ')
+        };
+        let body: String = cells
+            .chunk_by(|a, b| a.ink == b.ink)
+            .map(|run| paint(&run.iter().map(letter).collect::<String>(), run[0].ink, has_color))
+            .collect();
+        lines.push(format!(
+            "{}{label}{}{body}",
+            " ".repeat(margin.saturating_sub(label.width())),
+            if tick.is_some() { '┤' } else { '│' }
+        ));
+    }
+    let (mut rule, mut labels) = (vec!['─'; canvas.width], String::new());
+    for (value, label) in panel.x.ticks_across(canvas.width) {
+        let Some((dot, _)) = canvas.dot((panel.x.share(value), 0.0)) else { continue };
+        let start = (margin + 1 + dot / 2).saturating_sub(label.len() / 2).min(width.saturating_sub(label.len()));
+        if start > labels.len() || labels.is_empty() {
+            rule[dot / 2] = '┬';
+            labels = format!("{labels:start$}{label}");
+        }
+    }
+    let centred = " ".repeat(margin + 1 + canvas.width.saturating_sub(panel.x.label.width()) / 2) + &panel.x.label;
+    lines.extend([format!("{}└{}", " ".repeat(margin), String::from_iter(rule)), pad(&labels), pad(&centred)]);
+    lines
+}
+
+fn paint(text: &str, ink: Option<Ink>, has_color: bool) -> String {
+    match ink {
+        Some(Ink::Series(index)) if has_color => format!("\x1b[38;5;{}m{text}\x1b[0m", COLORS[index % COLORS.len()]),
+        Some(Ink::Reference) if has_color => format!("\x1b[2m{text}\x1b[0m"),
+        _ => text.to_owned(),
+    }
+}
+
+impl Canvas {
+    /// The column and row of the dot at these shares, counted from the top left.
+    fn dot(&self, (x, y): Point) -> Option<(usize, usize)> {
+        let along = |share: f64, dots: usize| {
+            (0.0..=1.0).contains(&share).then(|| ((share * dots as f64) as usize).min(dots - 1))
+        };
+        Some((along(x, 2 * self.width)?, along(1.0 - y, 4 * self.height)?))
+    }
+
+    fn mark(&mut self, shares: Point, letter: Option<char>, ink: Ink) {
+        const BITS: [[u8; 4]; 2] = [[0x01, 0x02, 0x04, 0x40], [0x08, 0x10, 0x20, 0x80]];
+        let Some((x, y)) = self.dot(shares) else { return };
+        let cell = &mut self.cells[y / 4 * self.width + x / 2];
+        match letter {
+            // A reference line never hides data.
+            Some(_) if ink == Ink::Reference && cell.ink.is_some() => return,
+            Some(_) => cell.letter = letter,
+            None => {
+                (cell.dots, cell.letter) =
+                    (cell.dots | BITS[x % 2][y % 4], cell.letter.filter(|_| cell.ink != Some(Ink::Reference)))
+            }
+        }
+        cell.ink = Some(ink);
+    }
+
+    /// Marks every `spacing`-th dot along the points.
+    fn line(&mut self, points: impl Iterator<Item = Point>, letter: Option<char>, ink: Ink, spacing: usize) {
+        let (points, mut passed): (Vec<_>, _) = (points.collect(), 0.0);
+        for pair in points.windows(2) {
+            let (across, up) = (pair[1].0 - pair[0].0, pair[1].1 - pair[0].1);
+            let length = (across * 2.0 * self.width as f64).abs().max((up * 4.0 * self.height as f64).abs());
+            while passed <= length {
+                let share = if length > 0.0 { passed / length } else { 0.0 };
+                self.mark((pair[0].0 + share * across, pair[0].1 + share * up), letter, ink);
+                passed += spacing as f64;
+            }
+            passed -= length;
+        }
+    }
+
+    fn add(&mut self, layer: &Layer, shares: &dyn Fn(Point) -> Point, uses_markers: bool) {
+        let marker = |ink: Ink| {
+            if let (Ink::Series(index), true) = (ink, uses_markers) {
+                Some(MARKERS[index % MARKERS.len()])
+            } else {
+                None
+            }
+        };
+        match layer {
+            Layer::Cloud(rows) => rows.iter().for_each(|row| self.mark(shares(row.0), None, Ink::Data)),
+            Layer::Dots(points, ink) => points.iter().for_each(|&point| self.mark(shares(point), Some('●'), *ink)),
+            Layer::Line(points, ink) => {
+                let letter = match (ink, &points[..]) {
+                    (Ink::Reference, [a, b]) if a.0 == b.0 => Some('┆'),
+                    (Ink::Reference, [a, b]) if a.1 == b.1 => Some('╌'),
+                    (Ink::Reference, _) => Some('/'),
+                    (_, [a, b]) if a.1 == b.1 => Some('─'),
+                    _ => marker(*ink),
+                };
+                self.line(points.iter().copied().map(shares), letter, *ink, if letter == Some('/') { 4 } else { 1 });
+            }
+            Layer::Trace(points, ink) => self.line(points.iter().copied().map(shares), None, *ink, 1),
+            Layer::Band(edges, ink) => {
+                (0..2).for_each(|side| {
+                    self.line(
+                        edges.iter().map(|&(x, edges)| shares((x, edges[side]))),
+                        marker(*ink),
+                        *ink,
+                        if uses_markers { 8 } else { 3 },
+                    )
+                });
+            }
+            Layer::Label(point, text) => {
+                self.mark(shares(*point), Some('●'), Ink::Series(1));
+                self.label(shares(*point), text.trim_start_matches("line "));
+            }
+        }
+    }
+
+    fn label(&mut self, shares: Point, text: &str) {
+        let Some((x, y)) = self.dot(shares).map(|(x, y)| (x / 2, y / 4)) else { return };
+        let rows = [Some(y), y.checked_sub(1), Some(y + 1)].into_iter().flatten().filter(|&row| row < self.height);
+        let columns = [Some(x + 1).filter(|start| start + text.len() <= self.width), x.checked_sub(text.len())];
+        let mut starts = rows
+            .flat_map(|row| columns.into_iter().flatten().map(move |column| (row, column)))
+            .map(|(row, column)| row * self.width + column);
+        let is_free = |&start: &usize| {
+            self.cells[start.saturating_sub(1)..self.cells.len().min(start + text.len() + 1)]
+                .iter()
+                .all(|cell| !cell.letter.is_some_and(|c| c.is_ascii_alphanumeric()))
+        };
+        if let Some(start) = starts.find(is_free) {
+            self.cells[start..]
+                .iter_mut()
+                .zip(text.chars())
+                .for_each(|(cell, letter)| (cell.letter, cell.ink) = (Some(letter), Some(Ink::Series(1))));
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Tables for other programs, with every digit.
+
+use std::borrow::Cow;
+
+use super::document::kind_name;
+use crate::diagnostic::{Error, Result, printable};
+use crate::report::{Coefficient, Entry, Report};
+
+const COEFFICIENT: [&str; 7] = ["term", "estimate", "std_error", "t", "p_value", "ci_low", "ci_high"];
+
+struct Writer(csv::Writer<Vec<u8>>);
+
+impl Writer {
+    fn new() -> Self {
+        Self(csv::Writer::from_writer(Vec::new()))
+    }
+
+    fn row<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>, numbers: &[f64]) -> csv::Result<()> {
+        let mut buffer = zmij::Buffer::new();
+        texts.into_iter().try_for_each(|text| self.0.write_field(&*as_text(text)))?;
+        for &number in numbers {
+            let digits = if number.is_finite() { buffer.format_finite(number) } else { "" };
+            self.0.write_field(digits.strip_suffix(".0").unwrap_or(digits))?;
+        }
+        self.0.write_record(None::<&[u8]>)
+    }
+
+    fn finish(self, outcome: csv::Result<()>) -> Result<Vec<u8>> {
+        let failed = |error: &dyn std::fmt::Display| Error::data(format!("cannot write CSV: {error}"));
+        outcome.map_err(|error| failed(&error))?;
+        self.0.into_inner().map_err(|error| failed(&error))
+    }
+}
+
+/// A leading apostrophe keeps a spreadsheet from running a cell as a formula.
+fn as_text(text: &str) -> Cow<'_, str> {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse().is_ok_and(f64::is_finite);
+    if is_formula { format!("'{}", printable(text)).into() } else { printable(text) }
+}
+
+/// Groups that failed have no rows.
+pub fn table(entries: &[Entry]) -> Result<Vec<u8>> {
+    let mut writer = Writer::new();
+    let mut done = entries.iter().filter_map(|entry| Some((&entry.group, entry.outcome.done()?))).enumerate();
+    let outcome = done.try_for_each(|(index, (group, report))| {
+        if index == 0 {
+            let own = header(report);
+            let names: Vec<_> = group
+                .iter()
+                .map(|(name, _)| if own.contains(&name.as_str()) { format!("{name}_") } else { name.clone() })
+                .collect();
+            writer.row(names.iter().map(String::as_str).chain(own.iter().map(|name| &**name)), &[])?;
+        }
+        let mut row = |texts: &[&str], numbers: &[f64]| {
+            writer.row(group.iter().map(|own| own.1.as_str()).chain(texts.iter().copied()), numbers)
+        };
+        let figures = |own: &Coefficient| [own.estimate, own.std_error, own.t, own.p_value, own.ci_low, own.ci_high];
+        match report {
+            Report::Fit(fit) => fit.coefficients.iter().try_for_each(|own| row(&[&own.term], &figures(own))),
+            Report::Comparison(all) => all.done().try_for_each(|(name, fit)| {
+                fit.coefficients.iter().try_for_each(|own| row(&[name, &own.term], &figures(own)))
+            }),
+            Report::Test(test) => row(
+                &[&format!("{:?}", test.test).to_lowercase()],
+                &[test.result.statistic, test.result.df as f64, test.result.p_value, test.n as f64],
+            ),
+            Report::Bayes(bayes) => bayes.parameters.iter().try_for_each(|own| {
+                row(
+                    &[&own.name],
+                    &[
+                        own.mean,
+                        own.se_mean,
+                        own.sd,
+                        own.q2_5,
+                        own.q25,
+                        own.q50,
+                        own.q75,
+                        own.q97_5,
+                        own.ess_bulk,
+                        own.ess_tail,
+                        own.rhat,
+                    ],
+                )
+            }),
+            Report::Columns(all) => all.columns.iter().try_for_each(|own| {
+                row(
+                    &[&own.name, kind_name(own.kind)],
+                    &[own.missing as f64, own.min, own.max, own.n_levels.map_or(f64::NAN, |count| count as f64)],
+                )
+            }),
+        }
+    });
+    writer.finish(outcome)
+}
+
+fn header(report: &Report) -> Vec<&'static str> {
+    match report {
+        Report::Fit(_) => COEFFICIENT.into(),
+        Report::Comparison(_) => [&["name"][..], &COEFFICIENT].concat(),
+        Report::Test(_) => vec!["test", "statistic", "df", "p_value", "n"],
+        Report::Bayes(_) => {
+            vec!["name", "mean", "se_mean", "sd", "q2_5", "q25", "q50", "q75", "q97_5", "ess_bulk", "ess_tail", "rhat"]
+        }
+        Report::Columns(_) => vec!["name", "type", "missing", "min", "max", "n_levels"],
+    }
+}
+
+/// The layout of R's `posterior::draws_df`. `draws` has, for each entry, a column for each parameter and
+/// then `lp__` and `divergent__`. A group has empty cells for the parameters that only others have.
+pub fn draws_csv(entries: &[Entry], draws: &[&[Vec<f64>]]) -> Result<Vec<u8>> {
+    let fits: Vec<_> =
+        entries
+            .iter()
+            .zip(draws)
+            .filter_map(|(entry, draws)| {
+                if let Report::Bayes(bayes) = entry.outcome.done()? { Some((entry, bayes, draws)) } else { None }
+            })
+            .collect();
+    let mut names = Vec::new();
+    for parameter in fits.iter().flat_map(|fit| &fit.1.parameters) {
+        names.extend((!names.contains(&parameter.name.as_str())).then_some(parameter.name.as_str()));
+    }
+    let (mut writer, groups) =
+        (Writer::new(), entries.iter().take(1).flat_map(|entry| &entry.group).map(|own| own.0.as_str()));
+    let outcome = writer
+        .row(
+            groups.chain([".chain", ".iteration", ".draw"]).chain(names.iter().copied()).chain(["lp__", "divergent__"]),
+            &[],
+        )
+        .and_then(|()| {
+            fits.iter().try_for_each(|(entry, bayes, draws)| {
+                let places = names.iter().map(|name| bayes.parameters.iter().position(|own| own.name == *name));
+                let places: Vec<_> = places.chain([Some(draws.len() - 2), Some(draws.len() - 1)]).collect();
+                (0..bayes.chains * bayes.draws).try_for_each(|draw| {
+                    let counters = [draw / bayes.draws + 1, draw % bayes.draws + 1, draw + 1].map(|count| count as f64);
+                    let values = places.iter().map(|place| place.map_or(f64::NAN, |place| draws[place][draw]));
+                    writer.row(
+                        entry.group.iter().map(|own| own.1.as_str()),
+                        &counters.into_iter().chain(values).collect::<Vec<_>>(),
+                    )
+                })
+            })
+        });
+    writer.finish(outcome)
+}

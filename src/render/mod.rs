@@ -1,0 +1,119 @@
+//! Reports as text in each format. Nothing here computes a statistic.
+
+mod csv;
+mod document;
+mod markup;
+mod numbers;
+mod plain;
+mod r;
+mod summary;
+
+pub use csv::draws_csv;
+
+use crate::diagnostic::{Error, Note, Result, counted, printable};
+use crate::plot::Figure;
+use crate::report::{Entry, Outcome, Report};
+use document::Item;
+
+/// How a result is written.
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// The layout of statsmodels
+    Summary,
+    /// The layout of R's summary(lm)
+    R,
+    /// One object, or with --by one to a line
+    Json,
+    /// The coefficient table
+    Csv,
+    /// Tables for pasting
+    Markdown,
+    /// Tables for pasting, with booktabs
+    Latex,
+    /// One self-contained page with the tables, the explanation and the plots
+    Html,
+}
+
+impl Format {
+    /// If not, they go to standard error.
+    pub fn holds_notes(self) -> bool {
+        matches!(self, Self::Summary | Self::R | Self::Json)
+    }
+}
+
+pub struct Style {
+    pub format: Format,
+    /// Whether to list every level of a long term.
+    pub is_full: bool,
+}
+
+pub fn render(entries: &[Entry], figure: Option<&Figure>, style: &Style) -> Result<Vec<u8>> {
+    let items = || entries.iter().flat_map(|entry| document::of(entry, style));
+    Ok(match style.format {
+        Format::Json => return json(entries),
+        Format::Csv => return csv::table(entries),
+        Format::Markdown => markup::markdown(items()),
+        Format::Latex => markup::latex(items()),
+        Format::Html => markup::html(items(), figure.map(Figure::svg).transpose()?.as_deref()),
+        Format::Summary | Format::R => {
+            entries.iter().map(|entry| for_terminal(entry, style)).collect::<Vec<_>>().join("\n")
+        }
+    }
+    .into_bytes())
+}
+
+fn json(entries: &[Entry]) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    for entry in entries {
+        let written = if entry.group.is_empty() {
+            serde_json::to_writer_pretty(&mut out, entry)
+        } else {
+            serde_json::to_writer(&mut out, entry)
+        };
+        written.map_err(|error| Error::data(format!("cannot write JSON: {error}")))?;
+        out.push(b'\n');
+    }
+    Ok(out)
+}
+
+fn for_terminal(entry: &Entry, style: &Style) -> String {
+    let Outcome::Done(report @ Report::Fit(fit)) = &entry.outcome else {
+        return plain::text(document::of(entry, style));
+    };
+    let heading =
+        if entry.group.is_empty() { String::new() } else { format!("Group: {}\n", printable(&entry.group_title())) };
+    let body = if style.format == Format::R { r::summary(fit, style) } else { summary::summary(fit, style) };
+    format!(
+        "{heading}{body}\n{}",
+        plain::text([Item::Notes(report.notes().to_vec())].into_iter().chain(document::explanation(entry)))
+    )
+}
+
+/// The explanations alone, for a format that cannot hold them.
+pub fn explanations(entries: &[Entry]) -> String {
+    plain::text(entries.iter().flat_map(document::explanation))
+}
+
+/// Each kind of note once, however many groups have it.
+pub fn loose_notes(entries: &[Entry]) -> Vec<String> {
+    let mut kinds: Vec<(Note, &Entry, usize, bool)> = Vec::new();
+    for entry in entries {
+        let failure = if let Outcome::Failed { error } = &entry.outcome {
+            Some(Note::new("failed", format!("No fit: {error}.")))
+        } else {
+            None
+        };
+        for note in entry.outcome.done().map_or(&[][..], Report::notes).iter().chain(&failure) {
+            match kinds.iter_mut().find(|kind| kind.0.code == note.code && !std::ptr::eq(kind.1, entry)) {
+                Some((first, _, count, is_same)) => (*count, *is_same) = (*count + 1, *is_same && first == note),
+                None => kinds.push((note.clone(), entry, 1, true)),
+            }
+        }
+    }
+    let line = |(note, entry, count, is_same): (Note, &Entry, usize, bool)| match count {
+        _ if count == entries.len() && is_same => note.message,
+        1 => format!("{}: {}", entry.group_title(), note.message),
+        _ => format!("{}, and likewise {}: {}", entry.group_title(), counted(count - 1, "other group"), note.message),
+    };
+    kinds.into_iter().map(line).collect()
+}

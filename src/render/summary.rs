@@ -1,0 +1,144 @@
+//! A fit in the layout of statsmodels' `summary()`.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::Style;
+use super::document::{Table, coefficient_table, extras, listed, norm_name};
+use super::numbers::{fixed, general};
+use super::plain::{WIDTH, wrapped};
+use crate::diagnostic::printable;
+use crate::report::FitReport;
+
+/// The least width of each column of a coefficient table, as in statsmodels.
+const WIDTHS: [usize; 7] = [10, 11, 11, 11, 11, 12, 12];
+
+type Pairs = Vec<(&'static str, String)>;
+
+pub fn summary(fit: &FitReport, style: &Style) -> String {
+    let p_value = |p| fixed(p, 3);
+    let main = coefficient_table(
+        fit,
+        listed(fit, style).into_iter().map(|entry| entry.map(|place| &fit.coefficients[place])),
+        p_value,
+    );
+    let extras = extras(fit, style, p_value);
+    let mut widths = WIDTHS;
+    for row in [&main]
+        .into_iter()
+        .chain(extras.iter().map(|extra| &extra.1))
+        .flat_map(|table| table.rows.iter().chain([&table.header]))
+        .filter(|row| row.len() > 1)
+    {
+        widths.iter_mut().zip(row).enumerate().for_each(|(column, (width, cell))| {
+            *width = (printable(cell).width() + usize::from(column > 0)).max(*width)
+        });
+    }
+    let (top, bottom) = (overview(fit), residual_figures(fit));
+    let width = widths.iter().sum::<usize>().max(half_width(&top.0) + half_width(&top.1) + 3).max(WIDTH);
+    widths[0] += width - widths.iter().sum::<usize>();
+    let (thick, thin) = ("=".repeat(width), "-".repeat(width));
+    let table = |table: &Table| {
+        [line(&table.header, &widths), thin.clone()]
+            .into_iter()
+            .chain(table.rows.iter().map(|row| line(row, &widths)))
+            .collect::<Vec<_>>()
+    };
+    let title = format!(
+        "{} Regression Results",
+        if fit.robust.is_some() { "Robust Linear Model".to_owned() } else { fit.model.to_uppercase() }
+    );
+    let mut lines = vec![format!("{title:^width$}"), thick.clone()];
+    lines.extend(side_by_side(&top, width).into_iter().chain([thick.clone()]).chain(table(&main)));
+    for (title, own, below) in &extras {
+        lines.extend(
+            [thick.clone(), title.clone()]
+                .into_iter()
+                .chain(table(own))
+                .chain(below.iter().map(|text| wrapped(text, "", "  "))),
+        );
+    }
+    lines.extend([thick.clone()].into_iter().chain(side_by_side(&bottom, width)).chain([thick]));
+    lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+fn line(row: &[String], widths: &[usize]) -> String {
+    let cell = |(column, (cell, width)): (usize, (&String, &usize))| {
+        let cell = printable(cell);
+        let padding = " ".repeat(width.saturating_sub(cell.width()));
+        if column == 0 { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
+    };
+    row.iter().zip(widths).enumerate().map(cell).collect()
+}
+
+fn half_width(pairs: &Pairs) -> usize {
+    pairs.iter().map(|(name, value)| name.len() + 1 + value.width()).max().unwrap_or(0)
+}
+
+fn side_by_side((left, right): &(Pairs, Pairs), width: usize) -> Vec<String> {
+    let left_width = (width / 2 - 2).min(width - 3 - half_width(right)).max(half_width(left));
+    let half = |pairs: &Pairs, row: usize, width: usize| {
+        let (name, value) = pairs.get(row).map_or(("", ""), |(name, value)| (name, value));
+        format!("{name}{}{value}", " ".repeat(width.saturating_sub(name.len() + value.width())))
+    };
+    (0..left.len().max(right.len()))
+        .map(|row| format!("{}   {}", half(left, row, left_width), half(right, row, width - 3 - left_width)))
+        .collect()
+}
+
+fn overview(fit: &FitReport) -> (Pairs, Pairs) {
+    let covariance = match fit.cov_type {
+        "nonrobust" | "fixed scale" | "cluster" => fit.cov_type.to_owned(),
+        initials => initials.to_uppercase(),
+    };
+    let mut left = vec![
+        ("Dep. Variable:", printable(&fit.response).into_owned()),
+        ("Model:", fit.model.to_uppercase()),
+        ("Method:", if fit.robust.is_some() { "IRLS" } else { "Least Squares" }.to_owned()),
+        ("No. Observations:", fit.n.to_string()),
+        ("Df Residuals:", fit.df_resid.to_string()),
+        ("Df Model:", fit.df_model.to_string()),
+        ("Covariance Type:", covariance),
+    ];
+    let right = match &fit.robust {
+        Some(robust) => {
+            let counts = left.drain(3..6).collect::<Vec<_>>();
+            left.insert(3, ("Norm:", norm_name(robust.norm).to_owned()));
+            [counts, vec![("Scale (MAD):", general(fit.sigma, 4)), ("No. Iterations:", robust.iterations.to_string())]]
+                .concat()
+        }
+        None => vec![
+            (if fit.has_constant { "R-squared:" } else { "R-squared (uncentered):" }, fixed(fit.r_squared, 3)),
+            (
+                if fit.has_constant { "Adj. R-squared:" } else { "Adj. R-squared (uncentered):" },
+                fixed(fit.adj_r_squared, 3),
+            ),
+            ("F-statistic:", general(fit.f, 4)),
+            ("Prob (F-statistic):", general(fit.f_p_value, 3)),
+            ("Log-Likelihood:", general(fit.log_likelihood, 5)),
+            ("AIC:", general(fit.aic, 4)),
+            ("BIC:", general(fit.bic, 4)),
+        ],
+    };
+    (left, right)
+}
+
+fn residual_figures(fit: &FitReport) -> (Pairs, Pairs) {
+    let own = &fit.residuals;
+    let mut left = vec![
+        ("Omnibus:", fixed(own.omnibus, 3)),
+        ("Prob(Omnibus):", fixed(own.omnibus_p_value, 3)),
+        ("Skew:", fixed(own.skew, 3)),
+        ("Kurtosis:", fixed(own.kurtosis, 3)),
+    ];
+    let mut right = vec![
+        ("Durbin-Watson:", fixed(own.durbin_watson, 3)),
+        ("Jarque-Bera (JB):", fixed(own.jarque_bera, 3)),
+        ("Prob(JB):", general(own.jarque_bera_p_value, 3)),
+        ("Cond. No.", general(fit.condition_number, 3)),
+    ];
+    if let Some(test) = fit.breusch_pagan {
+        left.push(("Breusch-Pagan (BP):", fixed(test.statistic, 3)));
+        right.push(("Prob(BP):", general(test.p_value, 3)));
+    }
+    (left, right)
+}

@@ -1,0 +1,228 @@
+//! The result of `ols`, `wls`, `fwls` and `rlm`.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::diagnostic::Note;
+use crate::fit::{Method, Norm};
+
+/// A fit and its summary.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct FitReport {
+    /// ols, wls, fwls or rlm.
+    pub model: &'static str,
+    pub formula: String,
+    pub response: String,
+    /// The rows fitted.
+    pub n: usize,
+    /// The rows left out for a missing value.
+    pub n_dropped: usize,
+    pub df_model: usize,
+    pub df_resid: usize,
+    /// nonrobust, fixed scale, hc0 to hc3, hac, cluster, or h1 for rlm.
+    pub cov_type: &'static str,
+    pub level: f64,
+    pub coefficients: Vec<Coefficient>,
+    /// Weighted for a weighted fit, and about zero if the model has no constant.
+    pub r_squared: f64,
+    pub adj_r_squared: f64,
+    /// From the unweighted residuals, so comparable between weightings.
+    pub r_squared_original: f64,
+    /// The Wald test of all coefficients but the constant, under `cov_type`.
+    pub f: f64,
+    pub f_p_value: f64,
+    pub log_likelihood: f64,
+    pub aic: f64,
+    pub bic: f64,
+    /// The residual standard error of a row of weight 1; for rlm, the MAD scale.
+    pub sigma: f64,
+    pub condition_number: f64,
+    /// Whether the columns span a constant, by an intercept or otherwise.
+    pub has_constant: bool,
+    /// The degrees of freedom of t and F; null for normal quantiles.
+    pub df_inference: f64,
+    pub residuals: Residuals,
+    /// Null where there is nothing to test.
+    pub breusch_pagan: Option<VarianceTest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weights: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lags: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hypothesis: Option<Hypothesis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variance: Option<VarianceReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub robust: Option<RobustReport>,
+    pub notes: Vec<Note>,
+    /// The terms with many coefficients, and which those are.
+    #[serde(skip)]
+    pub long_terms: Vec<(String, Range<usize>)>,
+    /// What the response and each coefficient stand for, if an explanation was asked for.
+    #[serde(skip)]
+    pub meanings: Option<(Quantity, Vec<Meaning>)>,
+}
+
+impl FitReport {
+    pub fn is_weighted(&self) -> bool {
+        self.weights.is_some() || self.variance.is_some()
+    }
+}
+
+/// Every figure is null for a column left out as collinear.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Coefficient {
+    pub term: String,
+    pub estimate: f64,
+    pub std_error: f64,
+    pub t: f64,
+    pub p_value: f64,
+    pub ci_low: f64,
+    pub ci_high: f64,
+}
+
+/// Figures of the residuals, each times the root of its weight.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Residuals {
+    pub min: f64,
+    pub q1: f64,
+    pub median: f64,
+    pub q3: f64,
+    pub max: f64,
+    pub skew: f64,
+    /// 3 for a normal distribution.
+    pub kurtosis: f64,
+    pub omnibus: f64,
+    pub omnibus_p_value: f64,
+    pub jarque_bera: f64,
+    pub jarque_bera_p_value: f64,
+    pub durbin_watson: f64,
+}
+
+/// A chi-squared test whose null hypothesis is constant variance.
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+pub struct VarianceTest {
+    pub statistic: f64,
+    pub df: usize,
+    pub p_value: f64,
+}
+
+impl VarianceTest {
+    /// At 5%.
+    pub fn rejects(&self) -> bool {
+        self.p_value < 0.05
+    }
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Hypothesis {
+    pub f: f64,
+    pub df_num: usize,
+    pub df_den: f64,
+    pub p_value: f64,
+    pub restrictions: Vec<Tested>,
+}
+
+/// The restriction, with the estimate and interval of its coefficients' side; t and p are for that equalling `value`.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Tested {
+    #[serde(flatten)]
+    pub coefficient: Coefficient,
+    pub value: f64,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct VarianceReport {
+    pub method: Method,
+    pub terms: String,
+    /// Of the log variance; for abs-resid, of the standard deviation; for groups, the variances themselves.
+    pub coefficients: Vec<VarianceCoefficient>,
+    /// The likelihood-ratio test against constant variance, for ml.
+    pub lr: f64,
+    pub lr_df: usize,
+    pub lr_p_value: f64,
+    pub iterations: Option<usize>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct VarianceCoefficient {
+    pub term: String,
+    pub estimate: f64,
+    pub std_error: f64,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct RobustReport {
+    pub norm: Norm,
+    pub iterations: usize,
+    /// How many rows keep under half their weight.
+    pub n_halved: usize,
+    /// The most down-weighted rows.
+    pub outliers: Vec<Outlier>,
+    /// Whether a line number says enough without its file.
+    #[serde(skip)]
+    pub has_one_file: bool,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Outlier {
+    pub file: String,
+    pub line: u64,
+    /// In units of `sigma`.
+    pub scaled_residual: f64,
+    pub weight: f64,
+}
+
+/// A numeric variable, in terms of what it was made from.
+#[derive(Clone, PartialEq)]
+pub struct Quantity {
+    pub name: String,
+    pub step: Step,
+}
+
+/// What one unit of a variable is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Unit,
+    /// A unit, counted from the mean.
+    Centered,
+    Day,
+    StandardDeviation,
+    /// The natural logarithm of the base.
+    Log(f64),
+    /// From false to true.
+    Truth,
+}
+
+/// What a coefficient stands for. `given` says where the variables that it interacts with are held.
+#[derive(Clone)]
+pub enum Meaning {
+    Intercept,
+    Slope {
+        of: Quantity,
+        given: Vec<String>,
+    },
+    /// One of several terms made from the same column.
+    Curve {
+        column: String,
+    },
+    Level {
+        variable: String,
+        level: String,
+        reference: Option<String>,
+        given: Vec<String>,
+    },
+    /// The slope at some levels, or with `references` its difference from the slope at those.
+    SlopeAt {
+        of: Quantity,
+        levels: String,
+        references: Option<String>,
+    },
+    Interaction {
+        parts: Vec<String>,
+    },
+}

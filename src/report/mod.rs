@@ -1,0 +1,86 @@
+//! Results as plain values: the JSON contract, and all that rendering may know. A figure that is
+//! undefined is NaN here and null in JSON.
+
+mod fit;
+mod others;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use fit::{
+    Coefficient, FitReport, Hypothesis, Meaning, Outlier, Quantity, Residuals, RobustReport, Step, Tested,
+    VarianceCoefficient, VarianceReport, VarianceTest,
+};
+pub use others::{
+    BayesReport, ColumnReport, ColumnsReport, Compared, Comparison, LevelCount, Parameter, SourceReport, TestReport,
+};
+
+use crate::diagnostic::Note;
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Report {
+    Fit(Box<FitReport>),
+    Test(TestReport),
+    Comparison(Comparison),
+    Bayes(Box<BayesReport>),
+    Columns(ColumnsReport),
+}
+
+impl Report {
+    pub fn notes(&self) -> &[Note] {
+        match self {
+            Self::Fit(report) => &report.notes,
+            Self::Test(report) => &report.notes,
+            Self::Comparison(report) => &report.notes,
+            Self::Bayes(report) => &report.notes,
+            Self::Columns(report) => &report.notes,
+        }
+    }
+}
+
+/// A result, or why there is none.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Outcome<T> {
+    Done(T),
+    Failed { error: String },
+}
+
+impl<T> Outcome<T> {
+    pub fn done(&self) -> Option<&T> {
+        if let Self::Done(result) = self { Some(result) } else { None }
+    }
+}
+
+/// The result for all rows, or with `--by` for one group.
+#[derive(Serialize, JsonSchema)]
+pub struct Entry<T = Report> {
+    /// With `--by`: each of its columns, and this group's label in it.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_object", default)]
+    #[schemars(with = "std::collections::BTreeMap<String, String>")]
+    pub group: Vec<(String, String)>,
+    #[serde(flatten)]
+    pub outcome: Outcome<T>,
+    /// With `--explain`.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub explanation: Vec<Passage>,
+}
+
+impl<T> Entry<T> {
+    /// "region = north, year = 2020"
+    pub fn group_title(&self) -> String {
+        self.group.iter().map(|(column, label)| format!("{column} = {label}")).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// One topic in plain words.
+#[derive(Serialize, JsonSchema)]
+pub struct Passage {
+    pub topic: String,
+    pub text: String,
+}
+
+fn as_object<S: serde::Serializer>(pairs: &[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
+}

@@ -1,0 +1,236 @@
+//! Keeps bytes in memory while the budget lasts, and after that in a temporary file that has no name,
+//! so that no exit can leave it behind.
+
+use std::fs::File;
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use bytes::{Bytes, BytesMut};
+
+use crate::diagnostic::{Error, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
+const WORD: usize = size_of::<u64>();
+
+pub(super) struct Budget {
+    limit: OnceLock<u64>,
+    used: AtomicU64,
+}
+
+impl Budget {
+    pub(super) fn new(limit: Option<u64>) -> Self {
+        Self { limit: limit.map_or_else(OnceLock::new, OnceLock::from), used: AtomicU64::new(0) }
+    }
+
+    fn reserve(&self, bytes: u64) -> bool {
+        // Small runs never ask the system, which takes longer than they do.
+        const ALWAYS_AVAILABLE: u64 = 8 << 20;
+        let fits = |total: u64| {
+            // A quarter of the budget is left for buffers and matrices.
+            (self.limit.get().is_none() && total <= ALWAYS_AVAILABLE)
+                || total <= self.limit.get_or_init(|| usable_memory() / 2) / 4 * 3
+        };
+        self.used.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|&total| fits(total))).is_ok()
+    }
+}
+
+/// The least of the machine's memory, the container's limit and the process's own limits.
+fn usable_memory() -> u64 {
+    let mut limits = Vec::new();
+    if let (Ok(mut system), Ok(pid)) = (sysinfo::System::new(), sysinfo::get_current_pid()) {
+        system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+        let (own, nothing) = (sysinfo::ProcessesToUpdate::Some(&[pid]), sysinfo::ProcessRefreshKind::nothing());
+        system.refresh_processes_specifics(own, false, nothing);
+        let groups = [system.cgroup_limits(), system.process(pid).and_then(|own| own.cgroup_limits())];
+        limits.extend(groups.map(|group| Some(group?.total_memory)));
+        limits.push(Some(system.total_memory()));
+    }
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Resource, getrlimit};
+        limits.extend([Resource::As, Resource::Data].map(|resource| getrlimit(resource).current));
+    }
+    limits.into_iter().flatten().filter(|&limit| limit > 0).min().unwrap_or(u64::MAX)
+}
+
+/// Things that are freed together. Their memory returns to the budget when the last is dropped.
+pub struct Store {
+    budget: Arc<Budget>,
+    reserved: AtomicU64,
+    file: OnceLock<io::Result<File>>,
+    file_length: AtomicU64,
+}
+
+impl Store {
+    pub(super) fn new(budget: Arc<Budget>) -> Self {
+        Self { budget, reserved: AtomicU64::new(0), file: OnceLock::new(), file_length: AtomicU64::new(0) }
+    }
+
+    fn reserve(&self, bytes: usize) -> bool {
+        let granted = self.budget.reserve(bytes as u64);
+        if granted {
+            self.reserved.fetch_add(bytes as u64, Relaxed);
+        }
+        granted
+    }
+
+    fn with_file(&self, act: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+        let failed = |error: &io::Error| {
+            Error::io(
+                format_args!("cannot spill rows to a temporary file in {}", std::env::temp_dir().display()),
+                error,
+            )
+            .help("free some space there, point TMPDIR at a larger disk, or raise --memory")
+        };
+        act(self.file.get_or_init(tempfile::tempfile).as_ref().map_err(failed)?).map_err(|error| failed(&error))
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.budget.used.fetch_sub(*self.reserved.get_mut(), Relaxed);
+    }
+}
+
+/// One thread's way into a [`Store`]. It fills large slabs, because many small allocations cost a page
+/// fault for every 4 KiB.
+#[derive(Default)]
+pub struct Shelf {
+    slab: BytesMut,
+    total: usize,
+}
+
+impl Shelf {
+    pub fn put(&mut self, store: &Arc<Store>, bytes: &[u8]) -> Result<Stored> {
+        let (length, padded) = (bytes.len(), bytes.len().next_multiple_of(WORD));
+        let place = if self.slab.capacity() >= padded || self.open_slab(store, padded) {
+            self.slab.extend_from_slice(bytes);
+            self.slab.resize(padded, 0);
+            self.total += padded;
+            Place::Memory(self.slab.split().freeze())
+        } else {
+            let offset = store.file_length.fetch_add(length as u64, Relaxed);
+            store.with_file(|file| positioned::write(file, bytes, offset))?;
+            Place::File(offset)
+        };
+        Ok(Stored { store: store.clone(), place, length })
+    }
+
+    fn open_slab(&mut self, store: &Store, least: usize) -> bool {
+        let (size, alignment) = match self.total {
+            0..HUGE_PAGE => (least, WORD),
+            total => {
+                ((total / 4).clamp(HUGE_PAGE, 8 * HUGE_PAGE).max(4 * least).next_multiple_of(HUGE_PAGE), HUGE_PAGE)
+            }
+        };
+        if !store.reserve(size) {
+            return false;
+        }
+        self.slab = BytesMut::with_capacity(size + alignment);
+        let skipped = self.slab.as_ptr().align_offset(alignment);
+        // Splitting, unlike writing and advancing, leaves the skipped pages untouched.
+        self.slab = self.slab.split_off(skipped);
+        drop(self.slab.split_off(size));
+        if alignment == HUGE_PAGE {
+            ask_for_huge_pages(self.slab.spare_capacity_mut());
+        }
+        true
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(memory: &mut [std::mem::MaybeUninit<u8>]) {
+    use rustix::mm::{Advice, madvise};
+    // SAFETY: the range is exclusively borrowed, and this advice never changes its contents.
+    // Huge pages make filling memory three times faster; a refusal only loses that.
+    let _ = unsafe { madvise(memory.as_mut_ptr().cast(), memory.len(), Advice::LinuxHugepage) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: &mut [std::mem::MaybeUninit<u8>]) {}
+
+/// Bytes in a [`Store`], aligned for any number type.
+#[derive(Clone)]
+pub struct Stored {
+    store: Arc<Store>,
+    place: Place,
+    length: usize,
+}
+
+#[derive(Clone)]
+enum Place {
+    Memory(Bytes),
+    File(u64),
+}
+
+impl Stored {
+    /// The bytes, by way of `buffer` if they were spilled.
+    pub fn load<'a>(&'a self, buffer: &'a mut Vec<u64>) -> Result<&'a [u8]> {
+        if let Place::File(offset) = self.place {
+            buffer.resize(buffer.len().max(self.length.div_ceil(WORD)), 0);
+            let bytes = &mut bytemuck::cast_slice_mut(buffer)[..self.length];
+            self.store.with_file(|file| positioned::read(file, bytes, offset))?;
+        }
+        Ok(self.loaded(buffer))
+    }
+
+    /// The bytes again, after [`Self::load`] with the same `buffer`.
+    pub fn loaded<'a>(&'a self, buffer: &'a [u64]) -> &'a [u8] {
+        match &self.place {
+            Place::Memory(bytes) => &bytes[..self.length],
+            Place::File(_) => &bytemuck::cast_slice(buffer)[..self.length],
+        }
+    }
+}
+
+#[cfg(unix)]
+mod positioned {
+    use std::{fs::File, io, os::unix::fs::FileExt};
+
+    pub fn read(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+        file.read_exact_at(bytes, offset)
+    }
+
+    pub fn write(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+        file.write_all_at(bytes, offset)
+    }
+}
+
+#[cfg(not(unix))]
+mod positioned {
+    use std::fs::File;
+    use std::io::{self, Read, Seek, SeekFrom, Write};
+    use std::sync::Mutex;
+
+    static CURSOR: Mutex<()> = Mutex::new(());
+
+    pub fn read(mut file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+        let _held = CURSOR.lock();
+        file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(bytes))
+    }
+
+    pub fn write(mut file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+        let _held = CURSOR.lock();
+        file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_come_back_from_slabs_and_from_the_file_and_the_budget_is_returned() {
+        let budget = Arc::new(Budget::new(Some(12 << 20)));
+        let (store, mut shelf) = (Arc::new(Store::new(budget.clone())), Shelf::default());
+        let blobs: Vec<Vec<u8>> = (0..60).map(|i| (0..250_001 + i).map(|j| (i * 7 + j) as u8).collect()).collect();
+        let stored: Vec<_> = blobs.iter().map(|blob| shelf.put(&store, blob).unwrap()).collect();
+        assert!(matches!(stored[12].place, Place::Memory(_)) && matches!(stored[59].place, Place::File(_)));
+        for (blob, stored) in blobs.iter().zip(&stored) {
+            assert_eq!(stored.load(&mut Vec::new()).unwrap(), blob);
+        }
+        drop((stored, store));
+        assert_eq!(budget.used.load(Relaxed), 0);
+    }
+}

@@ -1,0 +1,257 @@
+//! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
+
+use foldhash::HashMap;
+
+use super::cell::{Cell, Number, Shows, label, trim};
+use super::chunk::{Doubt, Packer};
+use super::decimals::Decimals;
+use super::evidence::{Evidence, Sign};
+use super::labels::Labels;
+use super::text::{Dialect, Piece, Rows, unquote};
+use super::{DateOrder, Mark, Mode, Origin, ReadOptions};
+use crate::numeric::vector;
+
+/// A thread stops remembering new cells past this many, and asks the shared labels each time.
+const MOST_REMEMBERED: usize = 1 << 18;
+
+/// The rows being parsed.
+pub struct Cells<'a> {
+    pub piece: &'a Piece,
+    pub rows: &'a Rows,
+    pub dialect: &'a Dialect,
+    pub options: &'a ReadOptions,
+    pub source: usize,
+}
+
+/// Buffers that a thread's columns take turns with.
+#[derive(Default)]
+pub struct Scratch {
+    decimals: Decimals,
+    values: Vec<f64>,
+    codes: Vec<f64>,
+    doubts: Vec<u8>,
+}
+
+/// What a thread has counted in a column so far.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub has_missing: bool,
+    pub words: usize,
+    pub places: u8,
+}
+
+/// What a cell's text always stands for in this column.
+#[derive(Clone, Copy)]
+enum Meaning {
+    /// A label's code, or NaN for a blank.
+    Code {
+        code: f64,
+        is_word: bool,
+    },
+    Date {
+        days: f64,
+        is_doubtful: bool,
+    },
+}
+
+/// One thread's reader of one column of one input.
+pub struct ColumnReader<'a> {
+    place: usize,
+    mode: Mode,
+    labels: &'a Labels,
+    /// The numbers that `--na` names.
+    missing_numbers: &'a [f64],
+    remembered: HashMap<Box<[u8]>, Meaning>,
+    /// Whether the last piece had any numbers, and so whether the fast path is worth trying.
+    had_numbers: bool,
+    pub evidence: Evidence,
+    pub tally: Tally,
+}
+
+impl<'a> ColumnReader<'a> {
+    pub fn new(place: usize, mode: Mode, labels: &'a Labels, missing_numbers: &'a [f64]) -> Self {
+        let (remembered, evidence, tally) = Default::default();
+        Self { place, mode, labels, missing_numbers, remembered, had_numbers: mode == Mode::Detect, evidence, tally }
+    }
+
+    pub fn read(&mut self, cells: &Cells, scratch: &mut Scratch, packer: &mut Packer) {
+        let count = cells.rows.records.len();
+        scratch.values.resize(count, 0.0);
+        scratch.doubts.clear();
+        let mut places = 0;
+        // A date format such as %Y%m%d claims cells that look like numbers.
+        let may_be_dates = cells
+            .options
+            .date_format
+            .as_ref()
+            .is_some_and(|format| format.bytes().all(|byte| byte == b'%' || byte.is_ascii_alphabetic()));
+        if self.had_numbers && !may_be_dates && cells.options.not_na.iter().all(|text| Number::parse(text).is_none()) {
+            places = self.read_decimals(cells, scratch);
+        } else {
+            scratch.values.fill(f64::NAN);
+        }
+        let (mut others, mut dates) = (0, 0);
+        if vector::any(&scratch.values, f64::is_nan) {
+            scratch.codes.resize(count, 0.0);
+            for row in 0..count {
+                if !scratch.values[row].is_nan() {
+                    continue;
+                }
+                let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
+                let meaning = match self.remembered.get(raw) {
+                    Some(&meaning) => Ok(meaning),
+                    None => self.interpret(cells, row),
+                };
+                match meaning {
+                    Ok(Meaning::Code { code, is_word }) => {
+                        scratch.codes[row] = code;
+                        self.tally.words += usize::from(is_word);
+                        self.tally.has_missing |= !is_word;
+                        others += 1;
+                    }
+                    Ok(Meaning::Date { days, is_doubtful }) => {
+                        scratch.set(row, days, is_doubtful.then_some(Doubt::DayFirst));
+                        dates += 1;
+                    }
+                    Err(number) => {
+                        places = places.max(number.places.min(u8::MAX.into()) as u8);
+                        scratch.set(
+                            row,
+                            number.value,
+                            if let Shows::Perhaps(mark) = number.mark { Some(mark.into()) } else { None },
+                        );
+                    }
+                }
+            }
+        }
+        self.had_numbers = others + dates < count;
+        self.tally.places = self.tally.places.max(places);
+        if others == count {
+            packer.push_codes(&scratch.codes[..count]);
+        } else {
+            packer.push_numbers(&scratch.values, places, (!scratch.doubts.is_empty()).then_some(&scratch.doubts));
+        }
+    }
+
+    /// Returns the most places seen.
+    fn read_decimals(&mut self, cells: &Cells, scratch: &mut Scratch) -> u8 {
+        let sure = self.evidence.marks().only();
+        let likely = if self.evidence.has(&Sign::DoubtfulMark(Mark::Comma)) { Mark::Comma } else { Mark::Point };
+        let mark = cells.options.decimal.or(sure).or(cells.dialect.marks.only()).unwrap_or(likely);
+        let is_wrapped = cells.rows.index.has_quotes || cells.dialect.is_spaced;
+        scratch.decimals.parse(
+            &cells.piece.buffer,
+            cells.rows,
+            self.place,
+            mark.byte(),
+            is_wrapped,
+            &mut scratch.values,
+        );
+        for &missing in self.missing_numbers {
+            vector::map(&mut scratch.values, move |value| if value == missing { f64::NAN } else { value });
+        }
+        let (decimals, values) = (&scratch.decimals, &scratch.values);
+        let parsed = || (0..values.len()).filter(|&row| !values[row].is_nan());
+        self.look_for(cells, Sign::Number, || parsed().next());
+        self.look_for(cells, Sign::Unit(String::new()), || parsed().find(|&row| values[row] != 0.0));
+        if decimals.most_places() > 0 {
+            self.look_for(cells, Sign::Decimal(mark), || {
+                parsed().find(|&row| decimals.has_mark(row) && !decimals.is_doubtful(row))
+            });
+            if !self.evidence.has(&Sign::Decimal(mark)) {
+                self.look_for(cells, Sign::DoubtfulMark(mark), || parsed().find(|&row| decimals.is_doubtful(row)));
+                scratch
+                    .doubts
+                    .extend((0..values.len()).map(|row| u8::from(decimals.is_doubtful(row)) * Doubt::from(mark) as u8));
+            }
+        }
+        decimals.most_places()
+    }
+
+    fn look_for(&mut self, cells: &Cells, sign: Sign, find: impl FnOnce() -> Option<usize>) {
+        if !self.evidence.has(&sign)
+            && let Some(row) = find()
+        {
+            self.record(cells, row, sign);
+        }
+    }
+
+    fn record(&mut self, cells: &Cells, row: usize, sign: Sign) {
+        let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
+        let text = || trim(&String::from_utf8_lossy(&unquote(raw))).chars().take(200).collect();
+        self.evidence.record(sign, Origin::new(cells.source, cells.rows.line(cells.piece, row)), text);
+    }
+
+    /// A number is returned as the error: there are too many different ones to remember.
+    fn interpret(&mut self, cells: &Cells, row: usize) -> Result<Meaning, Number> {
+        let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
+        let content = unquote(raw);
+        let blank = Meaning::Code { code: f64::NAN, is_word: false };
+        let meaning = match std::str::from_utf8(&content).map(|text| (text, Cell::read(text, cells.options))) {
+            Err(_) => {
+                self.record(cells, row, Sign::Undecodable);
+                blank
+            }
+            Ok((_, Cell::Blank)) => blank,
+            Ok((_, Cell::Number(number))) if self.missing_numbers.contains(&number.value) => blank,
+            Ok((_, Cell::Number(number))) if self.mode == Mode::Detect => {
+                self.record_number(cells, row, &number);
+                return Err(number);
+            }
+            Ok((_, Cell::Date(date))) if self.mode == Mode::Detect => {
+                self.record(cells, row, Sign::Date);
+                match date.order {
+                    Shows::Surely(order) => self.record(cells, row, Sign::Order(order)),
+                    Shows::Perhaps(_) => self.record(cells, row, Sign::DoubtfulOrder),
+                    Shows::Nothing => {}
+                }
+                let meaning =
+                    Meaning::Date { days: date.days, is_doubtful: date.order == Shows::Perhaps(DateOrder::DayFirst) };
+                // Days recur and are worth remembering; timestamps seldom do.
+                if date.days.fract() != 0.0 {
+                    return Ok(meaning);
+                }
+                meaning
+            }
+            Ok((text, cell)) => {
+                let name = label(text);
+                let sign = match cell {
+                    Cell::Placeholder => Sign::Placeholder(name.clone()),
+                    Cell::Boolean => Sign::Boolean,
+                    _ => Sign::Text,
+                };
+                self.record(cells, row, sign);
+                let code = self.labels.code(if self.mode == Mode::LowercaseLabel { name.to_lowercase() } else { name });
+                let code =
+                    code.inspect_err(|_| self.record(cells, row, Sign::OtherLabel)).unwrap_or_else(|shared| shared);
+                Meaning::Code { code: code.into(), is_word: cell != Cell::Placeholder }
+            }
+        };
+        if self.remembered.len() < MOST_REMEMBERED && raw.len() <= 256 {
+            self.remembered.insert(raw.into(), meaning);
+        }
+        Ok(meaning)
+    }
+
+    fn record_number(&mut self, cells: &Cells, row: usize, number: &Number) {
+        self.record(cells, row, Sign::Number);
+        if number.value != 0.0 || !number.unit.is_empty() {
+            self.record(cells, row, Sign::Unit(number.unit.clone()));
+        }
+        match number.mark {
+            Shows::Surely(mark) => self.record(cells, row, Sign::Decimal(mark)),
+            Shows::Perhaps(mark) => self.record(cells, row, Sign::DoubtfulMark(mark)),
+            Shows::Nothing => {}
+        }
+    }
+}
+
+impl Scratch {
+    fn set(&mut self, row: usize, value: f64, doubt: Option<Doubt>) {
+        self.values[row] = value;
+        if let Some(doubt) = doubt {
+            self.doubts.resize(self.values.len(), 0);
+            self.doubts[row] = doubt as u8;
+        }
+    }
+}

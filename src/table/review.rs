@@ -1,0 +1,164 @@
+//! Follows an input's odd rows in file order, and decides which are errors and which are left out.
+
+use super::text::{Dialect, Fault, Findings, Remark};
+use crate::diagnostic::{Note, Result, counted, quoted, some_of};
+
+/// A label that recurs more often than this is a level.
+const MOST_TOTALS: usize = 100_000;
+const EXAMPLES: usize = 5;
+
+pub struct Review<'a> {
+    dialect: &'a Dialect,
+    skip_bad_rows: bool,
+    /// Lines that were parsed as rows and must be taken out again.
+    pub excluded: Vec<u64>,
+    pub totals: Vec<(u64, String)>,
+    pub last_data_line: u64,
+    pub notes: Vec<Note>,
+    skipped: Lines,
+    repeats: Lines,
+    tail: Vec<Remark>,
+    short: Vec<(u64, usize)>,
+    filled: usize,
+}
+
+#[derive(Default)]
+struct Lines {
+    count: usize,
+    first: Vec<u64>,
+}
+
+impl Lines {
+    fn add(&mut self, line: u64) {
+        self.count += 1;
+        self.first.extend((self.first.len() < EXAMPLES).then_some(line));
+    }
+
+    fn note(&self, code: &'static str, noun: &str, source: &str) -> Option<Note> {
+        let (lines, more) = (some_of(&self.first, EXAMPLES), if self.count > EXAMPLES { ", ..." } else { "" });
+        (self.count > 0).then(|| {
+            Note::new(code, format!("Left out {} of {source}: line {lines}{more}.", counted(self.count, noun)))
+        })
+    }
+}
+
+impl<'a> Review<'a> {
+    pub fn new(dialect: &'a Dialect, skip_bad_rows: bool) -> Self {
+        let (excluded, totals, skipped, repeats, tail, short) = Default::default();
+        let (notes, filled) = (dialect.notes.clone(), dialect.filled);
+        Self {
+            dialect,
+            skip_bad_rows,
+            excluded,
+            totals,
+            last_data_line: 0,
+            notes,
+            skipped,
+            repeats,
+            tail,
+            short,
+            filled,
+        }
+    }
+
+    pub fn add(&mut self, found: Findings) -> Result<()> {
+        if let Some(line) = found.last_data_line {
+            self.last_data_line = line;
+            self.reject_tail()?;
+        }
+        found.faults.iter().try_for_each(|fault| self.reject(fault))?;
+        found.repeats.into_iter().for_each(|line| self.repeats.add(line));
+        self.tail.extend(found.tail);
+        // No footnote is this long.
+        if self.tail.len() > 1000 {
+            self.last_data_line = self.tail[self.tail.len() - 1].fault.line;
+            self.reject_tail()?;
+        }
+        if self.totals.len() <= MOST_TOTALS {
+            self.totals.extend(found.totals);
+        }
+        self.filled = self.filled.max(found.filled);
+        for (line, cells) in found.short {
+            if self.skip_bad_rows || self.short.last().is_none_or(|shortest| cells < shortest.1) {
+                self.short.push((line, cells));
+            }
+        }
+        if self.skip_bad_rows { Ok(()) } else { self.reject_short() }
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        let source = &self.dialect.source;
+        let previous = self.last_data_line.max(self.dialect.header_line.unwrap_or(0));
+        match self.tail.first() {
+            Some(first) if first.is_prose || first.fault.line > previous + 1 => {
+                let Fault { line, text, .. } = &first.fault;
+                self.notes.push(Note::new(
+                    "footnote",
+                    format!("Left out the footnote of {source}, from line {line}: {text}."),
+                ));
+                self.excluded.extend(self.tail.iter().filter(|remark| remark.is_row).map(|remark| remark.fault.line));
+            }
+            _ => {
+                self.last_data_line = self.tail.last().map_or(self.last_data_line, |remark| remark.fault.line);
+                self.reject_tail()?;
+            }
+        }
+        self.reject_short()?;
+        if self.totals.len() > MOST_TOTALS {
+            self.totals.clear();
+        }
+        self.notes.extend(self.skipped.note("bad_rows", "bad row", source));
+        self.notes.extend(self.repeats.note("repeated_header", "repeated header or comment line", source));
+        Ok(())
+    }
+
+    /// Takes out rows that `totals::confirm` found to be totals.
+    pub fn exclude_totals(&mut self, confirmed: &[u64]) {
+        let source = &self.dialect.source;
+        let (taken, kept): (Vec<_>, Vec<_>) =
+            self.totals.iter().partition(|(line, _)| confirmed.binary_search(line).is_ok());
+        if !taken.is_empty() {
+            let rows = some_of(taken.iter().map(|(line, label)| format!("line {line} ({})", quoted(label))), 3);
+            let message = format!(
+                "Left out {} of {source}: {rows}. --keep-totals keeps such rows.",
+                counted(taken.len(), "totals row")
+            );
+            self.notes.push(Note::new("totals_row", message));
+        }
+        if let [(line, label)] = kept[..]
+            && *line == self.last_data_line
+        {
+            let message = format!(
+                "Line {line} of {source} is labelled {}, but its numbers do not bear that out, so it counts as data.",
+                quoted(label)
+            );
+            self.notes.push(Note::new("possible_totals_row", message));
+        }
+        while confirmed.binary_search(&self.last_data_line).is_ok() {
+            self.last_data_line -= 1;
+        }
+        self.excluded.extend(confirmed);
+    }
+
+    fn reject(&mut self, fault: &Fault) -> Result<()> {
+        self.skipped.add(fault.line);
+        if self.skip_bad_rows { Ok(()) } else { Err(fault.error(&self.dialect.source)) }
+    }
+
+    fn reject_tail(&mut self) -> Result<()> {
+        std::mem::take(&mut self.tail)
+            .iter()
+            .filter(|remark| !remark.is_row)
+            .try_for_each(|remark| self.reject(&remark.fault))
+    }
+
+    fn reject_short(&mut self) -> Result<()> {
+        let filled = self.filled;
+        for (line, cells) in self.short.extract_if(.., |short| short.1 < filled).collect::<Vec<_>>() {
+            let problem = format!("has only {}, but other rows hold data in the column", counted(cells, "cell"));
+            self.reject(&Fault::new(line, problem, self.dialect.names[filled - 1].as_bytes()))?;
+            self.excluded.push(line);
+        }
+        Ok(())
+    }
+}

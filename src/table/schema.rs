@@ -1,0 +1,163 @@
+//! What is asked of a file's columns, and what they turn out to be.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{DateOrder, Input, Mark};
+use crate::diagnostic::Error;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Numbers, dates, booleans or text, whichever the cells are.
+    Detect,
+    /// Every cell is the name of a level.
+    Label,
+    LowercaseLabel,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    pub name: String,
+    pub mode: Mode,
+    /// Reading is refused, or for a tolerant request the rest are lumped together, past this many labels.
+    pub most_labels: usize,
+    /// Whether a column that cannot be read is described, and not refused.
+    pub is_tolerant: bool,
+}
+
+impl Request {
+    pub const ANY_NUMBER_OF_LABELS: usize = i32::MAX as usize - 1;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Number,
+    Date,
+    Boolean,
+    Text,
+}
+
+impl Kind {
+    pub fn has_labels(self) -> bool {
+        matches!(self, Self::Boolean | Self::Text)
+    }
+}
+
+/// How a column writes its numbers and dates, as far as that is known.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Spelling {
+    pub decimal: Option<Mark>,
+    pub date_order: Option<DateOrder>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Column {
+    pub name: String,
+    pub mode: Mode,
+    pub kind: Kind,
+    /// In level order. A cell's value is its place here; one past the end is any other label.
+    pub labels: Vec<String>,
+    pub unit: Option<String>,
+    /// That of the first input.
+    pub spelling: Spelling,
+    pub has_missing: bool,
+    /// For a tolerant request: why the column could not be used.
+    pub problem: Option<Error>,
+    /// The cells that hold words, which are read as missing in a tolerant column of numbers.
+    pub words: usize,
+    /// The value of each code that labels were given while reading.
+    pub(super) recode: Vec<f64>,
+    /// The most digits after the decimal mark.
+    pub(super) places: u8,
+}
+
+impl Column {
+    pub fn new(name: String, mode: Mode, kind: Kind, labels: Vec<String>) -> Self {
+        let recode = (0..if kind.has_labels() { labels.len() + 1 } else { 0 }).map(|code| code as f64).collect();
+        let spelling = Spelling::default();
+        Self {
+            name,
+            mode,
+            kind,
+            labels,
+            unit: None,
+            spelling,
+            has_missing: true,
+            problem: None,
+            words: 0,
+            recode,
+            places: 0,
+        }
+    }
+
+    pub fn with_spelling(self, unit: Option<String>, spelling: Spelling) -> Self {
+        Self { unit, spelling, ..self }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Schema {
+    pub columns: Vec<Column>,
+    /// The name of each input.
+    pub sources: Vec<String>,
+    /// For each input, the spelling of each column.
+    pub(super) spellings: Vec<Vec<Spelling>>,
+}
+
+impl Schema {
+    pub fn new(columns: Vec<Column>) -> Self {
+        Self { columns, ..Self::default() }
+    }
+
+    pub fn with_sources(&self, inputs: &[Input]) -> Self {
+        Self { sources: inputs.iter().map(Input::name).collect(), ..self.clone() }
+    }
+
+    /// That of the first column of an input that shows one.
+    pub fn decimal_mark(&self, source: usize) -> Option<Mark> {
+        self.columns
+            .iter()
+            .zip(&self.spellings[source])
+            .filter(|(column, _)| column.places > 0)
+            .find_map(|(_, spelling)| spelling.decimal)
+    }
+
+    /// "homes.csv, line 7"
+    pub fn place(&self, origin: Origin) -> String {
+        origin.place(&self.sources)
+    }
+}
+
+/// Which line of which input a row came from. It fits a double exactly, so it travels as a column.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin(u64);
+
+impl Origin {
+    const LINE_BITS: u32 = 36;
+
+    pub(super) fn new(source: usize, line: u64) -> Self {
+        Self((source as u64) << Self::LINE_BITS | line)
+    }
+
+    pub fn from_value(value: f64) -> Self {
+        Self(value as u64)
+    }
+
+    pub(super) fn value(self) -> f64 {
+        self.0 as f64
+    }
+
+    pub fn source(self) -> usize {
+        (self.0 >> Self::LINE_BITS) as usize
+    }
+
+    pub fn line(self) -> u64 {
+        self.0 % (1 << Self::LINE_BITS)
+    }
+
+    pub(super) fn place(self, sources: &[String]) -> String {
+        format!("{}, line {}", sources[self.source()], self.line())
+    }
+}

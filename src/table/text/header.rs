@@ -1,0 +1,353 @@
+//! Works out from the start of a file which separator it uses, which line is its header, and what its
+//! rows look like.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use foldhash::HashSet;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Index, Piece, Record, unquote};
+use crate::diagnostic::{Error, Note, Result, counted, nearest, quoted, some_of};
+use crate::formula::spell_name;
+use crate::table::ReadOptions;
+use crate::table::cell::{Cell, Marks};
+
+const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+/// How many records are tried as the header, and how many rows are sampled below it.
+const CANDIDATES: usize = 1000;
+const SAMPLE: usize = 100;
+
+#[derive(Debug, Clone, Default)]
+pub struct Dialect {
+    pub source: String,
+    pub delimiter: u8,
+    line_end: u8,
+    /// Empty for an unnamed column.
+    pub names: Vec<String>,
+    /// The names as they were written.
+    pub headings: Vec<Vec<u8>>,
+    pub header_line: Option<u64>,
+    /// Whether the rows start with a name that the header has no cell for, as R's `write.table` writes them.
+    pub row_names: bool,
+    /// The cells in an ordinary row: more than the names where rows end in a separator.
+    pub width: usize,
+    /// The columns up to the last that holds anything in the sample.
+    pub filled: usize,
+    pub last_can_be_blank: bool,
+    pub is_spaced: bool,
+    /// The first columns of text, where a totals row would have its label.
+    pub label_columns: Vec<usize>,
+    /// The decimal marks that the sample shows for certain, in any column.
+    pub marks: Marks,
+    pub notes: Vec<Note>,
+    pub(super) data_start: usize,
+    pub(super) data_line: u64,
+    pub(super) row_bytes: usize,
+    /// Whether the header has all the wanted names and a row below it.
+    pub(super) is_settled: bool,
+}
+
+/// The start of a file, split by one separator, without its blank lines.
+struct Head<'a> {
+    piece: &'a Piece,
+    delimiter: u8,
+    index: Index,
+    records: Vec<Record>,
+}
+
+impl<'a> Head<'a> {
+    fn new(piece: &'a Piece, delimiter: u8) -> Self {
+        let mut head = Self { piece, delimiter, index: Index::default(), records: Vec::new() };
+        head.index.build(piece, delimiter);
+        let has_content = |record: &Record| {
+            head.filled(*record) > 0 && separator_line(&piece.buffer[head.index.line(*record)]).is_none()
+        };
+        head.records = head.index.records.iter().copied().filter(has_content).take(CANDIDATES + SAMPLE).collect();
+        head
+    }
+
+    fn raw(&self, record: Record, column: usize) -> &'a [u8] {
+        &self.piece.buffer[self.index.span(record, column)]
+    }
+
+    fn cells(&self, record: Record) -> impl DoubleEndedIterator<Item = Cow<'a, [u8]>> + ExactSizeIterator {
+        (0..record.cells as usize).map(move |column| unquote(self.raw(record, column)))
+    }
+
+    fn filled(&self, record: Record) -> usize {
+        self.cells(record).rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1)
+    }
+
+    fn named(&self, record: Record) -> usize {
+        self.cells(record).filter(|cell| !cell.trim_ascii().is_empty()).count()
+    }
+
+    fn is_wordy(&self, record: Record) -> bool {
+        !self.cells(record).any(|cell| Cell::guess(&cell).is_value())
+    }
+
+    fn below(&self, place: usize, most: usize) -> &[Record] {
+        &self.records[place + 1..self.records.len().min(place + 1 + most)]
+    }
+
+    fn has_row_names(&self, place: usize) -> bool {
+        let (header, mut seen) = (self.records[place], HashSet::default());
+        let is_named = |row: &Record| {
+            row.cells == header.cells + 1 && self.raw(*row, 0).starts_with(b"\"") && seen.insert(self.raw(*row, 0))
+        };
+        self.below(place, SAMPLE).iter().all(is_named)
+            && self.below(place, SAMPLE).iter().any(|row| self.filled(*row) > header.cells as usize)
+    }
+
+    /// Whether a record has the shape of a header for the rows below it.
+    fn fits(&self, place: usize) -> bool {
+        let (record, below) = (self.records[place], self.below(place, 15));
+        let (cells, filled) =
+            (median(below.iter().map(|row| row.cells as usize)), median(below.iter().map(|&row| self.filled(row))));
+        let own = record.cells as usize;
+        let named = self.named(record) + usize::from(unquote(self.raw(record, 0)).is_empty());
+        (own >= filled && 2 * named > filled && 2 * cells > own) || self.has_row_names(place)
+    }
+
+    /// The likeliest header, with a score that can be compared between separators.
+    fn best_header(&self, wanted: &HashSet<String>) -> Option<(impl Ord + use<>, usize)> {
+        let mut best = None;
+        for (place, &record) in self.records.iter().enumerate().take(CANDIDATES) {
+            let is_marked = self.raw(record, 0).starts_with(b"#");
+            let mut names: HashSet<_> =
+                self.cells(record).map(|cell| fold_name(&String::from_utf8_lossy(&cell))).collect();
+            names.extend(is_marked.then(|| fold_name(&String::from_utf8_lossy(&self.raw(record, 0)[1..]))));
+            let (matched, fits) = (names.intersection(wanted).count(), self.fits(place));
+            let next = self.below(place, 1).first().copied();
+            // A title may look like a header, but then a fuller row of words follows it.
+            let is_title = next.is_some_and(|next| {
+                self.is_wordy(next) && (is_marked || self.named(next) > self.named(record) + usize::from(matched > 0))
+            });
+            let is_likely = fits && !is_title && !(is_marked && record.cells == 1);
+            best = best.max(Some(((matched, is_likely, record.cells > 1, Reverse(record.start), record.cells), place)));
+            if matched == wanted.len() && is_likely && record.cells > 1 {
+                break;
+            }
+        }
+        best
+    }
+}
+
+impl Dialect {
+    /// `piece` is the start of `source`, beginning on `first_line`.
+    pub(super) fn detect(
+        piece: &Piece,
+        first_line: u64,
+        source: &str,
+        options: &ReadOptions,
+        names: &[&str],
+    ) -> Result<Self> {
+        let text = piece.text();
+        refuse_binary(text, source)?;
+        let stated =
+            options.delimiter.or_else(|| separator_line(text.split(|&byte| byte == b'\n' || byte == b'\r').next()?));
+        let (mut tried, absent): (Vec<_>, Vec<_>) =
+            SEPARATORS.iter().partition(|&&byte| memchr::memchr(byte, text).is_some());
+        // One that is absent stands for a file of one column.
+        tried.extend(absent.first());
+        let wanted = names.iter().map(|name| fold_name(name)).filter(|_| !options.no_header).collect();
+        let heads = stated
+            .map_or(tried, |delimiter| vec![delimiter])
+            .into_iter()
+            .rev()
+            .map(|delimiter| Head::new(piece, delimiter));
+        let scored = heads.filter_map(|head| {
+            let (score, place) = head.best_header(&wanted)?;
+            // Decimal commas split every row evenly too, so without a header any other separator is likelier.
+            let is_preferred = options.no_header && head.delimiter != b',' && head.records[place].cells > 1;
+            Some(((is_preferred, score), place, head))
+        });
+        let Some((_, place, head)) = scored.max_by(|a, b| a.0.cmp(&b.0)) else {
+            return Err(match text.contains(&b'"') {
+                true => Error::data(format!("{source}, line {first_line}: a quote in the header is never closed")),
+                false => Error::data(format!("{source} is empty")).help("csvreg needs a header line and rows of data"),
+            });
+        };
+        let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+        let mut dialect = Self { source: source.to_owned(), delimiter: head.delimiter, line_end, ..Self::default() };
+        dialect.describe(&head, place, first_line, options, &wanted);
+        Ok(dialect)
+    }
+
+    fn describe(
+        &mut self,
+        head: &Head,
+        place: usize,
+        first_line: u64,
+        options: &ReadOptions,
+        wanted: &HashSet<String>,
+    ) {
+        let (buffer, line_end) = (&head.piece.buffer, self.line_end);
+        let line_of = |at: usize| first_line + memchr::memchr_iter(line_end, &buffer[Piece::START..at]).count() as u64;
+        let after = |record: Record| {
+            let end = head.index.line(record).end;
+            end + if buffer[end..head.piece.end].starts_with(b"\r\n") { 2 } else { 1 }
+        };
+        let header = head.records[place];
+        let mut rows = head.below(place, SAMPLE);
+        if place > 0 {
+            let lines = counted((line_of(header.start as usize) - first_line) as usize, "line");
+            self.notes.push(Note::new("title", format!("Passed over {lines} above the table in {}.", self.source)));
+        }
+        if options.no_header {
+            self.names = (1..=header.cells).map(|number| format!("c{number}")).collect();
+            self.headings = self.names.iter().map(|name| name.clone().into_bytes()).collect();
+            (self.data_start, rows) = (header.start as usize, &head.records[place..=place + rows.len()]);
+        } else {
+            self.row_names = head.has_row_names(place);
+            self.headings =
+                self.row_names.then(Vec::new).into_iter().chain(head.cells(header).map(Cow::into_owned)).collect();
+            self.names = self.headings.iter().map(|heading| tidy_name(&String::from_utf8_lossy(heading))).collect();
+            // NumPy writes its header as a comment.
+            if let Some(name) = self.names[0].strip_prefix('#').filter(|name| wanted.contains(&fold_name(name))) {
+                self.names[0] = name.trim().to_owned();
+            }
+            (self.header_line, self.data_start) = (Some(line_of(header.start as usize)), after(header));
+        }
+        if let [first, others @ ..] = rows
+            && is_units_row(head, *first, others)
+        {
+            let (line, text) =
+                (line_of(first.start as usize), quoted(&String::from_utf8_lossy(&buffer[head.index.line(*first)])));
+            self.notes.push(Note::new(
+                "units_row",
+                format!("Left out line {line} of {}, a row of units: {text}.", self.source),
+            ));
+            (self.data_start, rows) = (after(*first), others);
+        }
+        self.data_line = line_of(self.data_start);
+        let folded: HashSet<_> = self.names.iter().map(|name| fold_name(name)).collect();
+        self.is_settled = !rows.is_empty() && wanted.is_subset(&folded);
+        self.sample(head, rows);
+    }
+
+    fn sample(&mut self, head: &Head, rows: &[Record]) {
+        let named = self.names.len();
+        self.width =
+            median(rows.iter().filter(|&&row| head.filled(row) <= named).map(|row| row.cells as usize)).max(named);
+        self.filled = rows.iter().map(|&row| head.filled(row)).filter(|&filled| filled <= named).max().unwrap_or(0);
+        self.last_can_be_blank =
+            rows.iter().any(|&row| (2..named).contains(&head.filled(row)) && row.cells as usize == self.width);
+        self.is_spaced = rows
+            .iter()
+            .take(5)
+            .any(|&row| (0..named).any(|column| head.raw(row, column).trim_ascii() != head.raw(row, column)));
+        self.row_bytes = median(rows.iter().map(|&row| head.index.line(row).len()));
+        let mut texts = vec![0; named];
+        // Very wide files are sampled by fewer rows.
+        let rows = &rows[..rows.len().min(2 + 4000 / named)];
+        for &row in rows.iter().filter(|row| row.cells as usize <= self.width) {
+            for (column, cell) in head.cells(row).enumerate().take(named) {
+                let cell = Cell::guess(&cell);
+                self.marks.observe(&cell);
+                texts[column] += usize::from(!matches!(cell, Cell::Number(_)));
+            }
+        }
+        self.label_columns =
+            (0..named).filter(|&column| column == 0 || 2 * texts[column] > rows.len()).take(3).collect();
+    }
+
+    pub fn count_lines(&self, text: &[u8]) -> u64 {
+        memchr::memchr_iter(self.line_end, text).count() as u64
+    }
+}
+
+/// Whether `row` has only words where all the rows below it have numbers.
+fn is_units_row(head: &Head, row: Record, below: &[Record]) -> bool {
+    let below = &below[..below.len().min(5)];
+    if !head.is_wordy(row) {
+        return false;
+    }
+    let is_numeric = |&column: &usize| {
+        below.iter().any(|&other| matches!(Cell::guess(&unquote(head.raw(other, column))), Cell::Number(_)))
+    };
+    let units = (0..row.cells as usize).filter(is_numeric).map(|column| Cell::guess(&unquote(head.raw(row, column))));
+    units.filter(|cell| matches!(cell, Cell::Text)).count() >= 2
+}
+
+fn separator_line(line: &[u8]) -> Option<u8> {
+    match unquote(line).strip_prefix(b"sep=")? {
+        [] if line.ends_with(b"\t") => Some(b'\t'),
+        [separator] if separator.is_ascii() && *separator != b'"' => Some(*separator),
+        _ => None,
+    }
+}
+
+fn refuse_binary(text: &[u8], source: &str) -> Result<()> {
+    let start = &text[..text.len().min(64)];
+    let help = match start {
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            "if it is a spreadsheet, save it as CSV; if it is a zip archive, unpack it"
+        }
+        _ if start.contains(&0) => "if it is UTF-16 without a byte-order mark, add --encoding utf-16le or utf-16be",
+        _ => return Ok(()),
+    };
+    Err(Error::data(format!("{source} is not a text file")).help(help))
+}
+
+fn median(values: impl Iterator<Item = usize>) -> usize {
+    let mut values: Vec<_> = values.collect();
+    values.sort_unstable();
+    values.get(values.len() / 2).copied().unwrap_or(0)
+}
+
+fn tidy_name(name: &str) -> String {
+    name.trim_start_matches('\u{feff}').split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
+}
+
+/// A name without the differences that matching forgives.
+pub fn fold_name(name: &str) -> String {
+    tidy_name(name).to_lowercase()
+}
+
+/// The place of the column called `name`: in its own letter case or, failing that, in any.
+pub fn find_column(dialect: &Dialect, name: &str) -> Result<usize> {
+    let (source, tidy, spelled) = (&dialect.source, tidy_name(name), spell_name(name));
+    let places = |same: &dyn Fn(&str) -> bool| {
+        (0..dialect.names.len()).filter(|&place| same(&dialect.names[place])).collect::<Vec<_>>()
+    };
+    let mut found = places(&|other| other == tidy);
+    if found.is_empty() {
+        let folded = fold_name(name);
+        found = places(&|other| other.to_lowercase() == folded);
+    }
+    let is_undecodable = |place: usize| std::str::from_utf8(&dialect.headings[place]).is_err();
+    let undecodable = || {
+        Error::data(format!("the header of {source} is not UTF-8, so the column {spelled} cannot be matched"))
+            .help(ReadOptions::ENCODING_HELP)
+    };
+    match found[..] {
+        [place] if is_undecodable(place) => return Err(undecodable()),
+        [place] => return Ok(place),
+        [] if !name.is_ascii() && (0..dialect.names.len()).any(is_undecodable) => return Err(undecodable()),
+        [] => {}
+        _ => {
+            let message = format!(
+                "{source} has more than one column named {spelled}: columns {}",
+                some_of(found.iter().map(|place| place + 1), 5)
+            );
+            return Err(
+                Error::data(message).help("rename one of them, or use --skip 1 --no-header and call them c1, c2, ...")
+            );
+        }
+    }
+    let names = || dialect.names.iter().map(String::as_str).filter(|name| !name.is_empty());
+    let columns = some_of(names().map(spell_name), 12);
+    let help = match &nearest(name, names())[..] {
+        _ if dialect.names.len() == 1 && dialect.names[0].contains(name) => {
+            format!("the header was read as one column, {columns}; name the separator with --delimiter")
+        }
+        [] if names().all(|name| Cell::guess(name.as_bytes()).is_value()) => {
+            "the first line holds numbers, not names; add --no-header and call the columns c1, c2, ...".to_owned()
+        }
+        [] => format!("its columns are {columns}"),
+        near => format!("did you mean {}?", near.iter().map(|name| spell_name(name)).collect::<Vec<_>>().join(" or ")),
+    };
+    Err(Error::data(format!("{source} has no column named {spelled}")).help(help))
+}

@@ -1,0 +1,16 @@
+//! Bytes to records: opening inputs, cutting them into pieces, and finding the header and the cells.
+
+mod cutter;
+mod header;
+mod input;
+mod lanes;
+mod rows;
+mod scan;
+
+pub use cutter::{Cutter, Piece};
+pub use header::{Dialect, find_column, fold_name};
+pub use input::Input;
+pub(crate) use lanes::with_lanes;
+pub use lanes::{Lanes, WINDOW};
+pub use rows::{Fault, Findings, Remark, Rows};
+pub use scan::{Index, Record, unquote};

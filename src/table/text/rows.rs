@@ -1,0 +1,232 @@
+//! Tells a piece's rows of data from its blank lines, remarks, repeated headers and broken rows.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::{Dialect, Index, Piece, Record, unquote};
+use crate::diagnostic::{Error, counted, quoted};
+use crate::table::cell::Cell;
+use crate::table::totals::is_totals_label;
+
+/// A row that cannot be read.
+#[derive(Debug, Clone)]
+pub struct Fault {
+    pub line: u64,
+    problem: String,
+    pub text: String,
+}
+
+impl Fault {
+    pub fn new(line: u64, problem: String, text: &[u8]) -> Self {
+        Self { line, problem, text: quoted(&String::from_utf8_lossy(&text[..text.len().min(400)])) }
+    }
+
+    pub fn error(&self, source: &str) -> Error {
+        Error::data(format!("{source}, line {} {}: {}", self.line, self.problem, self.text))
+            .help("mend the line (a cell that holds the separator needs quotes around it), or leave such rows out with --skip-bad-rows")
+    }
+}
+
+/// A row of words that is a footnote if no data follows it.
+#[derive(Debug, Clone)]
+pub struct Remark {
+    /// What is wrong with it otherwise. A remark as wide as the table is listed among the rows as well.
+    pub fault: Fault,
+    pub is_row: bool,
+    /// Whether it reads as a sentence, and not as what is left of a row.
+    pub is_prose: bool,
+}
+
+/// What a piece holds besides plain rows. Whether these matter depends on the rest of the file.
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub faults: Vec<Fault>,
+    /// Lines passed over as repeated headers or comments.
+    pub repeats: Vec<u64>,
+    /// The remarks after the last row of data.
+    pub tail: Vec<Remark>,
+    pub last_data_line: Option<u64>,
+    /// Rows with a label such as "Total", by line.
+    pub totals: Vec<(u64, String)>,
+    /// Short rows that lack only columns not known to hold data: the line and number of cells of each.
+    pub short: Vec<(u64, usize)>,
+    /// The columns up to the last that holds anything.
+    pub filled: usize,
+}
+
+/// The rows of data in a piece.
+#[derive(Default)]
+pub struct Rows {
+    pub index: Index,
+    pub records: Vec<Record>,
+    /// The line of each row; empty if they simply count up from the piece's first.
+    pub lines: Vec<f64>,
+}
+
+impl Rows {
+    /// With `keep_blank`, a row of empty cells is a row, as a prediction has to line up with its input.
+    pub fn read(&mut self, piece: &Piece, dialect: &Dialect, keep_blank: bool) -> Findings {
+        let Self { index, records, lines } = self;
+        index.build(piece, dialect.delimiter);
+        records.clear();
+        lines.clear();
+        let mut found = Findings { faults: piece.blanked.clone(), filled: dialect.filled, ..Findings::default() };
+        let is_line_a_record = piece.lines == index.records.len() as u64;
+        let (mut line, mut counted_to) = (piece.first_line, Piece::START);
+        // A row that starts with one of these is neither blank nor a remark nor the header again.
+        let heading = dialect.headings[0].first().copied();
+        let starts_number =
+            |byte: u8| (byte.is_ascii_digit() || byte == b'-') && Some(byte) != heading && byte != dialect.delimiter;
+        for (place, &record) in index.records.iter().enumerate() {
+            if is_line_a_record {
+                line = piece.first_line + place as u64;
+            } else {
+                line += dialect.count_lines(&piece.buffer[counted_to..record.start as usize]);
+                counted_to = record.start as usize;
+            }
+            let row = Row { piece, index, record, dialect, line };
+            let first = piece.buffer[record.start as usize + usize::from(piece.buffer[record.start as usize] == b'"')];
+            let is_regular = record.cells as usize == dialect.width
+                && (found.filled == dialect.width || row.ends_after(found.filled));
+            let is_plain = is_regular && (starts_number(first) || row.is_plain());
+            let verdict = if is_plain { Verdict::Data } else { row.judge(keep_blank, &mut found) };
+            if verdict == Verdict::Data {
+                found.last_data_line = Some(line);
+                if !found.tail.is_empty() {
+                    found
+                        .faults
+                        .extend(found.tail.drain(..).filter(|remark| !remark.is_row).map(|remark| remark.fault));
+                }
+                let columns = &dialect.label_columns[usize::from(starts_number(first))..];
+                if let Some(label) = columns.iter().map(|&column| row.raw(column)).find(|label| is_totals_label(label))
+                {
+                    found.totals.push((line, String::from_utf8_lossy(&unquote(label)).trim().to_owned()));
+                }
+            }
+            if verdict != Verdict::LeftOut {
+                if !lines.is_empty() || line != piece.first_line + records.len() as u64 {
+                    lines.extend((lines.len()..records.len()).map(|row| (piece.first_line + row as u64) as f64));
+                    lines.push(line as f64);
+                }
+                records.push(record);
+            }
+        }
+        found.faults.sort_by_key(|fault| fault.line);
+        found
+    }
+
+    pub fn line(&self, piece: &Piece, row: usize) -> u64 {
+        self.lines.get(row).map_or(piece.first_line + row as u64, |&line| line as u64)
+    }
+
+    #[inline(always)]
+    pub fn span(&self, row: usize, column: usize) -> Range<usize> {
+        self.index.span(self.records[row], column)
+    }
+}
+
+#[derive(PartialEq)]
+enum Verdict {
+    Data,
+    /// Listed as a row, though it may turn out to be a footnote or holds nothing.
+    Hollow,
+    LeftOut,
+}
+
+struct Row<'a> {
+    piece: &'a Piece,
+    index: &'a Index,
+    record: Record,
+    dialect: &'a Dialect,
+    line: u64,
+}
+
+impl<'a> Row<'a> {
+    #[inline(always)]
+    fn raw(&self, column: usize) -> &'a [u8] {
+        &self.piece.buffer[self.index.span(self.record, column)]
+    }
+
+    fn cell(&self, column: usize) -> Cow<'a, [u8]> {
+        unquote(self.raw(column))
+    }
+
+    fn is_blank(&self, column: usize) -> bool {
+        self.raw(column).is_empty() || self.cell(column).trim_ascii().is_empty()
+    }
+
+    fn ends_after(&self, columns: usize) -> bool {
+        (columns..self.record.cells as usize).all(|column| self.is_blank(column))
+    }
+
+    /// A quick test that clears nearly every row of the right width.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        let (first, second) = (self.raw(0), self.raw(1));
+        let has_second = second.last().is_some_and(u8::is_ascii_alphanumeric) || !self.is_blank(1);
+        let (first, heading) = (first.trim_ascii(), &self.dialect.headings[0]);
+        let inner = first.strip_suffix(b"\"").map_or(first, |quoted| quoted.strip_prefix(b"\"").unwrap_or(quoted));
+        has_second && !(inner.last() == heading.last() && inner.ends_with(heading)) && !is_marked(inner)
+    }
+
+    #[cold]
+    fn judge(&self, keep_blank: bool, found: &mut Findings) -> Verdict {
+        let (cells, dialect) = (self.record.cells as usize, self.dialect);
+        let named = dialect.names.len();
+        let filled = (0..cells).rposition(|column| !self.is_blank(column)).map_or(0, |last| last + 1);
+        if filled == 0 {
+            return if keep_blank && (cells > 1 || named == 1) { Verdict::Hollow } else { Verdict::LeftOut };
+        }
+        let first = self.cell(0);
+        let has_no_values = || !(0..filled).any(|column| Cell::guess(&self.cell(column)).is_value());
+        if self.repeats_header() || (first.starts_with(b"#") && cells < dialect.filled && has_no_values()) {
+            found.repeats.push(self.line);
+            return Verdict::LeftOut;
+        }
+        // An extra empty cell is a stray separator, unless it could be an empty last cell pushed along.
+        let is_long = filled > named || (cells > dialect.width && filled == named && dialect.last_can_be_blank);
+        let is_broken = is_long || cells < dialect.filled;
+        let fault = || {
+            let problem = format!("has {}, but the header has {named}", counted(cells, "cell"));
+            Fault::new(self.line, problem, &self.piece.buffer[self.index.line(self.record)])
+        };
+        let marked = is_marked(&first);
+        let is_remark = dialect.filled > 1
+            && (filled == 1 || is_broken || marked)
+            && Cell::guess(&first) == Cell::Text
+            && (filled == 1 || (marked && is_broken) || has_no_values());
+        if is_remark {
+            found.tail.push(Remark { fault: fault(), is_row: !is_broken, is_prose: marked || first.contains(&b' ') });
+            return if is_broken { Verdict::LeftOut } else { Verdict::Hollow };
+        }
+        if is_broken {
+            found.faults.push(fault());
+            return Verdict::LeftOut;
+        }
+        found.filled = found.filled.max(filled);
+        if cells < named {
+            found.short.push((self.line, cells));
+        }
+        Verdict::Data
+    }
+
+    fn repeats_header(&self) -> bool {
+        let mut headings = self.dialect.headings[usize::from(self.dialect.row_names)..].iter().enumerate();
+        let is_same = |(column, heading): (usize, &Vec<u8>)| {
+            let raw = self.raw(column);
+            unquote(raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw)).trim_ascii() == heading.trim_ascii()
+        };
+        headings.all(is_same)
+    }
+}
+
+/// Whether a first cell starts the way footnotes do.
+#[inline(always)]
+fn is_marked(cell: &[u8]) -> bool {
+    let starts = |word: &[u8]| cell.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    match cell.first().map(u8::to_ascii_lowercase) {
+        Some(b'#' | b'*') => true,
+        Some(b's' | b'n') => [&b"source:"[..], b"sources:", b"note:", b"notes:"].into_iter().any(starts),
+        _ => false,
+    }
+}
