@@ -2,10 +2,12 @@
 
 use faer::MatRef;
 
-use super::vectorized;
+use super::vector::dispatch_simd;
 
-/// Rows that [`Columns::multiply`] handles at once. Columns are padded to a multiple of it.
-const STRIP: usize = 32;
+/// The most rows that a [`Product`] handles at once. Columns are padded to a multiple of it.
+const STRIP: usize = 16;
+/// The columns that it handles at once.
+const WIDTH: usize = 4;
 const CACHE_LINE: usize = 64;
 
 #[derive(Default)]
@@ -78,7 +80,6 @@ impl Columns {
     /// matrix and only the first `inner` columns of `left` take part. Unlike a library product, it gives
     /// a row the same bits whichever other rows come with it, which streaming prediction relies on.
     pub fn multiply<'a>(&mut self, left: &Self, inner: usize, count: usize, factor: impl Fn(usize) -> &'a [f64]) {
-        const WIDTH: usize = 4;
         self.reshape(left.rows, count);
         let mut terms = Vec::with_capacity(inner);
         for first in (0..count).step_by(WIDTH) {
@@ -92,20 +93,44 @@ impl Columns {
                     terms.push((left.start + j * left.stride, weights));
                 }
             }
-            vectorized!(for row in (0..left.rows).step_by(STRIP) {
-                let mut sums = [[0.0; STRIP]; WIDTH];
-                for (column, weights) in &terms {
-                    let strip = &left.values[column + row..][..STRIP];
-                    for k in 0..WIDTH {
-                        for lane in 0..STRIP {
-                            sums[k][lane] = weights[k].mul_add(strip[lane], sums[k][lane]);
-                        }
+            let out = &mut self.values[self.start + first * self.stride..][..width * self.stride];
+            dispatch_simd(Product { left: &left.values, terms: &terms, rows: left.rows, out, stride: self.stride });
+        }
+    }
+}
+
+/// Up to [`WIDTH`] columns of a product, whose sums stay in registers.
+struct Product<'a> {
+    left: &'a [f64],
+    /// Where each column of `left` starts, and its weight in each column of `out`.
+    terms: &'a [(usize, [f64; WIDTH])],
+    rows: usize,
+    out: &'a mut [f64],
+    stride: usize,
+}
+
+impl pulp::WithSimd for Product<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, simd: S) {
+        const VECTORS: usize = 2;
+        let strip = VECTORS * size_of::<S::f64s>() / size_of::<f64>();
+        for row in (0..self.rows).step_by(strip) {
+            let mut sums = [[simd.splat_f64s(0.0); VECTORS]; WIDTH];
+            for (column, weights) in self.terms {
+                let values = S::as_simd_f64s(&self.left[column + row..][..strip]).0;
+                for (sums, &weight) in sums.iter_mut().zip(weights) {
+                    for vector in 0..VECTORS {
+                        sums[vector] = simd.mul_add_f64s(simd.splat_f64s(weight), values[vector], sums[vector]);
                     }
                 }
-                for (k, sum) in sums.iter().enumerate().take(width) {
-                    self.values[self.start + (first + k) * self.stride + row..][..STRIP].copy_from_slice(sum);
+            }
+            for (index, sums) in sums.iter().enumerate() {
+                if let Some(out) = self.out.get_mut(index * self.stride + row..).and_then(|out| out.get_mut(..strip)) {
+                    S::as_mut_simd_f64s(out).0.copy_from_slice(sums);
                 }
-            });
+            }
         }
     }
 }

@@ -97,8 +97,8 @@ impl Extent {
             (mins, maxes)
         });
         Self {
-            min: mins.iter().chain(rest).copied().fold(f64::INFINITY, f64::min),
-            max: maxes.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max),
+            min: mins.iter().chain(rest).fold(f64::INFINITY, |min, &value| if value < min { value } else { min }),
+            max: maxes.iter().chain(rest).fold(f64::NEG_INFINITY, |max, &value| if value > max { value } else { max }),
         }
     }
 

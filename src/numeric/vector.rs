@@ -16,7 +16,12 @@ pub(crate) use vectorized;
 
 #[inline(always)]
 pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
-    if cfg!(feature = "portable") { body() } else { pulp::Arch::new().dispatch(body) }
+    dispatch_simd(body)
+}
+
+#[inline(always)]
+pub fn dispatch_simd<Kernel: pulp::WithSimd>(kernel: Kernel) -> Kernel::Output {
+    if cfg!(feature = "portable") { kernel.with_simd(pulp::Scalar) } else { pulp::Arch::new().dispatch(kernel) }
 }
 
 /// Σ term(aᵢ, bᵢ)

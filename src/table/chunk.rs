@@ -145,17 +145,25 @@ impl Packer {
 
     /// Whether every value comes back exactly.
     fn try_integers(&mut self, values: &[f64], scale: f64) -> bool {
-        let integers = self.claim::<i32>();
+        let (integers, inverse) = (self.claim::<i32>(), scale.recip());
         vectorized!({
             let mut inexact = 0_u64;
             for (integer, &value) in integers.iter_mut().zip(values) {
                 let whole = (value * scale + ROUNDER).to_bits() as i32;
-                inexact |= u64::from(!value.is_nan() & ((whole == MISSING) | (f64::from(whole) / scale != value)));
+                inexact |=
+                    u64::from(!value.is_nan() & ((whole == MISSING) | (unscale(whole, scale, inverse) != value)));
                 *integer = if value.is_nan() { MISSING } else { whole };
             }
             inexact == 0
         })
     }
+}
+
+/// whole / scale by Markstein's correction step, which is several times faster than dividing.
+#[inline(always)]
+fn unscale(whole: i32, scale: f64, inverse: f64) -> f64 {
+    let guess = f64::from(whole) * inverse;
+    (-guess).mul_add(scale, whole.into()).mul_add(inverse, guess)
 }
 
 pub enum Picked<'a> {
@@ -166,14 +174,16 @@ pub enum Picked<'a> {
 impl Picked<'_> {
     /// outᵢ = change(outᵢ, the i-th picked value)
     #[inline(always)]
-    fn apply<T: Copy>(&self, values: &[T], out: &mut [f64], change: impl Fn(f64, T) -> f64) {
+    fn apply<T: Copy + Default>(&self, values: &[T], out: &mut [f64], change: impl Fn(f64, T) -> f64) {
         match self {
             Self::Run(run) => vectorized!(for (out, &value) in out.iter_mut().zip(&values[run.clone()]) {
                 *out = change(*out, value);
             }),
-            Self::Listed(rows) => vectorized!(for (out, &row) in out.iter_mut().zip(*rows) {
-                // The clamp, which never acts, spares a bounds check that would stop vectorisation.
-                *out = change(*out, values[(row as usize).min(values.len().saturating_sub(1))]);
+            // Vector gathers are slower than plain loads, so only the change is vectorised.
+            Self::Listed(rows) => vectorized!(for (out, rows) in out.chunks_mut(64).zip(rows.chunks(64)) {
+                let mut picked = [T::default(); 64];
+                picked.iter_mut().zip(rows).for_each(|(picked, &row)| *picked = values[row as usize]);
+                out.iter_mut().zip(picked).for_each(|(out, value)| *out = change(*out, value));
             }),
         }
     }
@@ -188,8 +198,9 @@ impl Shape {
             Encoding::Double => picked.apply(self.take(&mut rest), out, |_, value: f64| value),
             Encoding::Scaled(places) => {
                 let scale = POWERS_OF_TEN[usize::from(places)];
+                let inverse = scale.recip();
                 picked.apply(self.take(&mut rest), out, move |_, value: i32| {
-                    if value == MISSING { f64::NAN } else { f64::from(value) / scale }
+                    if value == MISSING { f64::NAN } else { unscale(value, scale, inverse) }
                 });
             }
             Encoding::Codes => {
@@ -214,14 +225,22 @@ impl Shape {
         }
         if field.has_doubts {
             let spelling = schema.spellings[self.source][column];
-            let grouping = spelling.decimal.map_or(u8::MAX, |mark| Doubt::from(mark.other()) as u8);
-            picked.apply(self.take(&mut rest), out, |value, doubt: u8| match doubt {
-                _ if doubt == grouping => (value * 1000.0).round(),
-                _ if doubt == Doubt::DayFirst as u8 && spelling.date_order == Some(DateOrder::MonthFirst) => {
-                    swap_day_and_month(value)
-                }
-                _ => value,
-            });
+            let doubts = self.take(&mut rest);
+            if spelling.date_order == Some(DateOrder::MonthFirst) {
+                picked.apply(doubts, out, |value, doubt: u8| {
+                    if doubt == Doubt::DayFirst as u8 { swap_day_and_month(value) } else { value }
+                });
+            } else if let Some(grouping) = spelling
+                .decimal
+                .map(|mark| Doubt::from(mark.other()) as u8)
+                .filter(|&doubt| memchr::memchr(doubt, doubts).is_some())
+            {
+                picked.apply(
+                    doubts,
+                    out,
+                    move |value, doubt: u8| if doubt == grouping { (value * 1000.0).round() } else { value },
+                );
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::cell::{Cell, Number, Shows, label, trim};
 use super::chunk::{Doubt, Packer};
-use super::decimals::Decimals;
+use super::decimals::{Decimals, Source};
 use super::evidence::{Evidence, Sign};
 use super::labels::Labels;
 use super::text::{Dialect, Piece, Rows, unquote};
@@ -64,6 +64,9 @@ pub struct ColumnReader<'a> {
     remembered: HashMap<Box<[u8]>, Meaning>,
     /// Whether the last piece had any numbers, and so whether the fast path is worth trying.
     had_numbers: bool,
+    /// What the fast path has learnt: whether numbers come in quotes or spaces, and how long they are.
+    is_wrapped: bool,
+    words: usize,
     pub evidence: Evidence,
     pub tally: Tally,
 }
@@ -71,7 +74,18 @@ pub struct ColumnReader<'a> {
 impl<'a> ColumnReader<'a> {
     pub fn new(place: usize, mode: Mode, labels: &'a Labels, missing_numbers: &'a [f64]) -> Self {
         let (remembered, evidence, tally) = Default::default();
-        Self { place, mode, labels, missing_numbers, remembered, had_numbers: mode == Mode::Detect, evidence, tally }
+        Self {
+            place,
+            mode,
+            labels,
+            missing_numbers,
+            remembered,
+            had_numbers: mode == Mode::Detect,
+            is_wrapped: false,
+            words: 1,
+            evidence,
+            tally,
+        }
     }
 
     pub fn read(&mut self, cells: &Cells, scratch: &mut Scratch, packer: &mut Packer) {
@@ -114,6 +128,7 @@ impl<'a> ColumnReader<'a> {
                         dates += 1;
                     }
                     Err(number) => {
+                        self.is_wrapped |= is_wrapped(raw);
                         places = places.max(number.places.min(u8::MAX.into()) as u8);
                         scratch.set(
                             row,
@@ -138,34 +153,25 @@ impl<'a> ColumnReader<'a> {
         let sure = self.evidence.marks().only();
         let likely = if self.evidence.has(&Sign::DoubtfulMark(Mark::Comma)) { Mark::Comma } else { Mark::Point };
         let mark = cells.options.decimal.or(sure).or(cells.dialect.marks.only()).unwrap_or(likely);
-        let is_wrapped = cells.rows.index.has_quotes || cells.dialect.is_spaced;
-        scratch.decimals.parse(
-            &cells.piece.buffer,
-            cells.rows,
-            self.place,
-            mark.byte(),
-            is_wrapped,
-            &mut scratch.values,
-        );
+        let bytes = &cells.piece.buffer;
+        self.is_wrapped |= !scratch.values.is_empty() && is_wrapped(&bytes[cells.rows.span(0, self.place)]);
+        let source =
+            Source { bytes, rows: cells.rows, column: self.place, mark: mark.byte(), is_wrapped: self.is_wrapped };
+        scratch.decimals.parse(source, &mut self.words, &mut scratch.values);
         for &missing in self.missing_numbers {
             vector::map(&mut scratch.values, move |value| if value == missing { f64::NAN } else { value });
         }
-        let (decimals, values) = (&scratch.decimals, &scratch.values);
-        let parsed = || (0..values.len()).filter(|&row| !values[row].is_nan());
-        self.look_for(cells, Sign::Number, || parsed().next());
-        self.look_for(cells, Sign::Unit(String::new()), || parsed().find(|&row| values[row] != 0.0));
-        if decimals.most_places() > 0 {
-            self.look_for(cells, Sign::Decimal(mark), || {
-                parsed().find(|&row| decimals.has_mark(row) && !decimals.is_doubtful(row))
-            });
+        let (decimals, values, places) = (&scratch.decimals, &scratch.values, scratch.decimals.most_places());
+        self.look_for(cells, Sign::Number, || values.iter().position(|value| !value.is_nan()));
+        self.look_for(cells, Sign::Bare, || values.iter().position(|value| value.abs() > 0.0));
+        if places > 0 && sure != Some(mark) {
+            self.look_for(cells, Sign::Decimal(mark), || decimals.first_sure(values));
             if !self.evidence.has(&Sign::Decimal(mark)) {
-                self.look_for(cells, Sign::DoubtfulMark(mark), || parsed().find(|&row| decimals.is_doubtful(row)));
-                scratch
-                    .doubts
-                    .extend((0..values.len()).map(|row| u8::from(decimals.is_doubtful(row)) * Doubt::from(mark) as u8));
+                decimals.mark_doubts(values, Doubt::from(mark) as u8, &mut scratch.doubts);
+                self.look_for(cells, Sign::DoubtfulMark(mark), || scratch.doubts.iter().position(|&doubt| doubt != 0));
             }
         }
-        decimals.most_places()
+        places
     }
 
     fn look_for(&mut self, cells: &Cells, sign: Sign, find: impl FnOnce() -> Option<usize>) {
@@ -235,8 +241,10 @@ impl<'a> ColumnReader<'a> {
 
     fn record_number(&mut self, cells: &Cells, row: usize, number: &Number) {
         self.record(cells, row, Sign::Number);
-        if number.value != 0.0 || !number.unit.is_empty() {
+        if !number.unit.is_empty() {
             self.record(cells, row, Sign::Unit(number.unit.clone()));
+        } else if number.value != 0.0 {
+            self.record(cells, row, Sign::Bare);
         }
         match number.mark {
             Shows::Surely(mark) => self.record(cells, row, Sign::Decimal(mark)),
@@ -244,6 +252,10 @@ impl<'a> ColumnReader<'a> {
             Shows::Nothing => {}
         }
     }
+}
+
+fn is_wrapped(raw: &[u8]) -> bool {
+    [raw.first(), raw.last()].into_iter().flatten().any(|byte| matches!(byte, b'"' | b' '))
 }
 
 impl Scratch {

@@ -20,7 +20,8 @@ pub enum Sign {
     DoubtfulMark(Mark),
     Order(DateOrder),
     DoubtfulOrder,
-    /// Empty for a bare number other than zero.
+    /// A number other than zero that has no unit.
+    Bare,
     Unit(String),
     Placeholder(String),
 }
@@ -77,13 +78,13 @@ impl Evidence {
         marks
     }
 
-    /// In order of first sighting.
+    /// In order of first sighting, with an empty name for none.
     pub fn units(&self) -> Vec<(&str, &Sighting)> {
-        let mut units: Vec<_> = self
+        let named = self
             .0
             .iter()
-            .filter_map(|(sign, seen)| if let Sign::Unit(unit) = sign { Some((&**unit, seen)) } else { None })
-            .collect();
+            .filter_map(|(sign, seen)| if let Sign::Unit(unit) = sign { Some((&**unit, seen)) } else { None });
+        let mut units: Vec<_> = named.chain(self.get(&Sign::Bare).map(|seen| ("", seen))).collect();
         units.sort_by_key(|unit| unit.1.origin);
         units
     }

@@ -57,12 +57,11 @@ static FIRST_PAIRS: [u32; 32] = {
     pairs
 };
 
-#[inline(always)]
 fn figure(label: &[u8]) -> Option<Figure> {
     let start = label.iter().take(4).position(|byte| !matches!(byte, b' ' | b'"'))?;
     let end = label.iter().rposition(|byte| !matches!(byte, b' ' | b'"' | b':'))? + 1;
     let label = label.get(start..end).filter(|label| (2..40).contains(&label.len()))?;
-    if FIRST_PAIRS[usize::from(label[0] % 32)] >> (label[1] % 32) & 1 == 1 {
+    if starts_a_word(label[0], label[1]) {
         let first = label.split(|byte| !byte.is_ascii_alphanumeric()).next()?;
         if let Some(found) = WORDS.iter().find(|(word, _)| word.as_bytes().eq_ignore_ascii_case(first)) {
             return Some(found.1);
@@ -78,7 +77,16 @@ fn figure(label: &[u8]) -> Option<Figure> {
 
 #[inline(always)]
 pub fn is_totals_label(label: &[u8]) -> bool {
-    figure(label).is_some()
+    let (&[a, b, c, ..], &[.., x, y, z]) = (label, label) else { return figure(label).is_some() };
+    let ends_a_word = |before: u8, last: u8| matches!([before | 0x20, last | 0x20], [b'a', b'l'] | [b'g', b'e']);
+    let may_start =
+        if matches!(a, b'"' | b' ') { b == b'"' || b == b' ' || starts_a_word(b, c) } else { starts_a_word(a, b) };
+    (may_start || ends_a_word(y, z) || ends_a_word(x, y)) && figure(label).is_some()
+}
+
+#[inline(always)]
+fn starts_a_word(first: u8, second: u8) -> bool {
+    FIRST_PAIRS[usize::from(first % 32)] >> (second % 32) & 1 == 1
 }
 
 #[derive(Clone, Copy, Default)]

@@ -35,7 +35,6 @@ pub struct Dialect {
     /// The columns up to the last that holds anything in the sample.
     pub filled: usize,
     pub last_can_be_blank: bool,
-    pub is_spaced: bool,
     /// The first columns of text, where a totals row would have its label.
     pub label_columns: Vec<usize>,
     /// The decimal marks that the sample shows for certain, in any column.
@@ -234,10 +233,6 @@ impl Dialect {
         self.filled = rows.iter().map(|&row| head.filled(row)).filter(|&filled| filled <= named).max().unwrap_or(0);
         self.last_can_be_blank =
             rows.iter().any(|&row| (2..named).contains(&head.filled(row)) && row.cells as usize == self.width);
-        self.is_spaced = rows
-            .iter()
-            .take(5)
-            .any(|&row| (0..named).any(|column| head.raw(row, column).trim_ascii() != head.raw(row, column)));
         self.row_bytes = median(rows.iter().map(|&row| head.index.line(row).len()));
         let mut texts = vec![0; named];
         // Very wide files are sampled by fewer rows.

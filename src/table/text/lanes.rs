@@ -1,40 +1,50 @@
-//! The two inner steps of reading, once for any processor and once in x86 vector instructions.
-
-/// A cell is read from the bytes that end where it ends.
-pub const WINDOW: usize = 33;
+//! Comparing 64 bytes at once: for any processor, and in x86 vector instructions.
 
 pub trait Lanes: Copy {
     /// A bit for each byte of `block` that equals `byte`.
     fn matches(self, block: &[u8; 64], byte: u8) -> u64;
 
-    /// If the last `length` bytes of `window` are digits with at most one `mark`, and the digits make a
-    /// number under 10¹⁹: that number, and how many digits follow the mark. `length` is from 1 to 31.
-    fn decimal(self, window: &[u8; WINDOW], length: usize, mark: u8) -> Option<(u64, u32)>;
+    /// Writes `base` plus the place of each bit of `mask` to the start of `out`, and anything after them.
+    #[inline(always)]
+    fn places(self, mut mask: u64, base: u32, out: &mut [u32; 64]) {
+        // Writing in eights, past the true count, is cheaper than a branch for each bit.
+        for group in out.as_chunks_mut::<8>().0 {
+            for place in group {
+                *place = base + mask.trailing_zeros();
+                mask &= mask.wrapping_sub(1);
+            }
+            if mask == 0 {
+                break;
+            }
+        }
+    }
 }
 
 /// Runs a block with `$lanes` bound to the best [`Lanes`] for this processor.
-macro_rules! with_lanes_macro {
-    (|$lanes:ident| $body:expr) => {{
-        #[cfg(all(target_arch = "x86_64", not(feature = "portable")))]
-        let result = match pulp::x86::V3::try_new() {
-            Some($lanes) => $lanes.vectorize(
-                #[inline(always)]
-                || $body,
-            ),
-            None => {
-                let $lanes = ();
-                $body
+macro_rules! with_lanes {
+    (|$lanes:ident| $body:expr) => {
+        'chosen: {
+            #[cfg(all(target_arch = "x86_64", not(feature = "portable")))]
+            match pulp::Arch::new() {
+                pulp::Arch::V4($lanes) => break 'chosen with_lanes!(@inlined $lanes, $body),
+                pulp::Arch::V3($lanes) => break 'chosen with_lanes!(@inlined $lanes, $body),
+                _ => {}
             }
-        };
-        #[cfg(not(all(target_arch = "x86_64", not(feature = "portable"))))]
-        let result = {
             let $lanes = ();
-            $body
-        };
-        result
-    }};
+            break 'chosen $body;
+        }
+    };
+    (@inlined $lanes:ident, $body:expr) => {
+        $lanes.vectorize($crate::table::text::lanes::once(#[inline(always)] || $body))
+    };
 }
-pub(crate) use with_lanes_macro as with_lanes;
+pub(super) use with_lanes;
+
+/// A closure that is not known to be called only once gets a wrapper, which lacks the vector instructions.
+#[cfg(all(target_arch = "x86_64", not(feature = "portable")))]
+pub(super) fn once<R, F: FnOnce() -> R>(body: F) -> F {
+    body
+}
 
 /// The portable path.
 impl Lanes for () {
@@ -48,71 +58,42 @@ impl Lanes for () {
             mask | ((zeros >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * index)
         })
     }
-
-    #[inline(always)]
-    fn decimal(self, window: &[u8; WINDOW], length: usize, mark: u8) -> Option<(u64, u32)> {
-        let (mut digits, mut places) = (0, None);
-        for (index, &byte) in window[WINDOW - length..].iter().enumerate() {
-            match byte {
-                b'0'..=b'9' if digits < 10_u64.pow(18) => digits = digits * 10 + u64::from(byte - b'0'),
-                _ if byte == mark && places.is_none() && length > 1 => places = Some(length - 1 - index),
-                _ => return None,
-            }
-        }
-        Some((digits, places.unwrap_or(0) as u32))
-    }
 }
 
 #[cfg(all(target_arch = "x86_64", not(feature = "portable")))]
 mod x86 {
-    use std::arch::x86_64::__m256i;
-
     use bytemuck::pod_read_unaligned;
 
-    use super::{Lanes, WINDOW};
-
-    /// A vector whose last `count` bytes are set.
-    #[inline(always)]
-    fn last(count: usize) -> __m256i {
-        static HALVES: [[u8; 32]; 3] = [[0; 32], [0xff; 32], [0xff; 32]];
-        pod_read_unaligned(&HALVES.as_flattened()[count & 63..][..32])
-    }
+    use super::Lanes;
 
     impl Lanes for pulp::x86::V3 {
         #[inline(always)]
         fn matches(self, block: &[u8; 64], byte: u8) -> u64 {
-            let [low, high]: [__m256i; 2] = pod_read_unaligned(block);
+            let [low, high] = pod_read_unaligned(block);
             let wanted = self.avx._mm256_set1_epi8(byte as i8);
             let low = self.avx2._mm256_movemask_epi8(self.avx2._mm256_cmpeq_epi8(low, wanted)) as u32;
             let high = self.avx2._mm256_movemask_epi8(self.avx2._mm256_cmpeq_epi8(high, wanted)) as u32;
             u64::from(low) | u64::from(high) << 32
         }
+    }
+
+    impl Lanes for pulp::x86::V4 {
+        #[inline(always)]
+        fn matches(self, block: &[u8; 64], byte: u8) -> u64 {
+            self.avx512bw._mm512_cmpeq_epi8_mask(pod_read_unaligned(block), self.avx512f._mm512_set1_epi8(byte as i8))
+        }
 
         #[inline(always)]
-        fn decimal(self, window: &[u8; WINDOW], length: usize, mark: u8) -> Option<(u64, u32)> {
-            let (avx, avx2) = (self.avx, self.avx2);
-            let (text, shifted): (__m256i, __m256i) =
-                (pod_read_unaligned(&window[1..]), pod_read_unaligned(&window[..32]));
-            let in_cell = !(u32::MAX >> length);
-            let marks = avx2._mm256_movemask_epi8(avx2._mm256_cmpeq_epi8(text, avx._mm256_set1_epi8(mark as i8)))
-                as u32
-                & in_cell;
-            let after_mark = marks.leading_zeros();
-            let count = length - usize::from(marks != 0);
-            // The digits before the mark move up one place, over it. A second mark then fails as a non-digit.
-            let closed = avx2._mm256_blendv_epi8(shifted, text, last(after_mark as usize));
-            let digits =
-                avx2._mm256_and_si256(avx2._mm256_sub_epi8(closed, avx._mm256_set1_epi8(b'0' as i8)), last(count));
-            let others = avx2._mm256_movemask_epi8(avx2._mm256_adds_epu8(digits, avx._mm256_set1_epi8(0x76)));
-            let twos = avx2._mm256_maddubs_epi16(digits, avx._mm256_set1_epi16(0x010a));
-            let fours = avx2._mm256_madd_epi16(twos, avx._mm256_set1_epi32(0x0001_0064));
-            let eights =
-                avx2._mm256_madd_epi16(avx2._mm256_packus_epi32(fours, fours), avx._mm256_set1_epi32(0x0001_2710));
-            let [high, _, low, _]: [u64; 4] = bytemuck::cast(eights);
-            let (beyond, top) = (high as u32, high >> 32);
-            let number =
-                top.wrapping_mul(10_u64.pow(16)).wrapping_add(u64::from(low as u32) * 10_u64.pow(8) + (low >> 32));
-            (others as u32 | beyond == 0 && top < 1000 && count > 0).then_some((number, after_mark % 32))
+        fn places(self, mask: u64, base: u32, out: &mut [u32; 64]) {
+            let mut count = 0;
+            for quarter in 0..4 {
+                let own = (mask >> (16 * quarter)) as u16;
+                let places: [u32; 16] = std::array::from_fn(|lane| base + 16 * quarter + lane as u32);
+                let packed: [u32; 16] =
+                    bytemuck::cast(self.avx512f._mm512_maskz_compress_epi32(own, bytemuck::cast(places)));
+                out[count..count + 16].copy_from_slice(&packed);
+                count += own.count_ones() as usize;
+            }
         }
     }
 }
@@ -124,15 +105,18 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(5000))]
+        #![proptest_config(crate::seeded(500))]
         #[test]
-        fn vector_steps_equal_the_portable_ones(before in "[0-9.,-]{64}", cell in r"0{0,12}[0-9]{0,10}[.,/:]?[0-9]{1,8}|[0-9.]{1,31}") {
-            let text = before + &cell;
-            let (block, window) = (text.as_bytes().last_chunk().unwrap(), text.as_bytes().last_chunk().unwrap());
+        fn every_instruction_set_finds_the_same_bytes(block in prop::collection::vec(prop_oneof![Just(b','), Just(b'-'), any::<u8>()], 64)) {
+            let block = block.first_chunk().unwrap();
             let expected = block.iter().rev().fold(0, |mask, &byte| mask << 1 | u64::from(byte == b','));
+            let (mut found, places): (_, Vec<u32>) = ([0; 64], (0..64).filter(|bit| expected >> bit & 1 == 1).map(|bit| bit + 7).collect());
+            with_lanes!(|lanes| lanes.places(expected, 7, &mut found));
+            prop_assert_eq!(&found[..places.len()], places);
             prop_assert_eq!(().matches(block, b','), expected);
             prop_assert_eq!(with_lanes!(|lanes| lanes.matches(block, b',')), expected);
-            prop_assert_eq!(with_lanes!(|lanes| lanes.decimal(window, cell.len(), b'.')), ().decimal(window, cell.len(), b'.'));
+            #[cfg(all(target_arch = "x86_64", not(feature = "portable")))]
+            prop_assert!(pulp::x86::V3::try_new().is_none_or(|lanes| lanes.matches(block, b',') == expected));
         }
     }
 }

@@ -10,7 +10,5 @@ mod scan;
 pub use cutter::{Cutter, Piece};
 pub use header::{Dialect, find_column, fold_name};
 pub use input::Input;
-pub(crate) use lanes::with_lanes;
-pub use lanes::{Lanes, WINDOW};
 pub use rows::{Fault, Findings, Remark, Rows};
 pub use scan::{Index, Record, unquote};

@@ -4,7 +4,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Lanes, Piece, with_lanes};
+use super::Piece;
+use super::lanes::{Lanes, with_lanes};
 
 pub fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
@@ -162,6 +163,19 @@ pub struct Record {
     pub cells: u32,
 }
 
+impl Record {
+    /// Empty for a column that the record is too short to have.
+    #[inline(always)]
+    pub fn span(self, ends: &[u32], column: usize) -> Range<usize> {
+        let cell = self.first as usize + column;
+        match column {
+            _ if column >= self.cells as usize => self.start as usize..self.start as usize,
+            0 => self.start as usize..ends[cell] as usize,
+            _ => ends[cell - 1] as usize + 1..ends[cell] as usize,
+        }
+    }
+}
+
 /// Where the cells and records of a piece lie. An unfinished last record is not listed.
 #[derive(Default)]
 pub struct Index {
@@ -195,18 +209,7 @@ impl Index {
             if self.ends.len() < count + 64 {
                 self.ends.resize(2 * count + 64, 0);
             }
-            let found = cell_ends.count_ones() as usize;
-            let (mut left, ends) = (cell_ends, &mut self.ends[count..count + 64]);
-            // Writing in eights, past the true count, is cheaper than a branch for each cell.
-            for (group, ends) in ends.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-                for end in ends {
-                    *end = base as u32 + left.trailing_zeros();
-                    left &= left.wrapping_sub(1);
-                }
-                if found <= 8 * group + 8 {
-                    break;
-                }
-            }
+            lanes.places(cell_ends, base as u32, self.ends[count..].first_chunk_mut().expect("room was just made"));
             for bit in bits(record_ends) {
                 let next = count + (cell_ends << (63 - bit)).count_ones() as usize;
                 self.records.push(Record { start: start as u32, first: first as u32, cells: (next - first) as u32 });
@@ -215,19 +218,13 @@ impl Index {
                     start += 1;
                 }
             }
-            count += found;
+            count += cell_ends.count_ones() as usize;
         }
     }
 
-    /// Empty for a column that the record is too short to have.
     #[inline(always)]
     pub fn span(&self, record: Record, column: usize) -> Range<usize> {
-        let cell = record.first as usize + column;
-        match column {
-            _ if column >= record.cells as usize => record.start as usize..record.start as usize,
-            0 => record.start as usize..self.ends[cell] as usize,
-            _ => self.ends[cell - 1] as usize + 1..self.ends[cell] as usize,
-        }
+        record.span(&self.ends, column)
     }
 
     /// The whole record, without its line end.
