@@ -3,8 +3,15 @@
 
 pub const LANES: usize = 16;
 
-/// Runs a block with the widest vector instructions that this processor has.
+/// Runs a block with the widest vector instructions that this processor has. With `move`, what it
+/// captures can stay in registers, where the compiler would otherwise reload it after every store.
 macro_rules! vectorized {
+    (move $body:expr) => {
+        $crate::numeric::vector::dispatch(
+            #[inline(always)]
+            move || $body,
+        )
+    };
     ($body:expr) => {
         $crate::numeric::vector::dispatch(
             #[inline(always)]
@@ -56,7 +63,7 @@ pub fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
 /// targetᵢ = change(targetᵢ)
 #[inline(always)]
 pub fn map(target: &mut [f64], change: impl Fn(f64) -> f64) {
-    vectorized!(for value in target {
+    vectorized!(move for value in target {
         *value = change(*value);
     })
 }
@@ -64,7 +71,7 @@ pub fn map(target: &mut [f64], change: impl Fn(f64) -> f64) {
 /// targetᵢ = change(targetᵢ, otherᵢ)
 #[inline(always)]
 pub fn combine(target: &mut [f64], other: &[f64], change: impl Fn(f64, f64) -> f64) {
-    vectorized!(for (value, &other) in target.iter_mut().zip(other) {
+    vectorized!(move for (value, &other) in target.iter_mut().zip(other) {
         *value = change(*value, other);
     })
 }
@@ -81,7 +88,7 @@ pub fn multiply(target: &mut [f64], other: &[f64]) {
 /// Whether `test` holds anywhere. It looks at every value, which is faster than stopping early.
 #[inline(always)]
 pub fn any(values: &[f64], test: impl Fn(f64) -> bool) -> bool {
-    vectorized!(values.iter().fold(false, |found, &value| found | test(value)))
+    vectorized!(move values.iter().fold(false, |found, &value| found | test(value)))
 }
 
 /// Σ ln(valueᵢ) for positive normal numbers, with one logarithm for many values.

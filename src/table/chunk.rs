@@ -146,7 +146,7 @@ impl Packer {
     /// Whether every value comes back exactly.
     fn try_integers(&mut self, values: &[f64], scale: f64) -> bool {
         let (integers, inverse) = (self.claim::<i32>(), scale.recip());
-        vectorized!({
+        vectorized!(move {
             let mut inexact = 0_u64;
             for (integer, &value) in integers.iter_mut().zip(values) {
                 let whole = (value * scale + ROUNDER).to_bits() as i32;
@@ -176,11 +176,11 @@ impl Picked<'_> {
     #[inline(always)]
     fn apply<T: Copy + Default>(&self, values: &[T], out: &mut [f64], change: impl Fn(f64, T) -> f64) {
         match self {
-            Self::Run(run) => vectorized!(for (out, &value) in out.iter_mut().zip(&values[run.clone()]) {
+            Self::Run(run) => vectorized!(move for (out, &value) in out.iter_mut().zip(&values[run.clone()]) {
                 *out = change(*out, value);
             }),
             // Vector gathers are slower than plain loads, so only the change is vectorised.
-            Self::Listed(rows) => vectorized!(for (out, rows) in out.chunks_mut(64).zip(rows.chunks(64)) {
+            Self::Listed(rows) => vectorized!(move for (out, rows) in out.chunks_mut(64).zip(rows.chunks(64)) {
                 let mut picked = [T::default(); 64];
                 picked.iter_mut().zip(rows).for_each(|(picked, &row)| *picked = values[row as usize]);
                 out.iter_mut().zip(picked).for_each(|(out, value)| *out = change(*out, value));
