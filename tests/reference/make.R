@@ -1,0 +1,68 @@
+# Reference values from R. make.py runs this; it prints one case to a line.
+suppressMessages({library(sandwich); library(lmtest); library(nlme); library(jsonlite)})
+options(digits = 17)
+invisible(Sys.setlocale("LC_COLLATE", "C"))
+d <- read.csv("panel.csv", stringsAsFactors = TRUE)
+
+emit <- function(args, expect, tolerance = 1e-9) {
+  case <- list(peer = "R", args = args, tolerance = tolerance, expect = expect)
+  cat(toJSON(case, auto_unbox = TRUE, digits = I(17), na = "null"), "\n", sep = "")
+}
+table_of <- function(estimate, error) unname(Map(function(b, s) list(estimate = b, std_error = s), estimate, error))
+with_errors <- function(fit, covariance) {
+  kept <- !is.na(coef(fit))
+  error <- replace(coef(fit), kept, sqrt(diag(covariance)))
+  table_of(coef(fit), error)
+}
+wald <- function(fit, covariance) {
+  b <- na.omit(coef(fit))[-1]
+  drop(b %*% solve(covariance[-1, -1], b)) / length(b)
+}
+
+# The order and coding of columns, and which of a collinear set is left out.
+for (side in c("x * g", "0 + x:g", "0 + g:h", "g:h", "x + g:h", "0 + x:g + h", "g / x", "h / g", "(x + z + g)^2",
+               "g * h - g", "x:g + x:h", "0 + x + g + h", "x:z:g + z", "store + x", "x + store + week", "x * store",
+               "0 + store + x", "area + store", "store + area + x", "x + I(2 * x) + store + chain",
+               "store:h + z", "poly(x, 2, raw = TRUE) * h", "I(x > 5) * z", "scale(x) + log(z)")) {
+  fit <- lm(as.formula(paste("y ~", side)), d)
+  emit(c("ols", paste("y ~", side), "panel.csv"),
+       list(coefficients = with_errors(fit, vcov(fit, complete = FALSE)), df_resid = fit$df.residual, sigma = sigma(fit)))
+}
+
+for (side in c("x + z + g", "x + store", "x * h + store + week")) {
+  for (weighted in c(FALSE, TRUE)) {
+    formula <- paste("y ~", side)
+    fit <- if (weighted) lm(as.formula(formula), d, weights = 1 / z) else lm(as.formula(formula), d)
+    command <- if (weighted) c("wls", formula, "panel.csv", "--weights", "1/z") else c("ols", formula, "panel.csv")
+    covariances <- list(
+      "--cov=hc0" = vcovHC(fit, "HC0"), "--cov=hc1" = vcovHC(fit, "HC1"),
+      "--cov=hc2" = vcovHC(fit, "HC2"), "--cov=hc3" = vcovHC(fit, "HC3"),
+      "--lags=7" = NeweyWest(fit, lag = 7, prewhite = FALSE, adjust = TRUE),
+      "--cluster=firm" = vcovCL(fit, d$firm, type = "HC1"))
+    for (option in names(covariances)) {
+      v <- covariances[[option]]
+      emit(c(command, option), list(coefficients = with_errors(fit, v), f = wald(fit, v)), 1e-8)
+    }
+  }
+}
+
+fit <- lm(y ~ x + z + g, d)
+emit(c("bptest", "y ~ x + z + g", "panel.csv"), list(statistic = unname(bptest(fit)$statistic)))
+emit(c("bptest", "y ~ x + z + g", "panel.csv", "--test=original", "--variance=x + store"),
+     list(statistic = unname(bptest(fit, ~ x + store, studentize = FALSE, data = d)$statistic)))
+white <- bptest(fit, ~ (x + z + g)^2 + I(x^2) + I(z^2), data = d)
+emit(c("bptest", "y ~ x + z + g", "panel.csv", "--test=white"), list(statistic = unname(white$statistic), df = unname(white$parameter)))
+
+tight <- glsControl(tolerance = 1e-12, msTol = 1e-14, maxIter = 500, msMaxIter = 500)
+variances <- list("x" = varExp(form = ~ x), "log(x)" = varPower(form = ~ x), "x + g" = varComb(varExp(form = ~ x), varIdent(form = ~ 1 | g)))
+for (terms in names(variances)) {
+  fit <- gls(y ~ x + z + g, d, weights = variances[[terms]], method = "ML", control = tight)
+  emit(c("fwls", "y ~ x + z + g", "panel.csv", "--cov=nonrobust", "--variance", terms),
+       list(coefficients = table_of(coef(fit), sqrt(diag(vcov(fit)))), log_likelihood = c(logLik(fit))), 1e-4)
+}
+
+fit <- lm(y ~ x + store, d, weights = 1 / z)
+rows <- data.frame(fitted = fitted(fit), residual = resid(fit), leverage = hatvalues(fit),
+                   student_residual = rstudent(fit), cooks_distance = cooks.distance(fit))[1:8, ]
+rownames(rows) <- NULL
+emit(c("wls", "y ~ x + store", "panel.csv", "--weights=1/z", "--augment=-"), rows)
