@@ -109,3 +109,27 @@ impl Diagnoser {
 fn score(rank: f64, count: usize) -> f64 {
     normal_quantile((rank + 0.625) / (count as f64 + 0.25))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(serde::Deserialize)]
+    struct Case {
+        draws: Vec<Vec<f64>>,
+        figures: [f64; 4],
+    }
+
+    #[test]
+    fn diagnostics_equal_those_of_arviz() {
+        let cases: Vec<Case> = serde_json::from_str(include_str!("../../testdata/convergence.json")).unwrap();
+        for Case { draws, figures } in cases {
+            let (values, mut sorted) = (draws.concat(), draws.concat());
+            sorted.sort_by(f64::total_cmp);
+            let found = Diagnoser::new(draws.len(), draws[0].len()).diagnose(&values, &sorted);
+            for (own, theirs) in [found.rhat, found.ess_bulk, found.ess_tail, found.se_mean].into_iter().zip(figures) {
+                assert!((own / theirs - 1.0).abs() < 1e-9, "{found:?} against {figures:?}");
+            }
+        }
+    }
+}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::compile::Inputs;
 use super::matrix::shift_for;
@@ -300,13 +301,15 @@ fn level_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
         }
         let mut first_like = HashMap::default();
         let alike = labels.iter().filter_map(|&label| {
-            let first = *first_like.entry(label.trim_end_matches('.').to_lowercase()).or_insert(label);
+            let first = *first_like
+                .entry(label.nfkc().collect::<String>().trim_end_matches('.').to_lowercase())
+                .or_insert(label);
             (first != label).then(|| format!("{} and {}", quoted(first), quoted(label)))
         });
         if let alike @ [_, ..] = &alike.collect::<Vec<_>>()[..] {
             let (name, pairs) = (&variable.expression.node, some_of(alike, 3));
             let message = format!(
-                "Levels of {name} that differ only in case or a closing period are kept apart: {pairs}. lower({name}) ignores case."
+                "Levels of {name} that differ only in case, width or a closing period are kept apart: {pairs}. lower({name}) ignores case."
             );
             notes.push(Note::new("similar_levels", message));
         }

@@ -18,15 +18,6 @@ pub struct Scale {
     norm: Option<Norm>,
 }
 
-/// Each figure is NaN where it is undefined.
-pub struct Influence {
-    /// The residual over its own standard error.
-    pub standardized: f64,
-    /// The same, with the error variance estimated without this row.
-    pub studentized: f64,
-    pub cooks_distance: f64,
-}
-
 impl Scale {
     pub fn of(fit: &Fit, robust: Option<&Robust>) -> Self {
         let sigma = robust.map_or_else(|| fit.sigma(), |robust| robust.scale);
@@ -43,15 +34,20 @@ impl Scale {
         self.norm.map_or(1.0, |norm| norm.weight(residual / self.sigma))
     }
 
-    /// `residual` is √weight times the residual.
+    /// √weight times the residual, over its own standard error. Like the figures below, NaN where undefined.
     #[inline(always)]
-    pub fn influence(&self, residual: f64, leverage: f64) -> Influence {
-        let is_defined = !is_unit_leverage(leverage) && self.sigma > 0.0;
-        let standardized = if is_defined { residual / (self.sigma * (1.0 - leverage).sqrt()) } else { f64::NAN };
-        let square = standardized * standardized;
-        let without_row = if self.df > 1.0 { ((self.df - 1.0) / (self.df - square)).sqrt() } else { f64::NAN };
-        let studentized = if self.norm.is_some() { standardized } else { standardized * without_row };
-        Influence { standardized, studentized, cooks_distance: self.cooks_distance(standardized, leverage) }
+    pub fn standardize(&self, residual: f64, leverage: f64) -> f64 {
+        let standardized = residual / (self.sigma * (1.0 - leverage).sqrt());
+        if !is_unit_leverage(leverage) & (self.sigma > 0.0) { standardized } else { f64::NAN }
+    }
+
+    /// A standardized residual with the error variance estimated without its own row.
+    pub fn studentize(&self, standardized: f64) -> f64 {
+        match self.norm {
+            Some(_) => standardized,
+            None if self.df > 1.0 => standardized * ((self.df - 1.0) / (self.df - standardized * standardized)).sqrt(),
+            None => f64::NAN,
+        }
     }
 
     #[inline(always)]

@@ -41,9 +41,15 @@ pub fn augment(
                         root * root * scale.robust_weight(root * residual),
                         (root * root * work.spare[place]).min(1.0),
                     );
-                    let influence = scale.influence(root * residual, leverage);
-                    let values =
-                        [fitted[place], residual, weight, leverage, influence.studentized, influence.cooks_distance];
+                    let standardized = scale.standardize(root * residual, leverage);
+                    let values = [
+                        fitted[place],
+                        residual,
+                        weight,
+                        leverage,
+                        scale.studentize(standardized),
+                        scale.cooks_distance(standardized, leverage),
+                    ];
                     added.iter_mut().zip(values).for_each(|(column, value)| column[row as usize] = value);
                 }
                 Ok(())

@@ -95,3 +95,31 @@ fn beta_fraction(a: f64, b: f64, x: f64, y: f64) -> f64 {
     }
     fraction
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tails_equal_those_of_mpmath() {
+        let cases: Vec<[f64; 4]> = serde_json::from_str(include_str!("../../testdata/tails.json")).unwrap();
+        for [f, df_num, df_den, expected] in cases {
+            let found = f_tail(f, df_num, df_den);
+            assert!((found / expected - 1.0).abs() < 1e-10, "F({df_num}, {df_den}) at {f}: {found} against {expected}");
+        }
+    }
+
+    #[test]
+    fn multipliers_invert_the_tail_at_any_degrees_of_freedom() {
+        for df in [1.0, 2.0, 14.0, 1e3, 1e7, 2e7, 1e12, f64::INFINITY] {
+            for level in [0.01, 0.5, 0.95, 0.999_999] {
+                assert!(
+                    (two_sided_t(t_multiplier(level, df), df) / (1.0 - level) - 1.0).abs() < 1e-9,
+                    "{level} at {df}"
+                );
+            }
+        }
+        assert!((t_multiplier(0.95, 1.0) - (0.475 * std::f64::consts::PI).tan()).abs() < 1e-11);
+        assert!(t_multiplier(0.95, 0.0).is_nan() && two_sided_t(f64::NAN, 5.0).is_nan());
+    }
+}

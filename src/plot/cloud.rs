@@ -37,12 +37,10 @@ fn binned(rows: &[(Point, f64)], (across, up): (usize, usize)) -> Marks {
             + ((point.0 * across as f64) as usize).min(across - 1)];
         *cell = (cell.0 + weight, cell.1 + 1, point);
     }
-    let least = rows.iter().map(|row| row.1).fold(1.0, f64::max);
-    let most = grid.iter().map(|cell| cell.0).fold(8.0 * least, f64::max);
+    let most = grid.iter().map(|cell| cell.0).fold(8.0, f64::max);
     // The shade follows the logarithm of the count.
-    let shade = |&(weight, count, _): &(f64, usize, Point)| {
-        (count > 1 && weight > least)
-            .then(|| (((weight / least).ln() / (most / least).ln() * SHADES as f64) as usize).min(SHADES - 1))
+    let shade = |&(weight, ..): &(f64, usize, Point)| {
+        (weight > 1.5).then(|| ((weight.ln() / most.ln() * SHADES as f64) as usize).min(SHADES - 1))
     };
     let mut marks = Marks {
         dots: grid.iter().filter(|cell| cell.1 > 0 && shade(cell).is_none()).map(|cell| cell.2).collect(),

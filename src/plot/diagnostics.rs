@@ -1,14 +1,14 @@
 //! The pictures of one fit.
 
 use super::curve::{curve, data_panel, predictor_column};
-use super::rows::{EXTREMES, Row, pick_rows};
+use super::rows::{Row, pick_rows};
 use super::{Axis, Figure, Ink, Layer, Panel, Point, cloud};
 use crate::diagnostic::{Result, counted, percent};
 use crate::fit::Fit;
 use crate::inference::Scale;
 use crate::model::Predictor;
+use crate::numeric::Extent;
 use crate::numeric::distributions::normal_quantile;
-use crate::numeric::{Extent, quantile};
 
 const LABELLED: usize = 3;
 
@@ -37,8 +37,8 @@ pub fn diagnostics(fit: &Fit, scale: Scale, predictor: Option<&Predictor>, level
     }
     panels.extend([
         scale_location(&rows),
-        normal_quantiles(&rows, sample.rows()),
-        leverage(&rows, &sample.table.schema.sources),
+        normal_quantiles(&rows),
+        leverage(&rows, scale, &sample.table.schema.sources),
     ]);
     Ok(Figure {
         title: sample.study.formula.clone(),
@@ -72,7 +72,7 @@ fn against_fitted(title: &str, label: &str, rows: &[Row], y: fn(&Row) -> f64) ->
 fn scale_location(rows: &[Row]) -> Panel {
     let point = |row: &Row| (row.fitted, row.standardized.abs().sqrt());
     let mut sampled: Vec<_> =
-        rows.iter().filter(|row| row.weight > 0.0 && row.standardized.is_finite()).map(point).collect();
+        rows.iter().filter(|row| row.is_in_even_sample && row.standardized.is_finite()).map(point).collect();
     sampled.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     // The trend is the mean of each of several runs of rows, which never splits a tie.
     let (least, mut runs) = (
@@ -93,32 +93,29 @@ fn scale_location(rows: &[Row]) -> Panel {
     Panel::new("Scale-location", Axis::numbers("fitted value"), y, vec![cloud_of(rows, point), trend])
 }
 
-fn normal_quantiles(rows: &[Row], total: usize) -> Panel {
-    let sorted = |keep: fn(&Row) -> bool| {
-        let mut values: Vec<_> =
-            rows.iter().filter(|row| keep(row) && row.standardized.is_finite()).map(|row| row.standardized).collect();
-        values.sort_unstable_by(f64::total_cmp);
-        values
-    };
-    let (all, sampled) = (sorted(|_| true), sorted(|row| row.weight > 0.0));
-    let count = if rows.len() == total { all.len() } else { total };
+fn normal_quantiles(rows: &[Row]) -> Panel {
+    // In a long table, neighbours closer than this in both directions would only be drawn over each other.
+    const NEAR: f64 = 0.02;
+    let mut sorted: Vec<_> =
+        rows.iter().filter(|row| row.standardized.is_finite()).map(|row| (row.standardized, row.weight)).collect();
+    sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (count, span) =
+        (sorted.iter().map(|row| row.1).sum::<f64>(), sorted.last().map_or(0.0, |last| last.0 - sorted[0].0));
     // R's plotting positions.
-    let offset = if count <= 10 { 0.375 } else { 0.5 };
-    let score = |rank: usize| normal_quantile((rank as f64 + 1.0 - offset) / (count as f64 + 1.0 - 2.0 * offset));
-    let mut points = Vec::new();
-    if all.len() <= 5 * EXTREMES {
-        points.extend(all.iter().enumerate().map(|(rank, &value)| (score(rank), value)));
-    } else {
-        // The tails are known row by row, and the middle from the sample.
-        points.extend(
-            (0..EXTREMES).flat_map(|rank| [(score(rank), all[rank]), (-score(rank), all[all.len() - 1 - rank])]),
-        );
-        let edge = (EXTREMES as f64 / count as f64).max(20.0 / sampled.len() as f64);
-        let odds = (edge / (1.0 - edge)).ln();
-        let shares = (-150..=150).map(|step| (1.0 + (odds * f64::from(step) / 150.0).exp()).recip());
-        points.extend(shares.map(|share| (normal_quantile(share), quantile(&sampled, share))));
+    let offset = if count <= 10.0 { 0.375 } else { 0.5 };
+    let share = |rank: f64| (rank - offset) / (count + 1.0 - 2.0 * offset);
+    let (mut points, mut below, mut drawn) = (Vec::<Point>::new(), 0.0, 0.0);
+    for (place, &(value, weight)) in sorted.iter().enumerate() {
+        let own = share(below + (weight + 1.0) / 2.0);
+        let is_near =
+            |last: &Point| own - drawn < 2.0 * NEAR * own.min(1.0 - own) && value - last.1 < NEAR * span / 8.0;
+        if sorted.len() <= 300 || place + 1 == sorted.len() || !points.last().is_some_and(is_near) {
+            points.push((normal_quantile(own), value));
+            drawn = own;
+        }
+        below += weight;
     }
-    let reference = if count > 1 { vec![(score(0), score(0)), (-score(0), -score(0))] } else { Vec::new() };
+    let reference = points.first().into_iter().chain(points.last()).map(|end| (end.0, end.0)).collect();
     let layers = vec![
         Layer::Line(reference, Ink::Reference),
         Layer::Cloud(points.into_iter().map(|point| (point, 1.0)).collect()),
@@ -126,10 +123,13 @@ fn normal_quantiles(rows: &[Row], total: usize) -> Panel {
     Panel::new("Normal Q-Q", Axis::numbers("normal quantile"), Axis::numbers("standardized residual"), layers)
 }
 
-fn leverage(rows: &[Row], sources: &[String]) -> Panel {
+fn leverage(rows: &[Row], scale: Scale, sources: &[String]) -> Panel {
     let point = |row: &Row| (row.leverage, row.standardized);
-    let mut influential: Vec<_> = rows.iter().filter(|row| row.cooks_distance > 0.0).collect();
-    influential.sort_by(|a, b| b.cooks_distance.total_cmp(&a.cooks_distance));
+    let distance = |row: &Row| scale.cooks_distance(row.standardized, row.leverage);
+    let mut influential: Vec<_> = rows.iter().filter(|row| distance(row) > 0.0).collect();
+    if influential.len() > LABELLED {
+        influential.select_nth_unstable_by(LABELLED, |a, b| distance(b).total_cmp(&distance(a)));
+    }
     let name = |row: &Row| match sources {
         [_] => format!("line {}", row.origin.line()),
         _ => format!("file {}, line {}", row.origin.source() + 1, row.origin.line()),

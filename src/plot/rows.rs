@@ -1,20 +1,19 @@
-//! The rows that a picture shows: all of them, or an even sample together with the extremes.
+//! The rows that a picture shows: all of them, or a sample that favours the unusual ones.
+//!
+//! A long table is sampled twice over: evenly, and by priority (Duffield, Lund and Thorup 2007), where a
+//! row's importance rises steeply with its distance from the crowd. Each row that is kept stands for one
+//! over its chance of being kept, so densities stay true while the outskirts are shown row by row.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::diagnostic::Result;
 use crate::fit::{Fit, Work};
 use crate::inference::Scale;
-use crate::numeric::vector;
+use crate::numeric::{Moments, vector};
 use crate::table::{Batch, Origin, Sweep};
 
-const SAMPLED: usize = 60_000;
-/// How many of the most extreme rows are kept, in each direction of each measure.
-pub const EXTREMES: usize = 100;
-/// And how many of those one block may give, which bounds the work where the rows are sorted.
-const PER_BLOCK: usize = 16;
-const MEASURES: usize = 10;
+/// About this many rows are kept in each way.
+const SAMPLED: usize = 30_000;
 
 #[derive(Clone, Copy)]
 pub struct Row {
@@ -26,114 +25,132 @@ pub struct Row {
     pub weighted_residual: f64,
     pub standardized: f64,
     pub leverage: f64,
-    pub cooks_distance: f64,
-    /// How many rows this one stands for; zero for an extreme that is outside the sample.
+    /// How many rows this one stands for.
     pub weight: f64,
+    pub is_in_even_sample: bool,
+    importance: f64,
+    priority: f64,
 }
 
 #[derive(Default)]
-struct Picker {
+struct Figures {
     work: Work,
-    measures: [Vec<f64>; 5],
-    /// For each measure, the most extreme values that this thread has met.
-    records: [BinaryHeap<Reverse<i64>>; MEASURES],
+    fitted: Vec<f64>,
+    residuals: Vec<f64>,
+    standardized: Vec<f64>,
+    leverages: Vec<f64>,
+    importances: Vec<f64>,
+    priorities: Vec<f64>,
 }
 
-/// In row order.
-pub fn pick_rows(fit: &Fit, scale: Scale, predictor: Option<usize>) -> Result<Vec<Row>> {
-    let (sample, layout) = (fit.sample, fit.sample.layout());
-    let stride = if sample.rows() <= SAMPLED { 1 } else { sample.rows().div_ceil(SAMPLED) | 1 };
-    let add = |(rows, extremes): &mut (Vec<Row>, Vec<(usize, i64, Row)>), picker: &mut Picker, batch: &mut Batch| {
-        let Picker { work, measures: [fitted, residuals, standardized, leverages, distances], records } = picker;
+impl Figures {
+    fn fill(&mut self, fit: &Fit, scale: Scale, batch: &mut Batch) {
+        let (sample, work) = (fit.sample, &mut self.work);
         fit.weighting.load_residuals(sample, &fit.solution.coefficients, batch, work);
         if fit.is_perfect() {
             work.residuals.fill(0.0);
         }
         fit.orthonormalize(work);
-        work.q.row_squares(leverages);
-        vector::combine(leverages, &work.roots, |leverage, root| leverage * root * root);
-        work.x.block.combine(layout, &fit.solution.coefficients, sample.response.shift, fitted);
-        [&mut *residuals, standardized, distances].into_iter().for_each(|values| values.clone_from(&work.residuals));
-        vector::combine(residuals, &work.roots, |residual, root| residual / root);
-        vector::combine(standardized, leverages, move |residual, leverage| {
-            scale.influence(residual, leverage).standardized
+        work.q.row_squares(&mut self.leverages);
+        vector::combine(&mut self.leverages, &work.roots, |leverage, root| leverage * root * root);
+        work.x.block.combine(sample.layout(), &fit.solution.coefficients, sample.response.shift, &mut self.fitted);
+        self.residuals.clone_from(&work.residuals);
+        vector::combine(&mut self.residuals, &work.roots, |residual, root| residual / root);
+        self.standardized.clone_from(&work.residuals);
+        vector::combine(&mut self.standardized, &self.leverages, move |residual, leverage| {
+            scale.standardize(residual, leverage)
         });
-        distances.clone_from(standardized);
-        vector::combine(distances, leverages, move |standardized, leverage| {
-            scale.cooks_distance(standardized, leverage)
+    }
+
+    /// `usual` has the moments of the fitted values and of the residuals. Distances are like squared z-scores,
+    /// but that of a residual grows slowly in the tail, or heavy tails would take up the whole sample.
+    fn rank(&mut self, origins: &[f64], usual: [Moments; 2], (mean_leverage, per_leverage): (f64, f64)) {
+        let [fitted, residual] =
+            usual.map(|own| (own.mean, Some(own.variance().recip()).filter(|per| per.is_finite()).unwrap_or(0.0)));
+        let square = |value: f64, (mean, per_variance): (f64, f64)| (value - mean) * (value - mean) * per_variance;
+        self.importances.clone_from(&self.fitted);
+        vector::combine(&mut self.importances, &self.leverages, move |value, leverage| {
+            square(value, fitted).max((leverage - mean_leverage) * per_leverage)
         });
-        let x = predictor.map_or(&fitted[..], |column| batch.column(column));
-        let row = |at: usize, weight: usize| Row {
+        self.priorities.clone_from(&self.residuals);
+        vector::combine(&mut self.priorities, &self.standardized, move |value, own| {
+            square(value, residual).max(own * own)
+        });
+        vector::combine(&mut self.importances, &self.priorities, |across, up| {
+            ((across + up.min(8.0 + 1.5 * up.sqrt())) * 0.25).max(1.0).powi(6)
+        });
+        self.priorities.clone_from(&self.importances);
+        vector::combine(&mut self.priorities, origins, |importance, origin| importance / uniform(origin));
+    }
+}
+
+/// A number in (0, 1] that depends on nothing but `seed`.
+#[inline(always)]
+fn uniform(seed: f64) -> f64 {
+    let mixed = (seed.to_bits() ^ seed.to_bits() >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    2.0 - f64::from_bits((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 12 | 1_f64.to_bits())
+}
+
+/// In row order.
+pub fn pick_rows(fit: &Fit, scale: Scale, predictor: Option<usize>) -> Result<Vec<Row>> {
+    let (table, mut glimpsed) = (&fit.sample.table, Figures::default());
+    glimpsed.fill(fit, scale, &mut table.glimpse()?);
+    let usual = [Moments::of(&glimpsed.fitted), Moments::of(&glimpsed.residuals)];
+    let stride = if table.rows() <= 2 * SAMPLED { 1 } else { table.rows().div_ceil(SAMPLED) | 1 };
+    let (count, rank) = (table.rows() as f64, fit.solution.rank() as f64);
+    // The priority to beat only rises, so a thread that sees it late merely passes on a few rows too many.
+    let bar = AtomicU64::new((stride as f64).to_bits());
+    let add = |rows: &mut Vec<Row>, own: &mut Figures, batch: &mut Batch| {
+        own.fill(fit, scale, batch);
+        own.rank(batch.origins(), usual, (rank / count, 1.5 * count / rank.sqrt()));
+        let x = predictor.map_or(&own.fitted[..], |column| batch.column(column));
+        // A start that varies keeps the even sample from falling into step with the data.
+        let (start, bar) =
+            ((uniform(-batch.origins()[0]) * stride as f64) as usize % stride, f64::from_bits(bar.load(Relaxed)));
+        let mut places: Vec<_> = (start..batch.rows()).step_by(stride).collect();
+        for (run, priorities) in
+            own.priorities.chunks(64).enumerate().filter(|(_, run)| vector::any(run, move |priority| priority > bar))
+        {
+            places.extend((0..priorities.len()).filter(|&at| priorities[at] > bar).map(|at| 64 * run + at));
+        }
+        places.sort_unstable();
+        places.dedup();
+        rows.extend(places.into_iter().map(|at| Row {
             origin: batch.origin(at),
             x: x[at],
-            fitted: fitted[at],
-            residual: residuals[at],
-            weighted_residual: work.residuals[at],
-            standardized: standardized[at],
-            leverage: leverages[at],
-            cooks_distance: distances[at],
-            weight: weight as f64,
-        };
-        // A start that varies keeps the sample from falling into step with the data.
-        let start = (batch.origin(0).line().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % stride;
-        rows.extend((start..batch.rows()).step_by(stride).map(|at| row(at, stride)));
-        let both_ways =
-            [x, fitted, residuals, standardized].into_iter().flat_map(|values| [(values, 1.0), (values, -1.0)]);
-        for (measure, (values, sign)) in
-            both_ways.chain([(&leverages[..], 1.0), (&distances[..], 1.0)]).enumerate().filter(|_| stride > 1)
-        {
-            extremes.extend(
-                new_records(&mut records[measure], values, sign)
-                    .into_iter()
-                    .map(|(rank, at)| (measure, rank, row(at, 0))),
-            );
-        }
+            fitted: own.fitted[at],
+            residual: own.residuals[at],
+            weighted_residual: own.work.residuals[at],
+            standardized: own.standardized[at],
+            leverage: own.leverages[at],
+            weight: 1.0,
+            is_in_even_sample: at % stride == start,
+            importance: own.importances[at],
+            priority: own.priorities[at],
+        }));
         Ok(())
     };
-    let (mut rows, mut extremes) = (Vec::new(), Vec::new());
-    let keep_most_extreme = |extremes: &mut Vec<(usize, i64, Row)>| {
-        extremes.sort_by_key(|extreme| (extreme.0, Reverse(extreme.1)));
-        *extremes =
-            extremes.chunk_by(|a, b| a.0 == b.0).flat_map(|measure| measure.iter().take(EXTREMES)).copied().collect();
+    let raise_bar = |rows: &mut Vec<Row>| {
+        let mut priorities: Vec<_> = rows.iter().map(|row| row.priority).collect();
+        if priorities.len() > SAMPLED {
+            // Positive doubles sort as their bits do.
+            bar.fetch_max(priorities.select_nth_unstable_by(SAMPLED, |a, b| b.total_cmp(a)).1.to_bits(), Relaxed);
+        }
+        let bar = f64::from_bits(bar.load(Relaxed));
+        rows.retain(|row| row.is_in_even_sample || row.priority > bar);
+        bar
     };
-    sample.table.fold(Sweep::named("plotting"), Default::default, add, |(some, some_extremes)| {
+    let mut rows = Vec::new();
+    table.fold(Sweep::named("plotting"), Vec::new, add, |some| {
         rows.extend(some);
-        extremes.extend(some_extremes);
-        if extremes.len() > 8 * MEASURES * EXTREMES {
-            keep_most_extreme(&mut extremes);
+        if rows.len() > 3 * SAMPLED {
+            raise_bar(&mut rows);
         }
         Ok(())
     })?;
-    keep_most_extreme(&mut extremes);
-    rows.extend(extremes.into_iter().map(|extreme| extreme.2));
-    rows.sort_by_key(|row| row.origin);
-    rows.dedup_by_key(|row| row.origin);
+    let bar = raise_bar(&mut rows);
+    for row in &mut rows {
+        row.weight = (1.0 - (1.0 - (stride as f64).recip()) * (1.0 - row.importance / bar).max(0.0)).recip();
+    }
     Ok(rows)
-}
-
-/// The places of those `values` that, times `sign`, are among the highest so far, each with a key that sorts as they do.
-fn new_records(records: &mut BinaryHeap<Reverse<i64>>, values: &[f64], sign: f64) -> Vec<(i64, usize)> {
-    // Its own inverse.
-    let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
-    let least = records
-        .peek()
-        .filter(|_| records.len() == EXTREMES)
-        .map_or(f64::NEG_INFINITY, |least| f64::from_bits(flip(least.0) as u64));
-    if !vector::any(values, move |value| sign * value > least) {
-        return Vec::new();
-    }
-    let mut found: Vec<_> = (0..values.len())
-        .filter(|&at| sign * values[at] > least)
-        .map(|at| (flip((sign * values[at]).to_bits() as i64), at))
-        .collect();
-    if found.len() > PER_BLOCK {
-        found.select_nth_unstable_by_key(PER_BLOCK, |&(rank, at)| (Reverse(rank), at));
-        found.truncate(PER_BLOCK);
-        found.sort_unstable_by_key(|entry| entry.1);
-    }
-    records.extend(found.iter().map(|entry| Reverse(entry.0)));
-    while records.len() > EXTREMES {
-        records.pop();
-    }
-    found
 }

@@ -16,6 +16,8 @@ mod read;
 mod review;
 mod schema;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod text;
 mod totals;
 

@@ -51,6 +51,10 @@ impl Cell {
         if let Some(number) = Number::parse(text) {
             return Self::Number(number);
         }
+        // East Asian input methods type digits and signs at full width.
+        if text.contains(|c| ('０'..='９').contains(&c)) {
+            return Self::read(&text.nfkc().collect::<String>(), options);
+        }
         if let Some(date) =
             Date::parse(text).filter(|date| options.date_format.is_none() || date.order == Shows::Nothing)
         {

@@ -280,7 +280,9 @@ fn refuse_binary(text: &[u8], source: &str) -> Result<()> {
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             "if it is a spreadsheet, save it as CSV; if it is a zip archive, unpack it"
         }
-        _ if start.contains(&0) => "if it is UTF-16 without a byte-order mark, add --encoding utf-16le or utf-16be",
+        _ if start.iter().filter(|&&byte| byte == 0).count() > start.len() / 8 => {
+            "if it is UTF-16 without a byte-order mark, add --encoding utf-16le or utf-16be"
+        }
         _ => return Ok(()),
     };
     Err(Error::data(format!("{source} is not a text file")).help(help))

@@ -193,10 +193,14 @@ impl<'a> Row<'a> {
         let marked = is_marked(&first);
         let is_remark = dialect.filled > 1
             && (filled == 1 || is_broken || marked)
-            && Cell::guess(&first) == Cell::Text
+            && (Cell::guess(&first) == Cell::Text || (is_broken && Cell::guess(&first) == Cell::Placeholder))
             && (filled == 1 || (marked && is_broken) || has_no_values());
         if is_remark {
-            found.tail.push(Remark { fault: fault(), is_row: !is_broken, is_prose: marked || first.contains(&b' ') });
+            found.tail.push(Remark {
+                fault: fault(),
+                is_row: !is_broken,
+                is_prose: marked || first.contains(&b' ') || first.iter().all(u8::is_ascii_punctuation),
+            });
             return if is_broken { Verdict::LeftOut } else { Verdict::Hollow };
         }
         if is_broken {

@@ -1,0 +1,186 @@
+//! Files as people save them give the clean file's result, or name the cause.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::support::{assert_holds, assert_refused, column, json, note, table};
+
+const FIT: [&str; 2] = ["ols", "pay ~ hours + team + day"];
+const CLEAN: &str = "\
+name,day,team,hours,pay
+Ann,2024-01-15,süd,1.5,1248.5
+Bob,2024-02-03,nord,2.25,2078
+Cem,2024-03-20,süd,-3,3072.25
+Dia,2024-04-11,nord,4.5,3970
+Eli,2024-05-08,süd,5,5166
+Fay,2024-06-02,nord,6.5,6092
+";
+
+/// `CLEAN` with each data cell of one column changed.
+fn respelled(place: usize, change: impl Fn(&str) -> String) -> String {
+    let row = |line: &str| {
+        line.split(',')
+            .enumerate()
+            .map(|(own, cell)| if own == place { change(cell) } else { cell.to_owned() })
+            .collect::<Vec<_>>()
+            .join(",")
+    };
+    table(CLEAN.lines().next().unwrap(), 6, |index| row(CLEAN.lines().nth(index + 1).unwrap()))
+}
+
+fn result(fit: &Value) -> Value {
+    json!([fit["n"], fit["n_dropped"], column(fit, "term"), column(fit, "estimate")])
+}
+
+#[test]
+fn resavings_give_the_same_bits() {
+    let grouped = |cell: &str| format!("{},{}", &cell[..1], &cell[1..]);
+    let utf16 =
+        "\u{feff}".encode_utf16().chain(CLEAN.replace(',', "\t").encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(CLEAN.as_bytes()).unwrap();
+    let zstd = |part: &[u8]| ruzstd::encoding::compress_to_vec(part, ruzstd::encoding::CompressionLevel::Fastest);
+    let texts = [
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', ",\r\n"),
+        CLEAN.trim_end().replace(',', " , "),
+        CLEAN.replace(',', ";").replace('.', ","),
+        CLEAN.replace("süd", "su\u{308}d ").replace("hours", "Hours"),
+        format!("sep=|\n{}", CLEAN.replace(',', "|")),
+        format!("Wages, 2024,,,\n\n# hours, pay\n{CLEAN},,,,\nSource: payroll, 2024\n"),
+        format!("{CLEAN}Total,,,16.75,21626.75\nAverage,,,2.79,3604.46\nMedian,,,3.375,3521.125\n"),
+        CLEAN.replace("Ann,", ",,,h,EUR\nAnn,").replace("Dia,", "name,day,team,hours,pay\nDia,"),
+        CLEAN
+            .replacen("name,", "", 1)
+            .replace("\n", "\n\"")
+            .replace(",2024", "\",2024")
+            .trim_end_matches('"')
+            .to_owned(),
+        respelled(0, |name| format!("\"{name} \"\"x\"\",\n1,2\"")),
+        respelled(0, |name| format!("{name} 5\" tall")),
+        respelled(1, |day| format!("{}.{}.{}", &day[8..], &day[5..7], &day[..4])),
+        respelled(1, |day| format!("{}/{}/{} 0:00", &day[5..7], &day[8..], &day[2..4])),
+        respelled(3, |hours| format!("{} h", hours.replace('-', "−"))),
+        respelled(3, |hours| hours.strip_prefix('-').map_or(format!("${hours}"), |size| format!("(${size})"))),
+        respelled(4, |pay| format!("\"{}\"", grouped(pay))),
+        respelled(4, |pay| grouped(pay).replace(',', "\u{a0}")),
+        respelled(4, |pay| pay.replace('2', "２")),
+    ];
+    let packed =
+        [utf16, gzip.finish().unwrap(), [zstd(&CLEAN.as_bytes()[..50]), zstd(&CLEAN.as_bytes()[50..])].concat()];
+    let expected = result(&json(&FIT, CLEAN));
+    for bytes in texts.map(String::into_bytes).into_iter().chain(packed) {
+        assert_eq!(result(&json(&FIT, &bytes)), expected, "{}", String::from_utf8_lossy(&bytes));
+    }
+}
+
+#[test]
+fn what_is_ambiguous_or_broken_names_its_line() {
+    for (text, words) in [
+        (CLEAN.replace("2.25", "about 2"), &["line 3", "hours", "\"about 2\"", "C(hours)"][..]),
+        (CLEAN.replace("2.25", "2,25"), &["line 3", "6 cells", "--skip-bad-rows"]),
+        (CLEAN.replace("Bob,", "Bob"), &["line 3", "4 cells"]),
+        (CLEAN.replace("Bob", "\"Bob").replace("Eli", "\"Eli\""), &["line 3", "quote"]),
+        (CLEAN.replace("4.5", "4.5 min"), &["line 5", "unit"]),
+        (CLEAN.replace("4.5", "\"4,5\""), &["line 5", "decimal mark"]),
+        (CLEAN.replace("Fay,2024-06-02,nord,6.5,6092", "Fay"), &["line 7", "1 cell"]),
+        (CLEAN.replace("name", "pay"), &["more than one column named pay"]),
+        (respelled(1, |day| format!("01/{}/2024", &day[5..7])), &["--date-format"]),
+    ] {
+        assert_refused(&FIT, text, 1, words);
+    }
+    assert_refused(&FIT, CLEAN.chars().map(|c| c as u8).collect::<Vec<_>>(), 1, &["line 2", "--encoding"]);
+    assert_refused(&FIT, b"PK\x03\x04xl/workbook", 1, &["save it as CSV"]);
+}
+
+#[test]
+fn flags_settle_what_the_file_cannot() {
+    let expected = result(&json(&FIT, CLEAN));
+    for (flags, bytes) in [
+        (&["--encoding=latin1"][..], CLEAN.chars().map(|c| c as u8).collect()),
+        (&["--delimiter=:"], CLEAN.replace(',', ":").into_bytes()),
+        (&["--date-format=%Y%m%d"], respelled(1, |day| day.replace('-', "")).into_bytes()),
+        (&["--skip=2"], format!("day,team,hours,pay\r\n1,1,1,1\r\n{CLEAN}").into_bytes()),
+        (&["--skip-bad-rows"], CLEAN.replace("Bob", "\"lost,1\n1,2\n1,2,3,4,5,6\nBob").into_bytes()),
+    ] {
+        assert_eq!(result(&json(&[&FIT, flags].concat(), bytes)), expected, "{flags:?}");
+    }
+    assert_holds(
+        &json(&["ols", "c2 ~ c1", "--no-header", "--na=-99"], "1,2\n2,-99.0\n3,7\n4,8\n"),
+        &json!({"n": 3, "n_dropped": 1}),
+        0.0,
+        "na",
+    );
+}
+
+#[test]
+fn evidence_on_the_last_line_settles_the_first() {
+    const ROWS: usize = 120_000;
+    let slope = |formula: &str, header: &str, row: &dyn Fn(usize) -> String, last: &str| {
+        json(&["ols", formula], table(header, ROWS, row) + last)["coefficients"].as_array().unwrap().last().unwrap()["estimate"].clone()
+    };
+    let thousands = |row: usize| format!("{};1.{:03}", 1000 + row % 1000, row % 1000);
+    assert_holds(&slope("y ~ x", "x;y", &thousands, "0,5;0,5\n"), &json!(1), 1e-9, "decimal comma");
+    assert_holds(&slope("y ~ x", "x;y", &thousands, "500;0.5\n"), &json!(0.001), 1e-9, "decimal point");
+    assert_holds(
+        &slope("y ~ d", "d,y", &|row| format!("01/{:02}/2024,{}", 1 + row % 12, 1 + row % 12), "01/13/2024,13\n"),
+        &json!(1),
+        1e-9,
+        "month first",
+    );
+    assert_holds(&slope("y ~ g", "g,y", &|_| "?,1".to_owned(), "b,3\n"), &json!(2), 1e-9, "late level");
+    assert_holds(&slope("y ~ x", "x,y", &|_| ",1".to_owned(), "1,1\n2,3\n3,5\n"), &json!(2), 1e-9, "late numbers");
+}
+
+#[test]
+fn a_label_alone_does_not_make_a_totals_row() {
+    let firms = "firm,x,y\nShell,1,5\nTotal,2,4\nEni,3,9\nBP,4,7\n";
+    assert_eq!(json(&["ols", "y ~ x"], firms)["n"], 4);
+    let rates = "state,people,rate,pay\nA,10,1,5\nB,20,2,4\nC,30,3,9\nD,90,4,7\nTotal,150,3.3,6.9\n";
+    assert!(note(&json(&["ols", "pay ~ rate"], rates), "totals_row").unwrap().contains("line 6"));
+    assert_eq!(json(&["ols", "pay ~ rate", "--keep-totals"], rates)["n"], 5);
+}
+
+#[test]
+fn labels_and_booleans_are_read_as_written() {
+    let data = "id,flag,y\n007,TRUE,1\n7,false,2\n7.0,True,4\n10,FALSE,3\n007,false,8\n10,true,5\n";
+    assert_eq!(
+        column(&json(&["ols", "y ~ C(id) + flag"], data), "term"),
+        json!(["Intercept", "C(id)[T.7]", "C(id)[T.10]", "flag[T.true]"])
+    );
+    assert_holds(&column(&json(&["ols", "flag ~ 1"], data), "estimate"), &json!([0.5]), 1e-15, "response");
+}
+
+#[test]
+fn limits_are_refused_by_name() {
+    assert_refused(&["ols", "y ~ x"], format!("x,y\n1,2\n2,{}\n", "9".repeat(65 << 20)), 1, &["line 3", "64 MiB"]);
+    assert_refused(&["ols", "y ~ ."], table("y,id", 150_000, |row| format!("1,k{row}")), 1, &["id", "10,000", "- id"]);
+    assert_refused(
+        &["ols", "y ~ ."],
+        table("y,x,id", 20, |row| format!("1,{row},k{row}")),
+        1,
+        &["21 columns", "20 usable rows", "id"],
+    );
+}
+
+#[test]
+fn columns_says_how_the_file_was_read() {
+    let report = json(
+        &["columns"],
+        "Survey\nunit price;when;ok;mixed\n1,5 €;2024-01-02;true;1\n?;2024-01-01;false;two\n3 €;;true;3\n",
+    );
+    let columns = json!([
+        {"formula_name": "`unit price`", "type": "number", "missing": 1, "min": 1.5, "max": 3, "unit": "€"},
+        {"type": "date", "missing": 1, "min": 19723},
+        {"type": "boolean", "levels": [{"level": "true", "count": 2}, {"level": "false", "count": 1}]},
+        {"type": "text", "missing": 0},
+    ]);
+    assert_holds(
+        &report,
+        &json!({"n": 3, "files": [{"separator": ";", "header_line": 2, "decimal": ","}], "columns": columns}),
+        0.0,
+        "report",
+    );
+    assert!(report["columns"][3]["problem"].as_str().unwrap().contains("line 4"));
+}
