@@ -65,7 +65,14 @@ pub fn of(sample: &Sample) -> (Quantity, Vec<Meaning>) {
                 levels: format!("{} is {level}", name(variable)),
                 references: reference.map(|_| baseline(part)),
             },
-            _ => Meaning::Interaction { parts: parts.iter().map(describe).collect() },
+            _ => {
+                let (within, parts): (Vec<_>, Vec<_>) =
+                    parts.iter().partition(|part| matches!(part, Part::Level { reference: None, .. }));
+                Meaning::Interaction {
+                    parts: parts.into_iter().map(describe).collect(),
+                    within: within.into_iter().map(describe).collect(),
+                }
+            }
         }
     };
     (
@@ -97,7 +104,7 @@ fn describe(part: &Part) -> String {
         Part::Level { variable, level, reference: Some(reference) } => {
             format!("{} being {level} and not {reference}", name(variable))
         }
-        Part::Level { variable, level, reference: None } => format!("{} being {level}", name(variable)),
+        Part::Level { variable, level, reference: None } => format!("{} is {level}", name(variable)),
         Part::Power(variable, _) => format!("one more unit of {}", variable.label),
     }
 }

@@ -40,6 +40,7 @@ pub struct Analysis {
     pub level: f64,
     pub hypothesis: Option<String>,
     pub keeps_predictor: bool,
+    pub keeps_scale: bool,
     pub draws_figure: bool,
     pub explains: bool,
 }
@@ -171,7 +172,10 @@ impl Context<'_> {
             )?);
         }
         if self.analysis.keeps_predictor {
-            (kept.predictor, kept.scale) = (Some(Box::new(predictor()?)), Some(scale));
+            kept.predictor = Some(Box::new(predictor()?));
+        }
+        if self.analysis.keeps_scale {
+            kept.scale = Some(scale.with_dominant_row(fit)?);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::summary::Estimator;
 use crate::diagnostic::{Note, counted, figure, p_clause, significant};
 use crate::fit::Fit;
 use crate::inference::{CovarianceKind, Errors};
-use crate::report::{FitReport, VarianceTest};
+use crate::report::{Coefficient, FitReport, VarianceTest};
 
 /// A variance inflation factor above this is what makes a condition number large.
 const COLLINEAR: f64 = 100.0;
@@ -56,6 +56,10 @@ pub fn of_fit(
     );
     add(report.hypothesis.as_ref().is_some_and(|hypothesis| hypothesis.f.is_nan()), "no_hypothesis_test", &|| {
         "The hypothesis has no joint test: the covariance of its restrictions is singular or unknown.".to_owned()
+    });
+    let has_no_error = |own: &Coefficient| own.std_error.is_nan() && !own.estimate.is_nan();
+    add(errors.clusters.is_some() && report.coefficients.iter().any(has_no_error), "no_cluster_variation", &|| {
+        "Some coefficients are each fitted within single clusters, whose residuals cancel, so clustering gives them no standard error.".to_owned()
     });
     notes.extend(input);
     notes.extend(collinear(fit, labels));
@@ -113,7 +117,8 @@ fn condition(report: &FitReport, fit: &Fit, labels: &[String]) -> String {
         _ => "The cause is the units and offsets of the columns, not collinearity, and it does the results no harm."
             .to_owned(),
     };
-    format!("The condition number is large, {}. {cause}", significant(report.condition_number, 3, false))
+    let scope = if fit.solution.dependencies.is_empty() { "" } else { " of the columns that are kept" };
+    format!("The condition number{scope} is large, {}. {cause}", significant(report.condition_number, 3, false))
 }
 
 pub fn collinear(fit: &Fit, labels: &[String]) -> Vec<Note> {

@@ -53,7 +53,18 @@ impl Density {
         Ok(total)
     }
 
-    /// A positive definite stand-in for minus the Hessian.
+    /// The log density with each bounded parameter on the log scale, which has its mode inside the bounds.
+    /// Outside them it is NaN.
+    pub fn with_barriers(&self, position: &[f64], gradient: &mut [f64], buffers: &mut Buffers) -> Result<f64> {
+        let mut total = self.log_density(position, gradient, buffers)?;
+        for parameter in self.parameters.iter().filter(|parameter| parameter.is_bounded()) {
+            vector::add_scaled(gradient, parameter.value(position).recip(), &parameter.slopes);
+            total += parameter.value(position).ln();
+        }
+        Ok(total)
+    }
+
+    /// A positive definite stand-in for minus the Hessian of [`Self::with_barriers`].
     pub fn curvature(&self, position: &[f64]) -> Mat<f64> {
         let mut curvature = Mat::zeros(position.len(), position.len());
         self.likelihood
@@ -63,11 +74,10 @@ impl Density {
             .for_each(|(index, own)| curvature[(index, index)] = own);
         for (parameter, prior) in self.with_priors() {
             let value = parameter.value(position);
-            let precision = prior.precision(value);
-            let weight = if parameter.is_log {
-                precision * value * value + prior.log_density(value).1.abs() * value
-            } else {
-                precision
+            let weight = match prior.precision(value) {
+                precision if parameter.is_log => precision * value * value + prior.log_density(value).1.abs() * value,
+                _ if parameter.is_bounded() => value.powi(-2),
+                precision => precision,
             };
             for (column, slope) in parameter.slopes.iter().enumerate() {
                 vector::add_scaled(curvature.col_as_slice_mut(column), weight * slope, &parameter.slopes);

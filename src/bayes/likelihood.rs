@@ -18,7 +18,7 @@ pub enum Likelihood {
     /// With ln σ = ln σ̂ + `step`·g, this includes the Jacobian that makes σ itself flat.
     Constant { rows: f64, df: f64, step: f64 },
     /// Each strip holds its rows' weighted residuals, then their mean columns, then their variance columns.
-    Modelled { strips: Vec<Stored>, means: usize },
+    Modelled { strips: Vec<Stored>, means: usize, step: f64 },
 }
 
 #[derive(Default, Clone)]
@@ -53,7 +53,7 @@ impl Likelihood {
         table.fold(Sweep::named("preparing"), Vec::new, add, |some| {
             shelf.put(&store, bytemuck::cast_slice(&some)).map(|stored| strips.push(stored))
         })?;
-        Ok(Self::Modelled { strips, means })
+        Ok(Self::Modelled { strips, means, step: (2.0 * table.rows() as f64).sqrt().recip() })
     }
 
     pub fn log_density(&self, position: &[f64], gradient: &mut [f64], buffers: &mut Buffers) -> Result<f64> {
@@ -67,7 +67,7 @@ impl Likelihood {
                 gradient[means] = step * (squares - (rows - 1.0));
                 Ok(-(rows - 1.0) * log_ratio - 0.5 * squares)
             }
-            Self::Modelled { strips, means } => {
+            Self::Modelled { strips, means, .. } => {
                 buffers.sums.clear();
                 buffers.sums.resize(position.len() + 1, [0.0; LANES]);
                 for stored in strips {
@@ -84,14 +84,21 @@ impl Likelihood {
         }
     }
 
+    /// The coordinate that scales every row's standard deviation, and by how much it moves their logarithm.
+    pub fn scale(&self, dimension: usize) -> (usize, f64) {
+        match *self {
+            Self::Constant { step, .. } => (dimension - 1, step),
+            Self::Modelled { means, step, .. } => (means, step),
+        }
+    }
+
     /// The curvature along each coordinate, roughly, and always positive.
     pub fn curvature(&self, position: &[f64]) -> Vec<f64> {
-        let mut curvature = vec![1.0; position.len()];
-        if let &Self::Constant { df, step, .. } = self {
-            let means = position.len() - 1;
-            curvature.fill((-2.0 * step * position[means]).exp());
-            curvature[means] *= 2.0 * step * step * (df + vector::dot(&position[..means], &position[..means]));
-        }
+        let ((means, step), mut curvature) = (self.scale(position.len()), vec![1.0; position.len()]);
+        let precision = (-2.0 * step * position[means]).exp();
+        curvature[..means].fill(precision);
+        curvature[means] =
+            (precision * (1.0 + 2.0 * step * step * vector::dot(&position[..means], &position[..means]))).max(0.1);
         curvature
     }
 }

@@ -3,6 +3,7 @@
 mod convergence;
 mod density;
 mod likelihood;
+mod mode;
 mod posterior;
 mod prior;
 mod sampler;

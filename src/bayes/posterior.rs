@@ -37,6 +37,7 @@ pub struct Posterior<'a> {
     pub log_densities: Vec<f64>,
     pub is_divergent: Vec<bool>,
     pub saturated: usize,
+    pub has_second_mode: bool,
     /// The coordinates of each draw, and the coefficients of the shifted columns as functions of them.
     positions: Vec<f64>,
     shifted: Vec<Parameter>,
@@ -74,7 +75,17 @@ impl<'a> Posterior<'a> {
             .parameters
             .iter()
             .map(|parameter| positions.chunks(names.len()).map(|position| parameter.value(position)).collect());
-        Ok(Self { draws: draws.collect(), fit, names, log_densities, is_divergent, saturated, positions, shifted })
+        Ok(Self {
+            draws: draws.collect(),
+            fit,
+            names,
+            log_densities,
+            is_divergent,
+            saturated,
+            has_second_mode: transform.has_rival(),
+            positions,
+            shifted,
+        })
     }
 
     /// For predicting: up to `most` evenly spaced draws of each coefficient of the shifted columns, first
@@ -90,14 +101,20 @@ impl<'a> Problem<'a> {
         let (start, schema) = (Fit::new(sample, Weighting::given(sample))?, &sample.table.schema);
         let mut names = sample.matrix.labels(schema);
         let means = names.len();
-        refuse_collinear(&start.solution, &names)?;
-        if start.is_perfect() || (start.df_resid() < 2 && !priors.iter().any(|prior| prior.name == "sigma")) {
+        // Proper priors may well make these posteriors proper, but the sampler's coordinates come from the fit.
+        let verdict = if priors.is_empty() {
+            "the posterior is improper"
+        } else {
+            "the data alone must determine the model, whatever the priors"
+        };
+        refuse_collinear(&start.solution, &names).map_err(|error| error.because(verdict))?;
+        if start.is_perfect() || (start.df_resid() < 2 && priors.is_empty() && sample.study.variance.is_none()) {
             let cause = if start.is_perfect() {
                 "the model fits every row exactly"
             } else {
                 "there is only one more row than there are coefficients"
             };
-            return Err(Error::data(format!("the posterior is improper: {cause}")).help("use fewer terms or more rows"));
+            return Err(Error::data(format!("{verdict}: {cause}")).help("use fewer terms or more rows"));
         }
         let (rows, sigma) = (sample.rows() as f64, start.sigma());
         let (mut parameters, mut shifted) = (Vec::new(), Vec::new());
@@ -118,11 +135,11 @@ impl<'a> Problem<'a> {
             }
         };
         let (fit, likelihood, constant) = if let Some(side) = &sample.study.variance {
-            let (fit, model, information) = fit_variance(&start, side)?;
+            let (fit, model, information) = fit_variance(&start, side).map_err(|error| error.because(verdict))?;
             let (layout, solution) = (&model.matrix.layout, &fit.solution);
             let size = means + layout.columns();
             names.extend(model.matrix.labels(schema).iter().map(|label| format!("variance:{label}")));
-            refuse_collinear(&information, &names[means..])?;
+            refuse_collinear(&information, &names[means..]).map_err(|error| error.because(verdict))?;
             add(sample.layout(), &solution.basis, (&solution.coefficients, &solution.estimates), 1.0, 0, size);
             add(layout, &information.basis, (&model.coefficients, &model.estimates()), SQRT_2, means, size);
             let log_variances: f64 = (0..layout.columns())
@@ -172,13 +189,13 @@ fn fit_variance<'a>(start: &Fit<'a>, side: &Side) -> Result<(Fit<'a>, VarianceMo
     let pilot = side.uses_fitted().then(|| Pilot::of(&Fit::new(sample, Weighting::default())?)).transpose()?;
     let mut model = VarianceModel::new(side, sample, Link::LogVariance, pilot.map(Arc::new))?;
     Arc::make_mut(&mut model.matrix).forgo_lead();
-    let maximum = maximize(start, model).map_err(|error| error.because("the posterior is improper"))?;
+    let maximum = maximize(start, model)?;
     Ok((maximum.fit, maximum.model, maximum.information))
 }
 
 fn refuse_collinear(solution: &Solution, names: &[String]) -> Result<()> {
     let Some(dependency) = solution.dependencies.first() else { return Ok(()) };
-    let error = Error::data(format!("the posterior is improper: {}", dependency.describe(names)));
+    let error = Error::data(dependency.describe(names));
     Err(error.help(format!("leave {} out", names[dependency.column])))
 }
 

@@ -34,6 +34,13 @@ impl Distribution {
         }
     }
 
+    pub fn typical(self) -> f64 {
+        match self {
+            Self::Normal { location, .. } | Self::StudentT { location, .. } => location,
+            Self::Exponential { rate } => rate.recip(),
+        }
+    }
+
     /// That of the normal with the same centre and the same slope at `value`; never negative.
     pub fn precision(self, value: f64) -> f64 {
         match self {

@@ -24,7 +24,10 @@ pub struct Chain {
 }
 
 pub fn run_chain(mut target: Target, settings: &Settings, chain: usize, progress: &Progress) -> Result<Chain> {
-    let failed = |error: anyhow::Error| Error::data(format!("the sampler failed: {error:#}"));
+    let failed = |error: anyhow::Error| {
+        Error::data(format!("the sampler failed: {}", error.to_string().lines().next().unwrap_or_default()))
+            .help("try wider priors, or fewer --variance terms")
+    };
     let mut random = ChaCha8Rng::seed_from_u64(settings.seed);
     random.set_stream(chain as u64);
     let nuts =

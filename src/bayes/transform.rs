@@ -1,11 +1,11 @@
 //! The coordinates that the sampler moves in, chosen so that the posterior is close to a standard normal there.
 
-use faer::linalg::solvers::{DenseSolveCore, Solve};
-use faer::{ColRef, Mat, Side};
+use faer::Mat;
 
 use super::density::Density;
 use super::likelihood::{Buffers, Likelihood};
-use crate::diagnostic::{Error, Result};
+use super::mode::{Mode, directions, find_mode};
+use crate::diagnostic::Result;
 use crate::numeric::vector;
 
 pub enum Transform {
@@ -19,6 +19,7 @@ pub enum Transform {
         mode: Vec<f64>,
         root: Mat<f64>,
         bounds: Vec<Bound>,
+        has_rival: bool,
     },
 }
 
@@ -52,56 +53,23 @@ impl Transform {
     }
 
     fn about_mode(density: &Density) -> Result<Self> {
-        let (size, mut buffers) = (density.dimension(), Buffers::default());
-        let unusable = |_| {
-            Error::data("a prior is too narrow, beside what the data say, to sample from")
-                .help("widen it, or rescale its term")
-        };
-        let (mut mode, mut gradient, mut unused) = (vec![0.0; size], vec![0.0; size], vec![0.0; size]);
-        for _ in 0..500 {
-            let height = density.log_density(&mode, &mut gradient, &mut buffers)?;
-            let step: Vec<_> = density
-                .curvature(&mode)
-                .llt(Side::Lower)
-                .map_err(unusable)?
-                .solve(ColRef::from_slice(&gradient))
-                .iter()
-                .copied()
-                .collect();
-            if vector::dot(&step, &gradient) < 1e-4 {
-                break;
-            }
-            for halvings in 0..60 {
-                let mut trial = mode.clone();
-                vector::add_scaled(&mut trial, 0.5_f64.powi(halvings), &step);
-                if density.log_density(&trial, &mut unused, &mut buffers)? > height {
-                    mode = trial;
-                    break;
-                }
-            }
-        }
-        let factor = density.curvature(&mode).llt(Side::Lower).map_err(unusable)?;
-        let mut root = Mat::identity(size, size);
+        let Mode { position: mut mode, factor, has_rival, .. } = find_mode(density)?;
+        let mut root = Mat::identity(mode.len(), mode.len());
         factor.L().transpose().solve_upper_triangular_in_place(&mut root);
-        let bounded: Vec<_> = (0..size).filter(|&index| density.parameters[index].is_bounded()).collect();
-        let slopes = Mat::from_fn(size, bounded.len(), |row, column| density.parameters[bounded[column]].slopes[row]);
-        let followers = factor.solve(&slopes);
-        let covariance = slopes.transpose() * &followers;
-        let directions = followers * covariance.llt(Side::Lower).map_err(unusable)?.inverse();
-        let bound = |(place, &parameter): (usize, &usize)| Bound {
-            parameter,
-            scale: covariance[(place, place)].sqrt(),
-            direction: directions.col_as_slice(place).to_vec(),
-        };
-        let bounds: Vec<_> = bounded.iter().enumerate().map(bound).collect();
-        for Bound { parameter, scale, direction } in &bounds {
-            // Where the data want a negative value, the posterior is squeezed against zero.
-            let depth = -density.parameters[*parameter].value(&mode) / scale;
-            if depth > 0.0 {
-                vector::add_scaled(&mut mode, scale * (depth - depth.ln_1p()), direction);
-            }
+        let bounded: Vec<_> = (0..mode.len()).filter(|&index| density.parameters[index].is_bounded()).collect();
+        let mut bounds = Vec::new();
+        for (parameter, (scale, direction)) in bounded.iter().copied().zip(directions(density, &bounded, &factor)?) {
+            // Moves to where the softplus, and not the parameter itself, has the mode's value.
+            let share = -(-density.parameters[parameter].value(&mode) / scale).exp_m1();
+            vector::add_scaled(&mut mode, scale * share.ln(), &direction);
+            bounds.push(Bound { parameter, scale, direction });
         }
-        Ok(Self::AboutMode { mode, root, bounds })
+        Ok(Self::AboutMode { mode, root, bounds, has_rival })
+    }
+
+    /// Whether the posterior has a second mode that matters, which the chains are unlikely to visit.
+    pub fn has_rival(&self) -> bool {
+        matches!(self, Self::AboutMode { has_rival: true, .. })
     }
 }
 
@@ -133,7 +101,7 @@ impl<'a> Target<'a> {
                 self.position[..means].iter_mut().for_each(|value| *value *= ratio);
                 means as f64 * step * point[means]
             }
-            Transform::AboutMode { mode, root, bounds } => {
+            Transform::AboutMode { mode, root, bounds, .. } => {
                 self.position.copy_from_slice(mode);
                 point.iter().enumerate().for_each(|(column, &value)| {
                     vector::add_scaled(&mut self.position, value, root.col_as_slice(column))

@@ -159,6 +159,7 @@ impl Job {
                 level: presentation.level,
                 hypothesis: None,
                 keeps_predictor: false,
+                keeps_scale: false,
                 draws_figure: presentation.plot.is_some() || format == Format::Html,
                 explains: presentation.explain || format == Format::Html,
             },
@@ -204,11 +205,15 @@ impl Job {
         }
         let wants = |wanted: Product| targets.iter().any(|target| target.0 == wanted);
         self.analysis.keeps_predictor = wants(Product::Model) || wants(Product::Rows) || wants(Product::Draws);
-        let (keeps_text, is_stdout_taken) = (wants(Product::Rows), targets.iter().any(|target| target.1.is_stdout()));
-        let outcome = self.question.read(&self.inputs, &self.options, &self.runtime, keeps_text).and_then(|study| {
-            let results = self.analysis.run(&study)?;
-            self.deliver(&study, &results, targets).map(|()| results)
-        });
+        self.analysis.keeps_scale = wants(Product::Rows);
+        let is_stdout_taken = targets.iter().any(|target| target.1.is_stdout());
+        let outcome = self
+            .question
+            .read(&self.inputs, &self.options, &self.runtime, self.analysis.keeps_scale)
+            .and_then(|study| {
+                let results = self.analysis.run(&study)?;
+                self.deliver(&study, &results, targets).map(|()| results)
+            });
         self.runtime.progress.finish();
         let Results { mut entries, figure, .. } = outcome?;
         for entry in entries.iter_mut().filter(|_| self.analysis.explains) {

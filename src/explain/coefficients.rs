@@ -75,29 +75,38 @@ fn describe(response: &Quantity, meaning: &Meaning, estimate: f64, has_others: b
             format!("{step} goes with {} where {levels}.", change(response, estimate * size))
         }
         Meaning::SlopeAt { of, levels, references: Some(references) } => {
-            let direction = if estimate < 0.0 { "lower" } else { "higher" };
+            let (step, size) = step(of);
+            let shift = shift(response, &step.replacen("One ", "one ", 1), estimate * size);
             format!(
-                "The slope for {} is {} {direction} where {levels} than where {references}. Add it to that slope to get this level's own.",
-                of.name,
-                figure(estimate.abs())
+                "Going from where {references} to where {levels}, {shift}. Add this coefficient to the slope's own to get the slope at that level."
             )
         }
-        Meaning::Interaction { parts } => {
-            let (first, others) = (&parts[0], parts[1..].join(" together with "));
-            let amount = match response.step {
-                Step::Log(rate) => format!(
-                    "the ratio in {} that goes with {first} is multiplied by {}",
-                    response.name,
-                    figure((rate * estimate).exp())
-                ),
-                _ => format!(
-                    "the difference in {} that goes with {first} changes by {}",
+        Meaning::Interaction { parts, within } => {
+            let place = if within.is_empty() { String::new() } else { format!("Where {}: ", within.join(" and ")) };
+            match &parts[..] {
+                [] => format!(
+                    "{place}this cell's own term, which shifts the fitted value of {} by {}.",
                     response.name,
                     figure(estimate)
                 ),
-            };
-            format!("An interaction: with {others}, {amount}.")
+                [only] => format!("{place}{only} goes with {}.", change(response, estimate)),
+                [first, others @ ..] => {
+                    format!("{place}With {}, {}.", others.join(" together with "), shift(response, first, estimate))
+                }
+            }
         }
+    }
+}
+
+/// How the effect of `cause` changes by `amount`.
+fn shift(response: &Quantity, cause: &str, amount: f64) -> String {
+    match response.step {
+        Step::Log(rate) => format!(
+            "the ratio in {} that goes with {cause} is multiplied by {}",
+            response.name,
+            significant((rate * amount).exp(), 5, false)
+        ),
+        _ => format!("the difference in {} that goes with {cause} changes by {}", response.name, figure(amount)),
     }
 }
 

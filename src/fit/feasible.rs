@@ -207,6 +207,7 @@ impl<'a> Estimator<'a, '_> {
             false => vector::map(&mut work.residuals, f64::abs),
         })?;
         model.coefficients.clone_from(&regression.coefficients);
+        model.dependencies.clone_from(&regression.dependencies);
         if !is_log {
             self.refuse_negative_sd(&model, rounding)?;
         }
@@ -235,14 +236,15 @@ impl<'a> Estimator<'a, '_> {
     fn by_groups(&self, side: &Side) -> Result<Feasible<'a>> {
         let mut model = self.model(side, Link::Variance)?;
         let (layout, rank) = (model.matrix.layout.clone(), self.ols.solution.rank() as f64);
-        let means = self.regress(&model, |_| {})?;
+        let (means, sigma) = (self.regress(&model, |_| {})?, self.ols.sigma());
+        model.dependencies.clone_from(&means.dependencies);
         let squares = self.regress(&model, |work| {
             work.z.block.combine(&layout, &means.coefficients, 0.0, &mut work.spare);
-            vector::combine(&mut work.residuals, &work.spare, |e, mean| (e - mean) * (e - mean));
+            vector::combine(&mut work.residuals, &work.spare, |e, mean| ((e - mean) / sigma).powi(2));
         })?;
         for column in 0..layout.columns() {
             let rows = means.column_squares(&layout, column);
-            let variance = squares.coefficients[column] * rows / (rows - rank);
+            let variance = sigma * sigma * squares.coefficients[column] * rows / (rows - rank);
             // An empty cell of an interaction has no rows to weight.
             model.coefficients[column] = if rows == 0.0 { 1.0 } else { variance };
             let label = || model.matrix.labels(&self.ols.sample.table.schema).swap_remove(column);
@@ -254,7 +256,7 @@ impl<'a> Estimator<'a, '_> {
                 );
                 return Err(Error::data(message).help("--method ml can estimate the variance of small groups"));
             }
-            if rows > 0.0 && variance.sqrt() <= 1e-9 * self.ols.sigma() {
+            if rows > 0.0 && variance.sqrt() <= 1e-9 * sigma {
                 let error = Error::data(format!(
                     "the variance collapses to zero in the group {}, whose residuals are all equal",
                     label()

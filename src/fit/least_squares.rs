@@ -39,9 +39,7 @@ pub fn least_squares(table: &Table, layout: &Layout, response_shift: f64, fill: 
     }
     let solution = Solution::precise(layout, &cross_product::<DoubleDouble>(table, layout, fill)?, response_shift);
     refuse_extremes(&solution.gram)?;
-    if !solution.dependencies.iter().any(|dependency| dependency.parts.is_empty())
-        && solution.gram.rest.last() != Some(&0.0)
-    {
+    if solution.gram.rest.iter().step_by(solution.gram.width + 1).all(|&squares| squares > 0.0) {
         return Ok(solution);
     }
     // Squares that underflow would pass for a column of zeros.

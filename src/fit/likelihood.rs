@@ -55,6 +55,7 @@ pub fn maximize<'a>(start: &Fit<'a>, mut model: VarianceModel) -> Result<Maximum
         Ok::<_, Error>((solution, range.into_inner().unwrap_or_else(PoisonError::into_inner)))
     };
     let (information, _) = step(&model, &start.solution.coefficients, true)?;
+    model.dependencies.clone_from(&information.dependencies);
     let means: Vec<_> = (0..layout.columns()).map(|column| information.column_sum(&layout, column) / rows).collect();
     // −2/n times the log-likelihood with the best scale, up to a constant.
     let deviance =

@@ -63,6 +63,7 @@ pub struct Robust {
 
 #[derive(Default)]
 struct Sums {
+    squares: f64,
     psi_squares: f64,
     slopes: f64,
     slope_squares: f64,
@@ -86,6 +87,7 @@ impl Robust {
             (scale, steps) = (last_scale, steps + more_steps);
         }
         let sums = final_sums(fit, norm, scale)?;
+        fit.solution.residual_squares = sums.squares * scale * scale;
         let (rows, rank) = (fit.sample.rows() as f64, fit.solution.rank() as f64);
         let slope = sums.slopes / rows;
         let correction = 1.0 + rank / rows * (sums.slope_squares / rows - slope * slope) / (slope * slope);
@@ -99,10 +101,11 @@ fn iterate(fit: &mut Fit, norm: Norm) -> Result<(f64, usize)> {
     let (sample, layout) = (fit.sample, fit.sample.layout());
     // In standard errors. Steps on long tables cost more, and each gains about a digit.
     let tolerance = (1e-10 * sample.rows() as f64).min(1e-4);
+    let rounding = 1e-13 * typical_response(fit)?;
     let (mut change, mut last_size) = (Vec::new(), f64::INFINITY);
     for steps in 0..MOST_STEPS {
         let (scale, moved) = scale_and_movement(fit, &change)?;
-        if fit.is_perfect() || scale <= 1e-12 * fit.sigma() {
+        if fit.df_resid() == 0 || scale <= rounding {
             let error =
                 Error::data("the model fits half of the rows or more exactly, so the scale of the residuals is zero");
             return Err(error.help("rlm needs residuals that vary; use csvreg ols"));
@@ -110,13 +113,14 @@ fn iterate(fit: &mut Fit, norm: Norm) -> Result<(f64, usize)> {
         if steps > 0 {
             // Rounding can set a floor above the tolerance.
             let size = moved / scale;
-            if size < tolerance || (size < 1e-4 && size >= last_size) {
+            if size < tolerance || (size >= last_size && size < if steps > 50 { 0.01 } else { 1e-4 }) {
                 return Ok((scale, steps));
             }
             last_size = size;
         }
         let next = least_squares(&sample.table, layout, sample.response.shift, &|batch, work| {
-            fit.load(batch, work);
+            fit.weighting.load(sample, batch, work);
+            work.x.block.residuals(layout, &fit.solution.coefficients, &mut work.residuals);
             let per_scale = scale.recip();
             match norm {
                 Norm::Huber => vector::map(&mut work.residuals, move |e| Norm::Huber.weight(e * per_scale).sqrt()),
@@ -142,6 +146,15 @@ fn iterate(fit: &mut Fit, norm: Norm) -> Result<(f64, usize)> {
     }
     Err(Error::data(format!("the robust fit did not converge in {MOST_STEPS} steps"))
         .help("try the other --norm, or fewer terms"))
+}
+
+/// The size of the weighted response in an ordinary row, which no outlier changes.
+fn typical_response(fit: &Fit) -> Result<f64> {
+    let (mut batch, mut work) = (fit.sample.table.glimpse()?, Work::default());
+    fit.weighting.load_residuals(fit.sample, &vec![0.0; fit.solution.coefficients.len()], &mut batch, &mut work);
+    let mut sizes: Vec<_> = work.residuals.iter().map(|value| value.abs()).filter(|&size| size > 0.0).collect();
+    sizes.sort_unstable_by(f64::total_cmp);
+    Ok(sizes.get(sizes.len() / 2).copied().unwrap_or_else(|| fit.sigma()))
 }
 
 /// The MAD scale of the residuals, and the length of the change that `change` made in the fitted values.
@@ -170,6 +183,7 @@ fn final_sums(fit: &Fit, norm: Norm, scale: f64) -> Result<Sums> {
         fit.weighting.load_residuals(fit.sample, &fit.solution.coefficients, batch, work);
         vector::map(&mut work.residuals, move |e| e / scale);
         let scaled = &work.residuals;
+        sums.squares += vector::dot(scaled, scaled);
         sums.psi_squares += vector::sum_of(scaled, move |z| (z * norm.weight(z)).powi(2));
         sums.slopes += vector::sum_of(scaled, move |z| norm.slope(z));
         sums.slope_squares += vector::sum_of(scaled, move |z| norm.slope(z).powi(2));
@@ -182,6 +196,7 @@ fn final_sums(fit: &Fit, norm: Norm, scale: f64) -> Result<Sums> {
         Ok(())
     };
     fit.sample.table.reduce(Sweep::named("robust errors"), Sums::default, add, |all, some| {
+        all.squares += some.squares;
         all.psi_squares += some.psi_squares;
         all.slopes += some.slopes;
         all.slope_squares += some.slope_squares;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Fit, Work};
 use crate::design::{Frame, Matrix, Sample, Side, Weights};
 use crate::diagnostic::Result;
-use crate::numeric::{Block, Extent, Layout, vector};
+use crate::numeric::{Block, Dependency, Extent, Layout, vector};
 use crate::table::{Batch, Sweep};
 
 /// What a variance model is linear in.
@@ -67,6 +67,8 @@ pub struct VarianceModel {
     /// For the shifted columns.
     pub coefficients: Vec<f64>,
     pub link: Link,
+    /// Among the columns in the fitted rows. Other rows have a variance only where these hold.
+    pub dependencies: Vec<Dependency>,
     pub pilot: Option<Arc<Pilot>>,
 }
 
@@ -79,7 +81,13 @@ impl VarianceModel {
                 pilot.fill(sample.layout(), &frame.block, batch, &mut Vec::new());
             }
         })?;
-        Ok(Self { coefficients: vec![0.0; matrix.layout.columns()], matrix: Arc::new(matrix), link, pilot })
+        Ok(Self {
+            coefficients: vec![0.0; matrix.layout.columns()],
+            matrix: Arc::new(matrix),
+            link,
+            dependencies: Vec::new(),
+            pilot,
+        })
     }
 
     /// The coefficients of the columns as the user wrote them.

@@ -9,7 +9,7 @@ use crate::design::Side;
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Feasible, Fit, Link, Method, Pilot, VarianceModel, Weighting, Work, least_squares};
 use crate::formula::{MOST_COLUMNS, Terms, parse_expression};
-use crate::numeric::{Block, Layout, Moments, Solution, vector};
+use crate::numeric::{Block, Extent, Layout, Moments, Solution, vector};
 use crate::table::{Batch, Sweep};
 
 /// Which form of the test.
@@ -130,12 +130,12 @@ pub fn remaining_variance(feasible: &Feasible) -> Result<Explained> {
         let terms = VarianceModel::new(side, fit.sample, Link::LogVariance, Some(feasible.pilot.clone()))?;
         regress(fit, Some(&terms)).map(|solution| Explained::of(&solution, rows))
     };
-    // Centred, the square keeps its digits however far the response is from zero.
-    let middle = feasible.pilot.range.min.midpoint(feasible.pilot.range.max);
-    let mut terms = study
-        .mean
-        .terms
-        .followed_by(&Terms::main_effects(vec![parse_expression(&format!("I((fitted() - {middle:e})^2)"))?]));
+    // Centred and scaled, the square keeps its digits whatever the response's offset and units.
+    let Extent { min, max } = feasible.pilot.range;
+    let (middle, span) = (min.midpoint(max), if max > min { max - min } else { 1.0 });
+    let mut terms = study.mean.terms.followed_by(&Terms::main_effects(vec![parse_expression(&format!(
+        "I(((fitted() - {middle:e}) / {span:e})^2)"
+    ))?]));
     // The model's terms span fitted() already, and an exact dependency would cost a slower pass.
     if !matches!(&feasible.side.terms.variables[..], [only] if only.call_to("fitted").is_some()) {
         terms = terms.followed_by(&feasible.side.terms);
@@ -186,12 +186,25 @@ fn regress_on_products(fit: &Fit, terms: Option<&VarianceModel>) -> Result<Solut
         let error = Error::data(format!("White's test would need {count} columns, and the limit is 10,000"));
         return Err(error.help("test on fewer terms, as in --test white --variance 'fitted()'"));
     }
+    let (mut glimpse, mut work) = (fit.sample.table.glimpse()?, Work::default());
+    let (seen, mut values) = (load(fit, terms, &mut glimpse, &mut work), vec![0.0; glimpse.rows()]);
+    // Powers of two, which change no digit, keep products of extreme units from overflowing.
+    let unit = |column: usize| {
+        seen.copy_column(&matrix.layout, column, &mut values);
+        Some(vector::dot(&values, &values).sqrt().log2().round())
+            .filter(|power| power.is_finite() && column > 0)
+            .map_or(1.0, |power| (-power).exp2())
+    };
+    let units: Vec<_> = (0..columns).map(unit).collect();
     let layout = Layout { intercept: true, ..Layout::dense(count) };
     let solution = least_squares(&fit.sample.table, &layout, 0.0, &|batch, work| {
         let mut products = std::mem::take(&mut work.q);
         let block = load(fit, terms, batch, work);
         products.dense.reshape(block.rows(), count + 1);
-        (0..columns).for_each(|column| block.copy_column(&matrix.layout, column, products.dense.column_mut(column)));
+        for (column, &unit) in units.iter().enumerate() {
+            block.copy_column(&matrix.layout, column, products.dense.column_mut(column));
+            vector::map(products.dense.column_mut(column), move |value| value * unit);
+        }
         products.response_mut().copy_from_slice(block.response());
         let pairs = (1..columns).flat_map(|left| (first_partner[left]..columns).map(move |right| (left, right)));
         for (place, (left, right)) in (columns..).zip(pairs) {

@@ -51,6 +51,8 @@ pub enum Covariance {
         middle: Arrow,
         /// Σ qqᵀ over the rows of leverage 1, whose variance nothing estimates.
         undetermined: Option<Arrow>,
+        /// A variance under this, for each unit of squared length, is only rounding: the scores cancel within every cluster.
+        floor: f64,
     },
 }
 
@@ -62,6 +64,11 @@ impl Covariance {
             Self::Spherical(variance) => variance * a.dot(b),
             Self::Sandwich { undetermined: Some(rows), .. }
                 if [a, b].iter().any(|c| rows.form(c, c) > NEGLIGIBLE * c.dot(c)) =>
+            {
+                f64::NAN
+            }
+            Self::Sandwich { middle, floor, .. }
+                if *floor > 0.0 && [a, b].iter().any(|c| middle.form(c, c) < floor * c.dot(c)) =>
             {
                 f64::NAN
             }
@@ -79,7 +86,7 @@ impl Covariance {
         match self {
             Self::Unknown => out.fill(f64::NAN),
             &Self::Spherical(variance) => vector::map(out, move |length| variance * length),
-            Self::Sandwich { middle, undetermined } => {
+            &Self::Sandwich { ref middle, ref undetermined, floor } => {
                 let mut forms = Vec::new();
                 if let Some(undetermined) = undetermined {
                     undetermined.row_forms(rows, product, &mut forms);
@@ -90,17 +97,19 @@ impl Covariance {
                     );
                 }
                 middle.row_forms(rows, product, &mut forms);
-                vector::combine(
-                    out,
-                    &forms,
-                    |length, variance| if length.is_nan() { length } else { at_least_zero(variance) },
-                );
+                vector::combine(out, &forms, |length, variance| {
+                    if length.is_nan() || at_least_zero(variance) < floor * length {
+                        f64::NAN
+                    } else {
+                        at_least_zero(variance)
+                    }
+                });
             }
         }
     }
 
     pub fn has_shape(&self, lead: usize, width: usize) -> bool {
-        let Self::Sandwich { middle, undetermined } = self else { return true };
+        let Self::Sandwich { middle, undetermined, .. } = self else { return true };
         undetermined.iter().chain([middle]).all(|arrow| arrow.has_shape(lead, width))
     }
 }
@@ -164,8 +173,9 @@ impl Errors {
                 (middle, if kind == CovarianceKind::Hc1 { rows / df } else { 1.0 }, undetermined.map(|rows| rows.0))
             }
         };
+        let floor = if kind == CovarianceKind::Cluster { NEGLIGIBLE * fit.sigma().powi(2) } else { 0.0 };
         Ok(Self {
-            covariance: Covariance::Sandwich { middle: middle.map(|value| value * factor), undetermined },
+            covariance: Covariance::Sandwich { middle: middle.map(|value| value * factor), undetermined, floor },
             ..errors
         })
     }

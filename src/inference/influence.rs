@@ -1,6 +1,8 @@
 //! How unusual a row is, and how much it moves the fit.
 
-use crate::fit::{Fit, Norm, Robust};
+use crate::diagnostic::Result;
+use crate::fit::{Fit, Norm, Robust, Work, least_squares};
+use crate::table::{Batch, Origin, Sweep};
 
 /// Whether the fit passes through a row whatever its response is.
 #[inline(always)]
@@ -16,6 +18,8 @@ pub struct Scale {
     df: f64,
     /// For a robust fit, whose scale one row barely moves.
     norm: Option<Norm>,
+    /// A row that holds nearly all of the residual sum of squares, and sigma without it.
+    dominant: Option<(Origin, f64)>,
 }
 
 impl Scale {
@@ -26,7 +30,33 @@ impl Scale {
             rank: fit.solution.rank() as f64,
             df: fit.df_resid() as f64,
             norm: robust.map(|robust| robust.norm),
+            dominant: None,
         }
+    }
+
+    /// Taking a gross outlier's share off the sum of squares leaves no digits, so the model is fitted again without it.
+    pub fn with_dominant_row(self, fit: &Fit) -> Result<Self> {
+        let sample = fit.sample;
+        let find = |found: &mut Option<Origin>, work: &mut Work, batch: &mut Batch| {
+            fit.load(batch, work);
+            fit.orthonormalize(work);
+            work.q.row_squares(&mut work.spare);
+            let dominates =
+                |&row: &usize| self.standardize(work.residuals[row], work.spare[row]).powi(2) > self.df * (1.0 - 1e-6);
+            *found = found.or_else(|| (0..batch.rows()).find(dominates).map(|row| batch.origin(row)));
+            Ok(())
+        };
+        let found =
+            sample.table.reduce(Sweep::named("finding outliers"), || None, find, |all, some| *all = all.or(some))?;
+        let Some(origin) = found.filter(|_| self.norm.is_none() && self.df > 1.0) else { return Ok(self) };
+        let others = least_squares(&sample.table, sample.layout(), sample.response.shift, &|batch, work| {
+            fit.weighting.load(sample, batch, work);
+            work.x
+                .block
+                .scale_rows(&(0..batch.rows()).map(|row| f64::from(batch.origin(row) != origin)).collect::<Vec<_>>());
+            &work.x.block
+        })?;
+        Ok(Self { dominant: Some((origin, (others.residual_squares / (self.df - 1.0)).sqrt())), ..self })
     }
 
     /// The share of its weight that a row with this weighted residual keeps.
@@ -42,9 +72,12 @@ impl Scale {
     }
 
     /// A standardized residual with the error variance estimated without its own row.
-    pub fn studentize(&self, standardized: f64) -> f64 {
+    pub fn studentize(&self, standardized: f64, origin: Origin) -> f64 {
         match self.norm {
             Some(_) => standardized,
+            None if let Some((_, sigma)) = self.dominant.filter(|row| row.0 == origin) => {
+                standardized * self.sigma / sigma
+            }
             None if self.df > 1.0 => standardized * ((self.df - 1.0) / (self.df - standardized * standardized)).sqrt(),
             None => f64::NAN,
         }

@@ -57,11 +57,13 @@ pub fn test_restrictions(fit: &Fit, errors: &Errors, restrictions: &[Restriction
 /// column of ones, c. The statistic is the least of (z − tc)ᵀ M⁻¹ (z − tc) over t.
 pub fn overall_wald(fit: &Fit, errors: &Errors) -> f64 {
     let (solution, layout) = (&fit.solution, fit.sample.layout());
-    let middle = match &errors.covariance {
+    let (middle, rounding) = match &errors.covariance {
         Covariance::Spherical(variance) => {
             return (solution.total_squares - solution.residual_squares).max(0.0) / variance;
         }
-        Covariance::Sandwich { middle, undetermined: None } if errors.clusters.is_none() || !layout.has_lead => middle,
+        Covariance::Sandwich { middle, undetermined: None, floor } if errors.clusters.is_none() || !layout.has_lead => {
+            (middle, *floor)
+        }
         _ => return f64::NAN,
     };
     let sums = (0..layout.columns())
@@ -101,6 +103,9 @@ pub fn overall_wald(fit: &Fit, errors: &Errors) -> f64 {
     let mut matrix = middle.schur_complement();
     if has_constant {
         matrix += Mat::from_fn(middle.width, middle.width, |i, j| along_c * c.rest[i] * c.rest[j]);
+    }
+    if (0..middle.width).any(|index| matrix[(index, index)] < rounding) {
+        return f64::NAN;
     }
     let Some(forms) = inverse_form(&matrix, &Mat::from_fn(middle.width, 2, |row, column| [&z, &c][column].rest[row]))
     else {

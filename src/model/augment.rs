@@ -47,7 +47,7 @@ pub fn augment(
                         residual,
                         weight,
                         leverage,
-                        scale.studentize(standardized),
+                        scale.studentize(standardized, batch.origin(place)),
                         scale.cooks_distance(standardized, leverage),
                     ];
                     added.iter_mut().zip(values).for_each(|(column, value)| column[row as usize] = value);

@@ -106,10 +106,14 @@ impl Predictor {
         self.response.fill(batch, work.x.block.response_mut());
         work.x.block.combine(layout, &self.coefficients, self.response.shift, &mut out.fit);
         self.matrix.spoil(batch, &work.x, &mut out.fit);
-        self.spoil_undetermined(work, &mut out.fit);
+        self.dependencies.iter().for_each(|dependency| dependency.spoil(layout, &work.x.block, &mut out.fit));
         self.weighting.fill_roots(layout, batch, work);
         if let Some(model) = &self.weighting.model {
             model.matrix.spoil(batch, &work.z, &mut work.roots);
+            model
+                .dependencies
+                .iter()
+                .for_each(|dependency| dependency.spoil(&model.matrix.layout, &work.z.block, &mut work.roots));
         }
         out.noise.clear();
         out.noise.resize(batch.rows(), self.variance);
@@ -133,40 +137,6 @@ impl Predictor {
                 bound.clone_from(&out.fit);
                 vector::add_scaled(bound, sign * multiplier, errors);
             }
-        }
-    }
-
-    /// A collinear fit determines only the rows in which its dependencies also hold.
-    fn spoil_undetermined(&self, work: &mut Work, fit: &mut [f64]) {
-        let (layout, block) = (&self.matrix.layout, &work.x.block);
-        for dependency in &self.dependencies {
-            let mut weights = vec![0.0; layout.columns()];
-            dependency
-                .parts
-                .iter()
-                .copied()
-                .chain([(dependency.column, -1.0)])
-                .for_each(|(column, weight)| weights[column] = weight);
-            let offset: f64 = layout.shifted().map(|(column, shift)| weights[column] * shift).sum();
-            block.combine(layout, &weights, offset, &mut work.spare);
-            // Rounding is relative to the terms that cancel, of which offsets are known to more digits.
-            let floor: f64 = layout.shifted().map(|(column, shift)| 1e-13 * (weights[column] * shift).abs()).sum();
-            let (mut slack, mut column) = (vec![floor; fit.len()], vec![0.0; fit.len()]);
-            for (index, weight) in weights.iter().enumerate().filter(|(_, weight)| **weight != 0.0) {
-                let share = if layout.intercept && index == 0 { 1e-13 } else { 1e-9 };
-                match layout.slots.iter().position(|columns| columns.contains(&index)) {
-                    // A sparse term has too many columns to write out, and its largest weight bounds them all.
-                    Some(_) => vector::map(&mut slack, move |slack| slack.max(floor + share * weight.abs())),
-                    None => {
-                        block.copy_column(layout, index, &mut column);
-                        vector::combine(&mut slack, &column, move |slack, value| {
-                            slack + share * (weight * value).abs()
-                        });
-                    }
-                }
-            }
-            vector::combine(&mut slack, &work.spare, |slack, gap| slack - gap.abs());
-            vector::combine(fit, &slack, |fit, margin| if margin < 0.0 { f64::NAN } else { fit });
         }
     }
 }

@@ -89,6 +89,7 @@ struct SavedVariance {
     design: MatrixSpec,
     coefficients: Vec<f64>,
     link: Link,
+    dependencies: Vec<Dependency>,
     /// The OLS fit that `fitted()` stands for.
     fitted: Option<Pilot>,
 }
@@ -142,6 +143,7 @@ impl SavedModel {
                 design: model.matrix.spec(schema),
                 coefficients: model.coefficients.clone(),
                 link: model.link,
+                dependencies: model.dependencies.clone(),
                 fitted: model.pilot.as_deref().cloned(),
             }),
             dependencies: predictor.dependencies.clone(),
@@ -246,23 +248,24 @@ impl SavedFit {
             self.df.into_iter().chain(self.variance).all(|figure| figure >= 0.0),
             "degrees of freedom or variance",
         )?;
-        require(
-            self.dependencies.iter().all(|d| d.column < columns && d.parts.iter().all(|part| part.0 < columns)),
-            "dependencies",
-        )?;
+        require(are_within(&self.dependencies, columns), "dependencies")?;
         require(self.ranges.iter().all(|range| range.0 < schema.columns.len()), "ranges")?;
         let model = self.variance_model.map(|saved| {
             let matrix = Matrix::restore(&saved.design, inputs, schema, true)?;
             let needs_pilot = matrix.variables.iter().any(|variable| variable.node.uses_fitted());
             let has_pilot = saved.fitted.as_ref().map_or(!needs_pilot, |pilot| pilot.coefficients.len() == columns);
             require(
-                has_pilot && !saved.coefficients.is_empty() && saved.coefficients.len() == matrix.layout.columns(),
+                has_pilot
+                    && are_within(&saved.dependencies, matrix.layout.columns())
+                    && !saved.coefficients.is_empty()
+                    && saved.coefficients.len() == matrix.layout.columns(),
                 "variance model",
             )?;
             Ok(VarianceModel {
                 matrix: Arc::new(matrix),
                 coefficients: saved.coefficients,
                 link: saved.link,
+                dependencies: saved.dependencies,
                 pilot: saved.fitted.map(Arc::new),
             })
         });
@@ -290,6 +293,10 @@ impl SavedFit {
             simulation: self.draws.map(Simulation::new),
         })
     }
+}
+
+fn are_within(dependencies: &[Dependency], columns: usize) -> bool {
+    dependencies.iter().all(|own| own.column < columns && own.parts.iter().all(|part| part.0 < columns))
 }
 
 fn require(holds: bool, part: &str) -> Result<()> {

@@ -3,17 +3,21 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::vector;
+use super::{Block, Layout, vector};
 use crate::diagnostic::figure;
 
-/// A part under this share of a combination is rounding error.
-const NEGLIGIBLE: f64 = 1e-11;
+/// What is left of an entry after elimination is rounding error under this share of what went into it.
+const NEGLIGIBLE: f64 = 1e-10;
 
-/// `column` = Σ weight · part, in the columns as the user wrote them. No parts means all zeros.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// A column that is a combination of others.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Dependency {
     pub column: usize,
+    /// The shifted column is Σ weight · shifted part. No parts means all zeros.
     pub parts: Vec<(usize, f64)>,
+    /// The same for the columns as the user wrote them, without what is only rounding.
+    #[serde(skip)]
+    pub(super) written: Vec<(usize, f64)>,
 }
 
 impl Dependency {
@@ -22,7 +26,7 @@ impl Dependency {
         const SHOWN: usize = 6;
         let label = &labels[self.column];
         let mut sum = String::new();
-        for &(part, weight) in self.parts.iter().take(SHOWN) {
+        for &(part, weight) in self.written.iter().take(SHOWN) {
             let size = figure(weight.abs());
             let sign = [["", "-"], [" + ", " - "]][usize::from(!sum.is_empty())][usize::from(weight < 0.0)];
             sum += &if size == "1" {
@@ -31,40 +35,58 @@ impl Dependency {
                 format!("{sign}{size} * {}", labels[part])
             };
         }
-        match self.parts.len() {
+        match self.written.len() {
             0 => format!("{label} is zero in every fitted row"),
             ..=SHOWN => format!("{label} is a combination of other columns: {sum}"),
             count => format!("{label} is a combination of {count} other columns: {sum} + ..."),
         }
     }
 
-    pub(super) fn new(column: usize, weights: &[f64], norms: &[f64]) -> Self {
-        let matters = |&(part, weight): &(usize, f64)| weight.abs() * norms[part] > NEGLIGIBLE * norms[column];
-        Self { column, parts: weights.iter().copied().enumerate().filter(matters).collect() }
+    /// Makes `out` NaN in the rows of `block` for which the combination does not hold.
+    pub fn spoil(&self, layout: &Layout, block: &Block, out: &mut [f64]) {
+        // Rounding is relative to the terms that cancel, and to the offsets that were taken off them.
+        const OF_TERMS: f64 = 1e-9;
+        const OF_OFFSETS: f64 = 2e-14;
+        let (mut weights, mut gaps) = (vec![0.0; layout.columns()], Vec::new());
+        self.parts.iter().copied().chain([(self.column, -1.0)]).for_each(|(column, weight)| weights[column] = weight);
+        block.combine(layout, &weights, 0.0, &mut gaps);
+        let floor: f64 = layout.shifted().map(|(column, shift)| OF_OFFSETS * (weights[column] * shift).abs()).sum();
+        vector::map(&mut gaps, move |gap| gap.abs() - floor);
+        for (index, &column) in layout.dense.iter().enumerate() {
+            let weight = OF_TERMS * weights[column];
+            vector::combine(&mut gaps, block.dense.column(index), move |gap, value| gap - (weight * value).abs());
+        }
+        for (slot, columns) in block.slots.iter().zip(&layout.slots) {
+            gaps.iter_mut()
+                .zip(slot.entries())
+                .for_each(|(gap, (index, value))| *gap -= OF_TERMS * (weights[columns.start + index] * value).abs());
+        }
+        vector::combine(out, &gaps, |value, gap| if gap > 0.0 { f64::NAN } else { value });
     }
 }
 
 /// The columns to leave out so that each is a combination of earlier ones: Gaussian elimination on the
 /// null space, from the last column back.
-pub(super) fn latest_columns(dependencies: &[Dependency], norms: &[f64]) -> Vec<usize> {
+pub(super) fn latest_columns(dependencies: &[Dependency], count: usize) -> Vec<usize> {
     let mut reduced: Vec<(usize, Vec<f64>)> = Vec::new();
-    let mut columns = Vec::new();
-    for dependency in dependencies.iter().filter(|dependency| !dependency.parts.is_empty()) {
-        let mut null = vec![0.0; norms.len()];
-        null[dependency.column] = -1.0;
-        for &(part, weight) in &dependency.parts {
-            null[part] = weight * norms[part] / norms[dependency.column];
-        }
-        while let Some(last) = null.iter().rposition(|value| value.abs() > NEGLIGIBLE) {
+    for dependency in dependencies.iter().filter(|dependency| !dependency.written.is_empty()) {
+        let mut null = vec![0.0; count];
+        dependency
+            .written
+            .iter()
+            .copied()
+            .chain([(dependency.column, -1.0)])
+            .for_each(|(part, weight)| null[part] = weight);
+        while let Some(last) = null.iter().rposition(|&value| value != 0.0) {
             let Some((_, pivot)) = reduced.iter().find(|(column, _)| *column == last) else {
-                columns.push(last);
                 reduced.push((last, null));
                 break;
             };
-            let factor = -null[last] / pivot[last];
-            vector::add_scaled(&mut null[..last], factor, pivot);
-            null[last] = 0.0;
+            let factor = null[last] / pivot[last];
+            vector::combine(&mut null, pivot, move |own, other| {
+                if (own - factor * other).abs() <= NEGLIGIBLE * own.abs() { 0.0 } else { own - factor * other }
+            });
         }
     }
-    columns
+    reduced.into_iter().map(|(column, _)| column).collect()
 }

@@ -91,10 +91,13 @@ impl Solution {
     pub fn precise(layout: &Layout, gram: &Arrow<DoubleDouble>, response_shift: f64) -> Self {
         let mut solution = Elimination::solve(layout, gram, response_shift, &[]);
         // Taking the lead first may have left out an earlier column than the rule asks for.
-        if solution.dependencies.iter().any(|d| d.parts.last().is_some_and(|part| part.0 > d.column)) {
-            let norms = raw_norms(layout, &solution.gram, response_shift);
-            solution =
-                Elimination::solve(layout, gram, response_shift, &latest_columns(&solution.dependencies, &norms));
+        if solution.dependencies.iter().any(|d| d.written.last().is_some_and(|part| part.0 > d.column)) {
+            solution = Elimination::solve(
+                layout,
+                gram,
+                response_shift,
+                &latest_columns(&solution.dependencies, layout.columns()),
+            );
         }
         solution
     }
@@ -145,6 +148,8 @@ struct Elimination<'a> {
     layout: &'a Layout,
     gram: &'a Arrow<DoubleDouble>,
     norms: Vec<f64>,
+    /// The same after shifting.
+    lengths: Vec<f64>,
     /// 1/diagonal for each lead level, or zero if it is left out.
     lead_inverse: Vec<DoubleDouble>,
     /// The basis so far: for each kept column, a combination of the rest columns up to it.
@@ -170,7 +175,8 @@ impl<'a> Elimination<'a> {
         };
         let lead_inverse = lead.clone().zip(&gram.lead).map(inverse).collect();
         let norms = raw_norms(layout, &rounded, response_shift);
-        let mut state = Self { layout, gram, norms, lead_inverse, directions: Vec::new() };
+        let lengths = (0..columns).map(|column| diagonal(layout, &rounded, column).sqrt()).collect();
+        let mut state = Self { layout, gram, norms, lengths, lead_inverse, directions: Vec::new() };
         let (mut basis_columns, mut dependencies) = (Vec::new(), Vec::new());
         for index in (0..response).filter(|&index| !left_out.contains(&layout.rest_column(index))) {
             let column = layout.rest_column(index);
@@ -189,7 +195,7 @@ impl<'a> Elimination<'a> {
             dependencies.push(state.dependency(column, &projection));
         }
         let empty = lead.clone().filter(|column| rounded.lead[column - lead.start] == 0.0);
-        dependencies.extend(empty.map(|column| Dependency { column, parts: Vec::new() }));
+        dependencies.extend(empty.map(|column| Dependency { column, ..Dependency::default() }));
         dependencies.sort_by_key(|dependency| dependency.column);
 
         let fit = state.project_rest(response, response);
@@ -271,12 +277,33 @@ impl<'a> Elimination<'a> {
     }
 
     fn dependency(&self, column: usize, projection: &Projection) -> Dependency {
-        let mut weights: Vec<_> = projection.coefficients.iter().map(|value| value.high).collect();
+        let shifted: Vec<_> = projection.coefficients.iter().map(|value| value.high).collect();
+        let above = |weights: &[f64], least: &dyn Fn(usize) -> f64| {
+            weights
+                .iter()
+                .copied()
+                .enumerate()
+                .filter(|&(part, weight)| weight.abs() * self.lengths[part] > least(part))
+                .collect::<Vec<_>>()
+        };
+        // Data that holds the dependency only to rounding leaves that much in every weight.
+        let rounding =
+            4.0 * projection.remainder.high.abs().sqrt().min(projection.noise) + 1e-13 * self.lengths[column];
+        let (mut written, mut magnified) = (shifted.clone(), 1.0);
         if self.layout.intercept {
-            let shift = self.layout.shifted().find(|shifted| shifted.0 == column).map_or(0.0, |shifted| shifted.1);
-            weights[0] = self.unshifted_intercept(&projection.coefficients, shift);
+            let shift = self.layout.shifted().find(|own| own.0 == column).map_or(0.0, |own| own.1);
+            written[0] = self.unshifted_intercept(&projection.coefficients, shift);
+            magnified += self
+                .layout
+                .shifted()
+                .filter(|own| shifted[own.0] != 0.0)
+                .map(|(own, _)| self.norms[own] / self.lengths[own])
+                .sum::<f64>();
         }
-        Dependency::new(column, &weights, &self.norms)
+        let written = above(&written, &|part| {
+            if part == 0 { (rounding * magnified).min(1e-6 * self.norms[column]) } else { rounding }
+        });
+        Dependency { column, parts: above(&shifted, &|_| 1e-13 * self.lengths[column]), written }
     }
 
     fn unshifted_intercept(&self, coefficients: &[DoubleDouble], response_shift: f64) -> f64 {

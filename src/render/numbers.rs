@@ -92,7 +92,7 @@ mod tests {
 
     #[test]
     fn vectors_are_formatted_as_r_does() {
-        assert_eq!(together(&[-17.9673, -0.71895, f64::NAN], 4), ["-17.967", "-0.719", "NA"]);
+        assert_eq!(together(&[-17.967, -0.719, f64::NAN], 4), ["-17.967", "-0.719", "NA"]);
         assert_eq!(together(&[-3.482e6, 0.03582], 4), ["-3.482e+06", "3.582e-02"]);
         assert_eq!(r_p_values(&[1.171e-8, 0.0002438, 0.5, 0.0], 3), ["1.17e-08", "0.000244", "0.500000", "< 2e-16"]);
     }

@@ -222,7 +222,9 @@ pub enum Meaning {
         levels: String,
         references: Option<String>,
     },
+    /// The difference that `parts` make together, in the rows where `within` holds.
     Interaction {
         parts: Vec<String>,
+        within: Vec<String>,
     },
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::Marks;
+use super::cell::{Marks, resembles_date};
 use super::{DateOrder, Kind, Mark, Origin, ReadOptions, Spelling};
 use crate::diagnostic::{Error, Result, quoted};
 use crate::formula::spell_name;
@@ -67,6 +67,12 @@ impl Evidence {
         self.0.retain(|sign, seen| {
             seen.origin <= last_row || !matches!(sign, Sign::Text | Sign::Undecodable | Sign::Placeholder(_))
         });
+    }
+
+    /// Only what shows how numbers and dates are spelled.
+    pub fn of_spelling(mut self) -> Self {
+        self.0.retain(|sign, _| matches!(sign, Sign::Decimal(_) | Sign::Order(_)));
+        self
     }
 
     pub fn marks(&self) -> Marks {
@@ -158,11 +164,25 @@ impl Case<'_> {
             .min_by_key(|seen| seen.origin)
     }
 
+    pub fn check_encoding(&self) -> Result<()> {
+        self.evidence
+            .get(&Sign::Undecodable)
+            .map_or(Ok(()), |seen| Err(self.error(seen, "is not UTF-8").help(ReadOptions::ENCODING_HELP)))
+    }
+
     /// Refuses a column that does not hold only cells of `kind`.
     pub fn check(&self, kind: Kind) -> Result<()> {
+        self.check_encoding()?;
         let evidence = self.evidence;
-        if let Some(seen) = evidence.get(&Sign::Undecodable) {
-            return Err(self.error(seen, "is not UTF-8").help(ReadOptions::ENCODING_HELP));
+        if let Some(seen) = evidence.get(&Sign::Text).filter(|seen| kind != Kind::Number && resembles_date(&seen.text))
+        {
+            let help = format!(
+                "say how it is written with --date-format, such as %d/%m/%y (where %y is 1969 to 2068), or {}",
+                self.as_labels()
+            );
+            return Err(self
+                .error(seen, "looks like a date, but is not a valid one or could be read in more than one way")
+                .help(help));
         }
         let (own, noun) = match kind {
             Kind::Number => (Sign::Number, "number"),
@@ -224,16 +244,16 @@ impl Case<'_> {
             )
             .help(HELP)
         };
+        // Between commas, "1,5" in a column that is not used may well be a list.
+        let may_be_list = around.delimiter == b',' && in_use.is_empty() && anywhere.only() == Some(Mark::Comma);
+        let shown = anywhere.only().filter(|_| !may_be_list);
         if let Some(seen) = self.evidence.open_mark(around.delimiter) {
-            return anywhere.only().or(in_use.only()).or(fallback).map(Some).ok_or_else(|| unsettled(seen));
+            return shown.or(in_use.only()).or(fallback).map(Some).ok_or_else(|| unsettled(seen));
         }
-        match (self.evidence.get(&Sign::DoubtfulMark(Mark::Point)), anywhere.only()) {
-            // Between commas, "1,5" in a column that is not used may well be a list.
-            (Some(seen), Some(Mark::Comma)) if around.delimiter == b',' && in_use.only().is_none() => {
-                Err(unsettled(seen))
-            }
-            (Some(_), None) => Ok(fallback.or(Some(Mark::Point))),
-            (_, mark) => Ok(mark),
+        match self.evidence.get(&Sign::DoubtfulMark(Mark::Point)) {
+            Some(seen) if may_be_list => fallback.map(Some).ok_or_else(|| unsettled(seen)),
+            Some(_) => Ok(shown.or(fallback).or(Some(Mark::Point))),
+            None => Ok(shown),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::cell::{Cell, Marks, Shows};
+use super::cell::Marks;
 use super::chunk::Chunk;
 use super::column::Tally;
 use super::evidence::{Case, Evidence, Sign, Surroundings};
@@ -10,9 +10,9 @@ use super::labels::Labels;
 use super::parser::{Parser, Task};
 use super::review::Review;
 use super::stream::Archive;
-use super::text::{Cutter, Dialect, Piece, Rows, find_column, unquote};
-use super::totals::Ledger;
-use super::{Column, DateOrder, Input, Kind, Mark, Mode, Origin, ReadOptions, Request, Schema, Spelling, Sweep, Table};
+use super::text::{Cutter, Dialect, find_column};
+use super::totals::{self, Sheet};
+use super::{Column, DateOrder, Input, Kind, Mark, Mode, Origin, ReadOptions, Request, Schema, Spelling, Table};
 use crate::diagnostic::{Error, Note, Result, quoted, some_of};
 use crate::formula::spell_name;
 use crate::runtime::{Runtime, Shelf, Store};
@@ -154,13 +154,17 @@ impl Harvest<'_> {
         }
         self.settle_spellings(&Surroundings { options, delimiter: dialect.delimiter, in_use: &evidence, other_marks })?;
 
-        review.totals.retain(|(_, label)| !options.keep_totals && !wanted_labels.contains(label));
+        let sheet = whole.map(|piece| Sheet::new(piece, dialect));
+        if let Some(sheet) = &sheet {
+            review.totals = sheet.candidates(review.last_data_line);
+        }
+        review.totals.retain(|(line, label)| {
+            !options.keep_totals && !wanted_labels.contains(label) && *line <= review.last_data_line
+        });
         let table = || Table::new(Arc::new(self.schema.clone()), self.runtime.clone(), chunks.clone());
         if !review.totals.is_empty() {
-            let confirmed = match whole {
-                Some(piece) => totals_by_every_column(&review.totals, piece, dialect),
-                None => totals_by_columns_in_use(&review.totals, &table())?,
-            };
+            let confirmed = sheet
+                .map_or_else(|| totals::confirm(&review.totals, &table()), |sheet| Ok(sheet.confirm(&review.totals)))?;
             review.exclude_totals(&confirmed);
         }
         if !review.excluded.is_empty() {
@@ -215,7 +219,7 @@ impl Harvest<'_> {
                 _ if column.mode != Mode::Detect => Kind::Text,
                 kind => kind.unwrap_or(if is_all_placeholders() { Kind::Text } else { Kind::Number }),
             };
-            match case.check(column.kind) {
+            match if column.mode == Mode::Detect { case.check(column.kind) } else { case.check_encoding() } {
                 Err(error) if self.requests[index].is_tolerant => column.problem = Some(error),
                 Err(error) => errors.push((case.stray(column.kind).map(|seen| seen.origin), error)),
                 Ok(()) => {}
@@ -255,6 +259,9 @@ fn reinterpretations(schema: &Schema, evidence: &[Evidence], placeholders: &[Vec
                 .then(|| format!("{} as missing", some_of(placeholders[index].iter().map(|text| quoted(text)), 4))),
             (has_marks && spelled(&|spelling| spelling.decimal == Some(Mark::Comma)))
                 .then(|| "the comma as the decimal mark".to_owned()),
+            (evidence[index].has(&Sign::DoubtfulMark(Mark::Comma))
+                && spelled(&|spelling| spelling.decimal == Some(Mark::Point)))
+            .then(|| "the comma as a thousands separator".to_owned()),
             column.unit.as_ref().map(|unit| format!("numbers without their {}", quoted(unit))),
             (column.kind == Kind::Date).then(|| format!("dates{order} as days since 1970-01-01")),
         ];
@@ -267,36 +274,4 @@ fn reinterpretations(schema: &Schema, evidence: &[Evidence], placeholders: &[Vec
     }
     let parts: Vec<_> = readings.iter().map(|(reading, names)| format!("{reading} in {}", some_of(names, 4))).collect();
     (!parts.is_empty()).then(|| Note::new("reinterpreted", format!("Read {}.", parts.join("; "))))
-}
-
-/// For a small input, where columns that are not in use can also bear a total out.
-fn totals_by_every_column(candidates: &[(u64, String)], mut piece: Piece, dialect: &Dialect) -> Vec<u64> {
-    let (mut rows, mut ledger) = (Rows::default(), Ledger::new(candidates, dialect.names.len()));
-    piece.lines = dialect.count_lines(piece.text());
-    rows.read(&piece, dialect, false);
-    let decimal = dialect.marks.only().unwrap_or(Mark::Point);
-    for row in 0..rows.records.len() {
-        let value = |column| match Cell::guess(&unquote(&piece.buffer[rows.span(row, column)])) {
-            Cell::Number(number) if number.mark == Shows::Perhaps(decimal.other()) => (number.value * 1000.0).round(),
-            Cell::Number(number) => number.value,
-            _ => f64::NAN,
-        };
-        ledger.add(rows.line(&piece, row), &(0..dialect.names.len()).map(value).collect::<Vec<_>>());
-    }
-    ledger.confirmed()
-}
-
-/// Labels have no values yet, so they come out as NaN.
-fn totals_by_columns_in_use(candidates: &[(u64, String)], table: &Table) -> Result<Vec<u64>> {
-    let width = table.schema.columns.len();
-    let mut ledger = Ledger::new(candidates, width);
-    let by_row = |values: &mut Vec<f64>, (): &mut (), batch: &mut super::Batch| {
-        (0..batch.rows()).for_each(|row| values.extend((0..=width).map(|column| batch.column(column)[row])));
-        Ok(())
-    };
-    table.fold(Sweep::named("checking totals"), Vec::new, by_row, |values| {
-        values.chunks(width + 1).for_each(|row| ledger.add(Origin::from_value(row[width]).line(), &row[..width]));
-        Ok(())
-    })?;
-    Ok(ledger.confirmed())
 }

@@ -1,10 +1,11 @@
 //! Follows an input's odd rows in file order, and decides which are errors and which are left out.
 
 use super::text::{Dialect, Fault, Findings, Remark};
+use super::totals;
 use crate::diagnostic::{Note, Result, counted, quoted, some_of};
 
 /// A label that recurs more often than this is a level.
-const MOST_TOTALS: usize = 100_000;
+const MOST_TOTALS: usize = 20_000;
 const EXAMPLES: usize = 5;
 
 pub struct Review<'a> {
@@ -68,6 +69,13 @@ impl<'a> Review<'a> {
         }
         found.faults.iter().try_for_each(|fault| self.reject(fault))?;
         found.repeats.into_iter().for_each(|line| self.repeats.add(line));
+        if let Some(line) = found.swallowed.filter(|_| self.notes.iter().all(|note| note.code != "rows_in_a_cell")) {
+            let message = format!(
+                "A quoted cell that starts on line {line} of {} holds lines that look like rows. If they are, its quote is a stray one.",
+                self.dialect.source
+            );
+            self.notes.push(Note::new("rows_in_a_cell", message));
+        }
         self.tail.extend(found.tail);
         // No footnote is this long.
         if self.tail.len() > 1000 {
@@ -125,8 +133,10 @@ impl<'a> Review<'a> {
             );
             self.notes.push(Note::new("totals_row", message));
         }
-        if let [(line, label)] = kept[..]
+        if let Some((line, label)) = kept.last()
             && *line == self.last_data_line
+            && totals::is_known(label)
+            && kept.iter().filter(|other| other.1 == *label).count() == 1
         {
             let message = format!(
                 "Line {line} of {source} is labelled {}, but its numbers do not bear that out, so it counts as data.",

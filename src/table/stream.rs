@@ -2,7 +2,7 @@
 //! again from what was kept while reading.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::cell::Marks;
 use super::chunk::{Chunk, Picked};
@@ -59,6 +59,10 @@ pub struct Streamed {
 
 /// The columns of one input of a stream.
 struct Reading<'a> {
+    input: &'a Input,
+    names: &'a [&'a str],
+    /// For a file that leaves a spelling open at first: what all of it shows.
+    ahead: OnceLock<(Vec<Evidence>, Marks)>,
     task: &'a Task<'a>,
     schema: &'a Schema,
     /// The columns that may be absent or unreadable, and are then missing.
@@ -80,9 +84,7 @@ impl<'a> Stream<'a> {
     /// The first input's, and those of the later ones that can be opened twice.
     pub fn dialects(&self) -> Result<Vec<Dialect>> {
         let names: Vec<_> = self.names.iter().map(String::as_str).collect();
-        let later = self.inputs[1..].iter().filter(|input| {
-            !matches!(input, Input::Stdin) && !matches!(input, Input::File(path) if path.exists() && !path.is_file())
-        });
+        let later = self.inputs[1..].iter().filter(|input| input.can_be_reopened());
         [Ok(self.first.1.clone())]
             .into_iter()
             .chain(later.map(|input| Ok(Cutter::open(input, self.options, &names, false)?.1)))
@@ -120,7 +122,7 @@ impl<'a> Stream<'a> {
                 source,
                 columns.iter().zip(is_optional).zip(&labels).map(plan).collect::<Result<_>>()?,
             );
-            Reading { task: &task, schema: &schema, is_optional }.run(
+            Reading { input, names: &names, task: &task, schema: &schema, is_optional, ahead: OnceLock::new() }.run(
                 cutter,
                 runtime,
                 &work,
@@ -153,7 +155,12 @@ impl Reading<'_> {
         };
         let parse = |state: &mut (Parser, Work, Batch, Schema), ()| {
             let findings = state.0.parse(true);
-            let (evidence, marks) = (state.0.evidence(), state.0.other_marks);
+            let (mut evidence, mut marks) = (state.0.evidence(), state.0.other_marks);
+            if self.input.can_be_reopened() && (self.ahead.get().is_some() || self.is_open(&evidence, marks)) {
+                let ahead = self.ahead.get_or_init(|| self.look_ahead());
+                evidence.iter_mut().zip(&ahead.0).for_each(|(own, ahead)| own.merge(ahead));
+                marks.merge(ahead.1);
+            }
             runtime.progress.advance(state.0.piece.text().len());
             let parsed = match self.settle(&evidence, marks, None) {
                 Ok(spellings) => Parsed::Done(finish(state, &spellings)?, spellings),
@@ -195,6 +202,34 @@ impl Reading<'_> {
         Ok(())
     }
 
+    fn is_open(&self, evidence: &[Evidence], other_marks: Marks) -> bool {
+        let around = Surroundings {
+            options: self.task.options,
+            delimiter: self.task.dialect.delimiter,
+            in_use: evidence,
+            other_marks,
+        };
+        evidence.iter().any(|evidence| {
+            Case { name: "", evidence, sources: &self.schema.sources }.spelling(&around, Spelling::default()).is_err()
+        })
+    }
+
+    /// Reads on until the spellings are settled. Errors are left for the stream itself to meet, in their place.
+    fn look_ahead(&self) -> (Vec<Evidence>, Marks) {
+        let mut parser = Parser::new(self.task);
+        if let Ok((mut cutter, _)) = Cutter::open(self.input, self.task.options, self.names, false) {
+            let mut was_open = false;
+            while cutter.next(&mut parser.piece, self.task.dialect).unwrap_or(false) {
+                parser.parse(true);
+                let is_open = self.is_open(&parser.evidence(), parser.other_marks);
+                if std::mem::replace(&mut was_open, is_open) && !is_open {
+                    break;
+                }
+            }
+        }
+        (parser.evidence().into_iter().map(Evidence::of_spelling).collect(), parser.other_marks)
+    }
+
     /// With `last_row`, this is all the evidence so far, and the model's spellings settle what it leaves open.
     fn settle(&self, evidence: &[Evidence], other_marks: Marks, last_row: Option<Origin>) -> Result<Vec<Spelling>> {
         let around = Surroundings {
@@ -212,7 +247,7 @@ impl Reading<'_> {
             if is_optional {
                 return if last_row.is_some() { Ok(spelling.unwrap_or_default()) } else { spelling };
             }
-            case.check(column.kind)?;
+            if column.kind.has_labels() { case.check_encoding() } else { case.check(column.kind) }?;
             match (&column.unit, evidence.units().first()) {
                 (Some(fitted), Some((unit, seen))) if !unit.is_empty() && unit != fitted => Err(case
                     .error(seen, &format!("is not in {}, as the fitted rows were", quoted(fitted)))

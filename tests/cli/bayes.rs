@@ -67,3 +67,33 @@ fn an_improper_posterior_is_refused_with_its_cause() {
     assert_refused(&["bayes", "y ~ x"], "x,y\n1,1\n2,3\n3,4\n", 1, &["improper", "one more row"]);
     assert_refused(&["bayes", "y ~ x", "ten.csv", "--variance=d"], "", 1, &["improper"]);
 }
+
+/// The posterior mean of the slope under flat priors on the rest, by quadrature of prior · RSS^(1 − n/2).
+fn slope_by_quadrature(rows: &[(f64, f64)], log_prior: fn(f64) -> f64) -> f64 {
+    let log_density = |slope: f64| {
+        let mean = rows.iter().map(|(x, y)| y - slope * x).sum::<f64>() / rows.len() as f64;
+        log_prior(slope)
+            + (1.0 - rows.len() as f64 / 2.0)
+                * rows.iter().map(|(x, y)| (y - slope * x - mean).powi(2)).sum::<f64>().ln()
+    };
+    let grid =
+        (-10_000..30_000).map(|step| (f64::from(step) + 0.5) * 1e-4).map(|slope| (slope, log_density(slope).exp()));
+    grid.clone().map(|(slope, density)| slope * density).sum::<f64>() / grid.map(|point| point.1).sum::<f64>()
+}
+
+#[test]
+fn a_prior_that_conflicts_with_the_data_finds_the_true_mode() {
+    let rows: Vec<_> = (1..=40).map(f64::from).map(|x| (x, 2.0 * x + (7.0 * x).sin())).collect();
+    let data = crate::support::table("x,y", rows.len(), |row| format!("{},{}", rows[row].0, rows[row].1));
+    for (prior, log_prior) in [
+        ("x=normal(0,0.1)", (|slope| -50.0 * slope * slope) as fn(f64) -> f64),
+        ("x=normal(0,0.5)", |slope| -2.0 * slope * slope),
+        ("x=exponential(100)", |slope| if slope > 0.0 { -100.0 * slope } else { f64::NEG_INFINITY }),
+    ] {
+        let slope = &json(&["bayes", "y ~ x", "--prior", prior], &data)["parameters"][1];
+        assert!(
+            (number(&slope["mean"]) - slope_by_quadrature(&rows, log_prior)).abs() < 0.1 * number(&slope["sd"]),
+            "{prior}: {slope}"
+        );
+    }
+}

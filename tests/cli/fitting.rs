@@ -159,3 +159,45 @@ fn mistakes_are_named_with_their_fix() {
         assert_refused(&[arguments, &["homes.csv"]].concat(), "", status, words);
     }
 }
+
+#[test]
+fn clusters_that_determine_a_coefficient_give_it_no_error() {
+    let fit = json(&["ols", "y ~ h", "panel.csv", "--cluster=h"], "");
+    assert_holds(&fit, &json!({"f": null, "coefficients": [{"std_error": null}, {"p_value": null}]}), 0.0, "fit");
+    assert!(note(&fit, "no_cluster_variation").is_some());
+}
+
+#[test]
+fn rlm_ignores_the_size_of_a_fill_value() {
+    let [mild, gross] = ["1000", "9.97e36"].map(|fill| {
+        let data = table("x,y", 40, |row| {
+            if row == 7 {
+                format!("7,{fill}")
+            } else {
+                format!("{row},{}", 2.0 * row as f64 + (row as f64 * 7.0).sin())
+            }
+        });
+        json(&["rlm", "y ~ x"], data)
+    });
+    assert_holds(&gross["coefficients"], &mild["coefficients"], 1e-6, "coefficients");
+}
+
+#[test]
+fn extreme_units_change_no_test_of_the_variance() {
+    for factor in ["1e-100", "1e100"] {
+        let scaled = format!("I(y * {factor}) ~ I(x * {factor}) + g");
+        for options in
+            [&["fwls", "--variance=z"][..], &["fwls", "--method=groups", "--variance=g"], &["bptest", "--test=white"]]
+        {
+            let [plain, scaled] = ["y ~ x + g", &scaled]
+                .map(|formula| json(&[&options[..1], &[formula, "panel.csv"], &options[1..]].concat(), ""));
+            let test = plain.get("breusch_pagan").unwrap_or(&plain);
+            assert_holds(
+                scaled.get("breusch_pagan").unwrap_or(&scaled),
+                &json!({"statistic": test["statistic"], "df": test["df"]}),
+                1e-6,
+                factor,
+            );
+        }
+    }
+}

@@ -165,3 +165,40 @@ fn augment_keeps_the_rows_that_were_not_fitted() {
     let expected = json!([{"fitted": 3, "leverage": 1.0 / 3.0}, {"fitted": null}, {"y": 9, "fitted": null}, {"fitted": null}, {"residual": 1, "weight_": 2}]);
     assert_holds(&rows.into(), &expected, 1e-12, "rows");
 }
+
+#[test]
+fn a_collinear_fit_on_timestamps_determines_its_own_rows_and_no_others() {
+    for (rows, start) in [(40, 1_700_000_000_000), (6000, 1_700_000_000)] {
+        let data = table("y,wait,sent,received", rows, |row| {
+            format!("{},{},{},{}", row % 11, row * 7 % 19, start + 997 * row, start + 997 * row + row * 7 % 19)
+        });
+        let (fit, model) = (json(&["ols", "y ~ ."], &data), save(&["ols", "y ~ ."], &data));
+        assert!(crate::support::note(&fit, "collinear").unwrap().contains(": wait + sent."));
+        let predicted = csv_rows(&text(&["predict", &model.path], format!("{data}0,5,{start},{}\n", start + 6)));
+        assert_eq!(predicted.iter().position(|row| row["fit"].is_null()), Some(rows));
+    }
+}
+
+#[test]
+fn a_cell_without_rows_has_no_variance() {
+    for method in ["--method=groups", "--method=ml"] {
+        let model = save(&["fwls", "y ~ x", "panel.csv", method, "--variance=g:h", "--where=g != 'c' | h == 'no'"], "");
+        let rows = csv_rows(&text(&["predict", &model.path, "--at=x=3,g=c,h=no", "--at=x=3,g=c,h=yes"], ""));
+        assert!(rows[0]["pi_low"].is_number() && rows[1]["fit"].is_number() && rows[1]["pi_low"].is_null());
+    }
+}
+
+#[test]
+fn a_gross_outlier_is_studentized_by_the_other_rows() {
+    // Without the last row, the mean is 2 and sigma is 1.
+    let rows = csv_rows(&text(&["ols", "y ~ 1", "--augment=-"], "y\n1\n2\n3\n10000000002\n"));
+    assert_holds(&rows[3]["student_residual"], &json!(1e10 / (4.0_f64 / 3.0).sqrt()), 1e-9, "outlier");
+}
+
+#[test]
+fn a_file_is_read_ahead_for_what_its_last_line_settles() {
+    let model = save(&["ols", "y ~ x"], "x,y\n0.5,0.5\n1.5,1.5\n4,4\n");
+    let file = format!("{}.csv", model.path);
+    std::fs::write(&file, table("x;id", 80_000, |_| "3.202;1".to_owned()) + "1.234,5;2\n").unwrap();
+    assert_holds(&csv_rows(&text(&["predict", &model.path, &file], ""))[0]["fit"], &json!(3202), 1e-9, "first row");
+}

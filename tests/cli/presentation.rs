@@ -117,7 +117,7 @@ fn an_explanation_uses_the_numbers_and_names_of_its_fit() {
     for sentence in [
         "One more unit of school goes with a typical (geometric mean) wage that is 100% higher, where sex is f",
         "Rows where sex is m have a typical (geometric mean) wage that is 100% higher than rows where it is f, where school is 0",
-        "The slope for school is 0.4055 higher where sex is m than where sex is f",
+        "Going from where sex is f to where sex is m, the ratio in wage that goes with one more unit of school is multiplied by 1.5",
     ] {
         assert!(words.contains(sentence), "{sentence}: {words}");
     }

@@ -184,3 +184,75 @@ fn columns_says_how_the_file_was_read() {
     );
     assert!(report["columns"][3]["problem"].as_str().unwrap().contains("line 4"));
 }
+
+#[test]
+fn a_totals_row_is_found_among_labels_that_look_like_one() {
+    let states = "state,x,y\nAL,1,12\nCA,2,15\nSD,3,19\nTX,4,21\nMax,5,28\n";
+    for (ending, rows) in [
+        ("", 5),
+        ("Total,15,95\n", 5),
+        ("Σύνολο,15,95\n", 5),
+        (",15,95\n", 5),
+        ("Grand Mean,3,19\nStd Dev,1.58,6.12\n", 5),
+        ("Other,15,94\n", 6),
+    ] {
+        assert_eq!(json(&["ols", "y ~ x"], format!("{states}{ending}"))["n"], rows, "{ending}");
+    }
+    let sections =
+        "g,x,y\na,1,12\na Total,1,12\nb,2,15\nb,3,19\nb Total,5,34\nc,4,21\nc,5,20\nc Total,9,41\nGrand Total,15,87\n";
+    assert_eq!(json(&["ols", "y ~ x"], sections)["n"], 5);
+    let long =
+        table("g,x,y", 20_000, |row| format!("{},1,{}", ["SD", "TX", "AL"][row % 3], row % 2)) + "Total,20000,10000\n";
+    assert_eq!(json(&["ols", "y ~ 0 + x"], long)["n"], 20_000);
+}
+
+#[test]
+fn footnotes_are_left_out_but_rows_with_gaps_are_counted() {
+    for footnote in
+        ["Source: ONS, 2020", "(4 rows)", "1. Provisional data,", "\nNotes:\n1. foo\n2. bar", "\u{1a}", "```"]
+    {
+        assert_holds(
+            &json(&["ols", "y ~ x"], format!("x,y\n1,12\n2,15\n3,19\n4,21\n{footnote}")),
+            &json!({"n": 4, "n_dropped": 0}),
+            0.0,
+            footnote,
+        );
+    }
+    assert_holds(
+        &json(&["ols", "y ~ x"], "g,x,y\na,1,12\nb,2,#WERT!\na,3,19\nb,4,21\nNew York,,\n"),
+        &json!({"n": 3, "n_dropped": 2}),
+        0.0,
+        "gaps",
+    );
+}
+
+#[test]
+fn days_and_lists_in_other_columns_do_not_settle_a_decimal_mark() {
+    assert_refused(&["ols", "y ~ x"], "day;x;y\n15.01;1;1,012\n16.01;2;1,500\n17.01;3;2,100\n", 1, &["--decimal"]);
+    assert_refused(
+        &["ols", "y ~ x"],
+        "picks,x,y\n\"1,2\",1,\"1,012\"\n\"2,3\",2,\"1,500\"\n\"1,3\",3,950\n",
+        1,
+        &["--decimal"],
+    );
+}
+
+#[test]
+fn a_date_that_cannot_be_read_never_becomes_a_category() {
+    for dates in
+        [["13/01/65", "13/01/72"], ["21-01-13", "21-01-14"], ["Wed Jan 13 01:00:00 2021", "Thu Jan 14 01:00:00 2021"]]
+    {
+        assert_refused(
+            &["ols", "y ~ d"],
+            table("d,y", 4, |row| format!("{},{row}", dates[row % 2])),
+            1,
+            &["--date-format", "C(d)"],
+        );
+    }
+}
+
+#[test]
+fn a_stray_quote_that_swallows_rows_is_pointed_out() {
+    let fit = json(&["ols", "y ~ x"], "g,x,y\na,1,12\n\",2,15\n\",3,19\nb,4,21\nc,5,28\n");
+    assert!(note(&fit, "rows_in_a_cell").unwrap().contains("line 3"));
+}

@@ -11,31 +11,35 @@ use super::Shows;
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 const DAY: f64 = 86_400.0;
 
-/// Formats in which day and month cannot swap. Slashes, dashes and points all stand as spaces.
-const PLAIN_FORMATS: [&str; 12] = [
-    "%Y %m %d",
-    "%d %b %Y",
-    "%d %B %Y",
-    "%b %d %Y",
-    "%B %d %Y",
-    "%d %b %y",
-    "%Y %b %d",
-    "%a %d %b %Y",
-    "%A %B %d %Y",
-    "%A %d %B %Y",
-    "%b %Y",
-    "%B %Y",
-];
-const TIME_FORMATS: [&str; 8] = [
+/// Formats with the month's name, for dates that have been split into words.
+const NAMED_FORMATS: [&str; 8] =
+    ["%d %b %Y", "%b %d %Y", "%d %b %y", "%Y %b %d", "%b %d %y", "%b %Y", "%Y %b", "%b %y"];
+const TIME_FORMATS: [&str; 9] = [
     "%H:%M:%S%.f",
     "%H:%M",
     "%H:%M:%S%.f%:::z",
+    "%H:%M:%S%.f%z",
     "%H:%M:%S%.f %z",
     "%H:%M%:::z",
     "%I:%M:%S%.f %p",
     "%I:%M %p",
     "%H:%M:%S%.f %:z",
 ];
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -58,16 +62,13 @@ impl Date {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        if !(6..=48).contains(&text.len()) || text.bytes().filter(u8::is_ascii_digit).count() < 3 {
-            return None;
+        if let Some(moment) =
+            text.get(4..8).filter(|month| month.starts_with('-') && month.ends_with('-')).and_then(|_| iso(text))
+        {
+            return Some(Self { days: moment, order: Shows::Nothing });
         }
-        let (date, time) = match text.find(':') {
-            Some(colon) => text[..colon]
-                .rfind([' ', 'T'])
-                .map(|gap| (text[..gap].trim_end_matches([',', ' ']), &text[gap + 1..]))?,
-            None => (text, ""),
-        };
-        let (date, order) = date_and_order(date)?;
+        let (date, time) = split(text)?;
+        let (date, order) = date_and_order(date, &words(date))?;
         if time.is_empty() {
             return Some(Self { days: days_since_epoch(date), order });
         }
@@ -79,38 +80,125 @@ impl Date {
     }
 }
 
-fn date_and_order(text: &str) -> Option<(civil::Date, Shows<DateOrder>)> {
-    if let Ok(date) = text.parse::<civil::Date>()
-        && text.len() == "2024-01-15".len()
-    {
-        return Some((date, Shows::Nothing));
+/// The commonest spellings, which jiff reads much faster by their own parsers than by a format.
+fn iso(text: &str) -> Option<f64> {
+    let local = text.strip_suffix('Z').unwrap_or(text);
+    let has_offset = local.get(10..)?.contains(['+', '-']);
+    let moment: DateTime = if has_offset {
+        text.parse::<jiff::Timestamp>().ok().map(|instant| jiff::tz::Offset::UTC.to_datetime(instant))?
+    } else {
+        local.parse().ok()?
+    };
+    Some(days_since_epoch(moment.date()) + moment.time().duration_since(civil::Time::midnight()).as_secs_f64() / DAY)
+}
+
+/// The date and the time of day.
+fn split(text: &str) -> Option<(&str, &str)> {
+    match text.find(':') {
+        _ if !(6..=48).contains(&text.len()) || text.bytes().filter(u8::is_ascii_digit).count() < 2 => None,
+        Some(colon) => {
+            text[..colon].rfind([' ', 'T']).map(|gap| (text[..gap].trim_end_matches([',', ' ']), &text[gap + 1..]))
+        }
+        None => Some((text, "")),
     }
-    let words: Vec<_> = text.split(['/', '-', '.', ',', ' ']).filter(|word| !word.is_empty()).collect();
+}
+
+fn is_digits(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_digit())
+}
+
+fn abbreviates(word: &str, names: &[&str]) -> bool {
+    word.len() >= 3
+        && names.iter().any(|name| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word)))
+}
+
+/// The runs of digits and of other letters, with months cut to three letters, and without weekdays and the "th" of "13th".
+fn words(text: &str) -> Vec<&str> {
+    let (mut words, mut rest) = (Vec::new(), text);
+    loop {
+        rest = rest.trim_start_matches(['/', '-', '.', ',', ' ']);
+        let end =
+            rest.find(|c: char| c.is_ascii_digit() != is_digits(rest) || "/-., ".contains(c)).unwrap_or(rest.len());
+        match &rest[..end] {
+            "" => return words,
+            "st" | "nd" | "rd" | "th" => {}
+            word if abbreviates(word, &WEEKDAYS) => {}
+            word => words.push(if abbreviates(word, &MONTHS) { &word[..3] } else { word }),
+        }
+        rest = &rest[end..];
+    }
+}
+
+fn date_and_order(text: &str, words: &[&str]) -> Option<(civil::Date, Shows<DateOrder>)> {
+    let is_numeric = words.iter().all(|word| is_digits(word));
+    let is_punctuated = text.contains(['/', '-', '.']);
+    if !(2..=3).contains(&words.len())
+        || if is_numeric {
+            !is_punctuated || text.contains(',')
+        } else {
+            !words.iter().any(|word| abbreviates(word, &MONTHS))
+        }
+    {
+        return None;
+    }
     let spaced = words.join(" ");
-    // %Y also accepts a year of one or two digits, which would turn 15/01/24 into the year 15.
-    let by = |format: &str| calendar_date(&strtime::parse(format, &spaced).ok()?).filter(|date| date.year() >= 1000);
-    let is_numeric = words.iter().all(|word| word.bytes().all(|byte| byte.is_ascii_digit()));
-    match words[..] {
-        [year, month] if is_numeric => (year.len() == 4 && month.len() == 2 && text.contains('-'))
-            .then(|| by("%Y %m"))?
-            .map(|date| (date, Shows::Nothing)),
-        _ if is_numeric && (words.len() != 3 || text.contains(',') || !text.contains(['/', '-', '.'])) => None,
-        [first, _, year] if is_numeric && first.len() <= 2 => {
-            let [day_first, month_first] =
-                if year.len() == 2 { ["%d %m %y", "%m %d %y"] } else { ["%d %m %Y", "%m %d %Y"] };
-            match (by(day_first), by(month_first)) {
-                (Some(date), Some(other)) => {
+    // %Y also accepts a year of one or two digits. And 01/02/65 might be in either century.
+    let is_sure = |format: &str, year: i16| {
+        if format.contains("%y") { year < 2040 && words[words.len() - 1].len() == 2 } else { year >= 1000 }
+    };
+    let by = |format: &str| {
+        calendar_date(&strtime::parse(format, &spaced).ok()?).filter(|date| is_sure(format, date.year()))
+    };
+    let plain = |format: &str| Some((by(format)?, Shows::Nothing));
+    match words.iter().map(|word| word.len()).collect::<Vec<_>>()[..] {
+        // "May 12" is a day, but Jan-21 is how Excel writes a month.
+        _ if !is_numeric => {
+            let fits = |format: &&&str| {
+                format.split(' ').count() == words.len() && (**format != "%b %y" || text.contains('-'))
+            };
+            NAMED_FORMATS.iter().filter(fits).find_map(|format| plain(format))
+        }
+        [4, 2] if !text.contains('.') => plain("%Y %m"),
+        [1 | 2, 4] if text.contains('/') => plain("%m %Y"),
+        [4, _, _] => plain("%Y %m %d"),
+        // 21-01-13 may start with its year.
+        [2, 2, 2] if text.contains('-') => None,
+        [1 | 2, 1 | 2, year] => {
+            match if year == 2 { ["%d %m %y", "%m %d %y"] } else { ["%d %m %Y", "%m %d %Y"] }.map(by) {
+                [Some(date), Some(other)] => {
                     Some((date, if date == other { Shows::Nothing } else { Shows::Perhaps(DateOrder::DayFirst) }))
                 }
-                (Some(date), None) => Some((date, Shows::Surely(DateOrder::DayFirst))),
-                (None, date) => Some((date?, Shows::Surely(DateOrder::MonthFirst))),
+                [Some(date), None] => Some((date, Shows::Surely(DateOrder::DayFirst))),
+                [None, date] => Some((date?, Shows::Surely(DateOrder::MonthFirst))),
             }
         }
-        [_, _] | [_, _, _] | [_, _, _, _] => {
-            let has_as_many_words = |format: &&&str| format.split(' ').count() == words.len();
-            Some((PLAIN_FORMATS.iter().filter(has_as_many_words).find_map(|format| by(format))?, Shows::Nothing))
-        }
         _ => None,
+    }
+}
+
+/// Whether text that is no known date has the parts of one, so that it must not pass for a category.
+pub fn resembles_date(text: &str) -> bool {
+    let spaced = text.replace([':', '+'], " ");
+    let words = words(&spaced);
+    let (numbers, others): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| is_digits(word));
+    let is_within =
+        |place: usize, most: u32| numbers[place].parse().is_ok_and(|number: u32| (1..=most).contains(&number));
+    let names_month = others.iter().any(|word| abbreviates(word, &MONTHS));
+    let (has_time, is_all_numbers) = (text.contains(':') && is_digits(text), others.is_empty());
+    match numbers.iter().map(|number| number.len()).collect::<Vec<_>>()[..] {
+        _ if others.len() > 3 || text.len() > 48 => false,
+        [8, 4 | 6, ..] => others.first() == Some(&"T"),
+        [2] if names_month => others.len() == 1 && text.contains('-') && !is_digits(text),
+        [_, 2 | 4, ..] if names_month => others.len() == 1 || numbers.len() > 3,
+        [4, 1 | 2, 1 | 2, _, ..] | [1 | 2, 1 | 2, 2 | 4, _, ..] => has_time && is_within(1, 31),
+        // With points, only a year beyond 59 tells it from a time of day.
+        [1 | 2, 1 | 2, 2 | 4] => {
+            is_all_numbers
+                && is_within(1, 31)
+                && (text.contains(['/', '-'])
+                    || (text.contains('.') && numbers[2].parse().is_ok_and(|year: u32| year > 59)))
+        }
+        _ => false,
     }
 }
 
@@ -153,31 +241,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn spellings_give_the_same_day() {
-        for text in [
-            "2024-01-15",
-            "2024/1/15",
-            "15/01/2024",
-            "1/15/24",
-            "15.01.2024",
-            "15 Jan 2024",
-            "15-JAN-24",
-            "January 15, 2024",
-            "Mon, 15 Jan 2024",
+    fn spellings_give_the_same_moment() {
+        for (days, spellings) in [
+            (
+                19737.0,
+                "2024-01-15|2024/1/15|15/01/2024|1/15/24|15.01.2024|15 Jan 2024|15-JAN-24|15jan2024|January 15th, 2024|Mon, 15 Jan 2024",
+            ),
+            (
+                19737.75,
+                "2024-01-15T18:00:00Z|2024-01-15 18:00|1/15/2024 6:00 PM|2024-01-15T20:00:00,000+02:00|2024-01-15 13:00:00 -0500|2024-01-15 19:00:00+01",
+            ),
+            (19967.0, "2024-09|2024/09|9/2024|Sep-24|Sept 2024|September 2024"),
         ] {
-            assert_eq!(Date::parse(text).expect(text).days, 19737.0, "{text}");
+            spellings.split('|').for_each(|text| assert_eq!(Date::parse(text).expect(text).days, days, "{text}"));
         }
-        for text in [
-            "2024-01-15T18:00:00Z",
-            "2024-01-15 18:00",
-            "1/15/2024 6:00 PM",
-            "2024-01-15T20:00:00.000+02:00",
-            "2024-01-15 13:00:00 -0500",
-            "2024-01-15 19:00:00+01",
-        ] {
-            assert_eq!(Date::parse(text).expect(text).days, 19737.75, "{text}");
-        }
-        assert_eq!(Date::parse("2024-02").unwrap().days, Date::parse("Feb 2024").unwrap().days);
     }
 
     #[test]
@@ -188,9 +265,17 @@ mod tests {
     }
 
     #[test]
-    fn other_text_is_no_date() {
-        for text in ["18.00.00", "31/02/2024", "100-200", "1 2 2024", "May 12", "12:30:00", "g00123"] {
-            assert_eq!(Date::parse(text), None, "{text}");
+    fn what_is_not_read_is_either_like_a_date_or_plain_text() {
+        for (resembles, texts) in [
+            (
+                true,
+                "31/02/2024|13/01/65|21-01-13|15-Jan-55|Jan-55|Wed Jan 13 01:00:00 2021|2021-01-13 01:00:00 CET|20210113T010000|13-Jan-21 01.00.00 AM",
+            ),
+            (false, "18.00.00|100-200|May 12|12:30:00|g00123|Mark 12|10.1.2.30|555-12-3456|1.2.3|12 May Street 10"),
+        ] {
+            texts
+                .split('|')
+                .for_each(|text| assert_eq!((Date::parse(text), resembles_date(text)), (None, resembles), "{text}"));
         }
     }
 }

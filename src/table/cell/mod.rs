@@ -5,7 +5,7 @@ mod number;
 
 use unicode_normalization::UnicodeNormalization;
 
-pub use date::{Date, DateOrder, days_since_epoch, format_days, swap_day_and_month};
+pub use date::{Date, DateOrder, days_since_epoch, format_days, resembles_date, swap_day_and_month};
 pub use number::{Mark, Marks, Number};
 
 use super::ReadOptions;
@@ -31,9 +31,9 @@ pub enum Shows<T> {
     Perhaps(T),
 }
 
-const PLACEHOLDERS: [&str; 21] = [
-    "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "\\n", "#n/a", "#na", "#div/0!", "#value!",
-    "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!",
+const PLACEHOLDERS: [&str; 16] = [
+    "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "\\n", "#n/a", "#na", "#nv", "#n/d", "#n/b",
+    "#Н/Д",
 ];
 
 impl Cell {
@@ -82,9 +82,16 @@ pub fn trim(text: &str) -> &str {
 }
 
 pub fn is_placeholder(text: &str) -> bool {
-    let is_punctuation =
-        |c: char| c.is_ascii_punctuation() || c.is_whitespace() || matches!(c, '\u{2010}'..='\u{2027}' | '−' | '·');
-    text.chars().all(is_punctuation) || PLACEHOLDERS.iter().any(|word| word.eq_ignore_ascii_case(text))
+    let is_punctuation = |c: char| {
+        c.is_ascii_punctuation()
+            || c == '\u{1a}'
+            || c.is_whitespace()
+            || matches!(c, '\u{2010}'..='\u{2027}' | '−' | '·')
+    };
+    // In every language a spreadsheet's errors look like #DIV/0! or #NAME?, or in LibreOffice, Err:502.
+    let is_error = (text.starts_with('#') && text.ends_with(['!', '?']) && !text.contains(char::is_lowercase))
+        || text.strip_prefix("Err:").is_some_and(|code| code.parse::<u16>().is_ok());
+    is_error || text.chars().all(is_punctuation) || PLACEHOLDERS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 fn is_boolean(text: &str) -> bool {

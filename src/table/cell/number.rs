@@ -37,9 +37,11 @@ impl Marks {
     }
 
     pub fn observe(&mut self, cell: &Cell) {
-        // Addresses and codes are also grouped by points, so those say nothing about other columns.
-        if let Cell::Number(Number { mark: Shows::Surely(mark), places, .. }) = *cell
+        // Addresses and codes are also grouped by points, and 15.01 may be a day, so those say nothing about other columns.
+        let is_day = |value: f64| (1.0..32.0).contains(&value) && (0.005..0.125).contains(&value.fract());
+        if let Cell::Number(Number { mark: Shows::Surely(mark), places, value, .. }) = *cell
             && (places > 0 || mark == Mark::Point)
+            && !(mark == Mark::Point && places == 2 && is_day(value))
         {
             self.insert(mark);
         }
@@ -72,10 +74,7 @@ pub struct Number {
 const CURRENCY_CODES: [&str; 14] =
     ["USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD", "CNY", "INR", "SEK", "NOK", "DKK", "kr", "Rs"];
 /// Units that count even with no space before them. Others make words such as `1st` and `4wd`.
-const ATTACHED_UNITS: [&str; 22] = [
-    "kg", "g", "mg", "lb", "lbs", "oz", "km", "m", "cm", "mm", "nm", "ft", "in", "mi", "ml", "h", "min", "s", "ms",
-    "mph", "kWh", "Hz",
-];
+const ATTACHED_UNITS: &str = "kg g mg µg t lb lbs oz km m cm mm µm nm ft in mi l L ml mL h min s ms yr mph km/h m/s m2 m² V mV mA W kW kWh Hz Pa kPa dB ppm rpm KB MB GB TB";
 
 impl Number {
     pub fn parse(text: &str) -> Option<Self> {
@@ -100,10 +99,18 @@ impl Number {
         if !after.is_empty() {
             let (suffix, is_apart) = (after.trim_start(), after.starts_with(char::is_whitespace));
             let is_sign = suffix.starts_with(['%', '‰', '°']) || currency_length(suffix) == Some(suffix.len());
+            let is_decade = suffix == "s" && text.len() == "1980s".len() && text.ends_with("0s");
             let is_word = suffix.starts_with(char::is_alphabetic)
-                && (is_apart || number.places > 0 || ATTACHED_UNITS.contains(&suffix));
+                && (is_apart
+                    || number.places > 0
+                    || (ATTACHED_UNITS.split(' ').any(|own| own == suffix) && !is_decade));
             let is_one_word = suffix.len() <= 16
-                && !suffix.trim_end_matches(['2', '3']).contains(|c: char| c.is_whitespace() || c.is_ascii_digit());
+                && !["sq ", "cu ", "fl "]
+                    .iter()
+                    .find_map(|prefix| suffix.strip_prefix(prefix))
+                    .unwrap_or(suffix)
+                    .trim_end_matches(['2', '3'])
+                    .contains(|c: char| c.is_whitespace() || c.is_ascii_digit());
             if !(unit.is_empty() && (is_sign || is_word) && is_one_word) {
                 return None;
             }
@@ -171,9 +178,10 @@ impl Number {
 fn currency_length(text: &str) -> Option<usize> {
     let letters = text.bytes().take_while(u8::is_ascii_alphabetic).count();
     match text[letters..].chars().next() {
-        Some(sign @ ('$' | '¢'..='¥' | '฿' | '\u{20a0}'..='\u{20c0}')) if letters <= 2 => {
+        Some(sign @ ('$' | '¢'..='¥' | '฿' | '円' | '元' | '원' | '\u{20a0}'..='\u{20c0}')) if letters <= 2 => {
             Some(letters + sign.len_utf8())
         }
+        Some('.') if &text[..letters] == "Rs" => Some(letters + 1),
         _ => CURRENCY_CODES.contains(&&text[..letters]).then_some(letters),
     }
 }
@@ -203,6 +211,8 @@ mod tests {
             ("$ -", 0.0, Nothing, "$"),
             ("12 €", 12.0, Nothing, "€"),
             ("12kg", 12.0, Nothing, "kg"),
+            ("5V", 5.0, Nothing, "V"),
+            ("12 sq ft", 12.0, Nothing, "sq ft"),
             ("80 m2", 80.0, Nothing, "m2"),
         ] {
             let number = Number::parse(text).expect(text);
@@ -229,6 +239,7 @@ mod tests {
             "--5",
             "$5 kg",
             "A4",
+            "1980s",
         ] {
             assert_eq!(Number::parse(text), None, "{text}");
         }

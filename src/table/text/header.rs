@@ -35,6 +35,8 @@ pub struct Dialect {
     /// The columns up to the last that holds anything in the sample.
     pub filled: usize,
     pub last_can_be_blank: bool,
+    /// Whether the first column holds numbers or dates.
+    pub starts_with_number: bool,
     /// The first columns of text, where a totals row would have its label.
     pub label_columns: Vec<usize>,
     /// The decimal marks that the sample shows for certain, in any column.
@@ -109,6 +111,27 @@ impl<'a> Head<'a> {
         (own >= filled && 2 * named > filled && 2 * cells > own) || self.has_row_names(place)
     }
 
+    /// Whether a few settings start here, such as an instrument's, with a blank line and a longer table after them.
+    fn is_preamble(&self, place: usize) -> bool {
+        const LONGEST: usize = 30;
+        let follows_gap = |later: usize| {
+            self.piece.buffer[self.index.line(self.records[later - 1]).end..self.records[later].start as usize]
+                .iter()
+                .filter(|&&byte| byte == b'\n')
+                .count()
+                > 1
+        };
+        let is_header = |later: usize| {
+            self.is_wordy(self.records[later])
+                && self.fits(later)
+                && self.below(later, 2).iter().filter(|&&row| !self.is_wordy(row)).count() == 2
+        };
+        let names = |place: usize| self.cells(self.records[place]).collect::<Vec<_>>();
+        (place + 1..self.records.len().min(place + LONGEST))
+            .find(|&later| follows_gap(later))
+            .is_some_and(|later| is_header(later) && names(later) != names(place))
+    }
+
     /// The likeliest header, with a score that can be compared between separators.
     fn best_header(&self, wanted: &HashSet<String>) -> Option<(impl Ord + use<>, usize)> {
         let mut best = None;
@@ -123,7 +146,10 @@ impl<'a> Head<'a> {
             let is_title = next.is_some_and(|next| {
                 self.is_wordy(next) && (is_marked || self.named(next) > self.named(record) + usize::from(matched > 0))
             });
-            let is_likely = fits && !is_title && !(is_marked && record.cells == 1);
+            let is_likely = fits
+                && !is_title
+                && !(wanted.is_empty() && fits && self.is_preamble(place))
+                && !(is_marked && record.cells == 1);
             best = best.max(Some(((matched, is_likely, record.cells > 1, Reverse(record.start), record.cells), place)));
             if matched == wanted.len() && is_likely && record.cells > 1 {
                 break;
@@ -244,6 +270,8 @@ impl Dialect {
                 texts[column] += usize::from(!matches!(cell, Cell::Number(_)));
             }
         }
+        self.starts_with_number =
+            2 * rows.iter().filter(|&&row| Cell::guess(&unquote(head.raw(row, 0))).is_value()).count() > rows.len();
         self.label_columns =
             (0..named).filter(|&column| column == 0 || 2 * texts[column] > rows.len()).take(3).collect();
     }
@@ -263,7 +291,11 @@ fn is_units_row(head: &Head, row: Record, below: &[Record]) -> bool {
         below.iter().any(|&other| matches!(Cell::guess(&unquote(head.raw(other, column))), Cell::Number(_)))
     };
     let units = (0..row.cells as usize).filter(is_numeric).map(|column| Cell::guess(&unquote(head.raw(row, column))));
-    units.filter(|cell| matches!(cell, Cell::Text)).count() >= 2
+    let units: Vec<_> = units.collect();
+    // Signs alone, such as $ and -, are units only if the row has nothing else: it could be missing its numbers.
+    let is_all_signs = units.iter().filter(|cell| **cell == Cell::Placeholder).count() == head.named(row)
+        && head.cells(row).all(|cell| !cell.iter().any(u8::is_ascii_alphanumeric) && *cell != *b"?" && *cell != *b".");
+    units.iter().filter(|cell| **cell == Cell::Text).count() >= 2 || (is_all_signs && head.named(row) >= 2)
 }
 
 fn separator_line(line: &[u8]) -> Option<u8> {
@@ -343,7 +375,7 @@ pub fn find_column(dialect: &Dialect, name: &str) -> Result<usize> {
         [] if names().all(|name| Cell::guess(name.as_bytes()).is_value()) => {
             "the first line holds numbers, not names; add --no-header and call the columns c1, c2, ...".to_owned()
         }
-        [] => format!("its columns are {columns}"),
+        [] => format!("its columns are {columns}; if the header is further down, add --skip"),
         near => format!("did you mean {}?", near.iter().map(|name| spell_name(name)).collect::<Vec<_>>().join(" or ")),
     };
     Err(Error::data(format!("{source} has no column named {spelled}")).help(help))

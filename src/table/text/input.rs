@@ -36,6 +36,11 @@ impl Input {
         }
     }
 
+    /// A file that does not exist counts, so that trying it reports that.
+    pub fn can_be_reopened(&self) -> bool {
+        matches!(self, Self::File(path) if path.is_file() || !path.exists())
+    }
+
     pub fn unreadable(&self, error: &io::Error) -> Error {
         Error::io(format_args!("cannot read {}", self.name()), error)
     }

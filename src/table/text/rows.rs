@@ -50,6 +50,8 @@ pub struct Findings {
     pub totals: Vec<(u64, String)>,
     /// Short rows that lack only columns not known to hold data: the line and number of cells of each.
     pub short: Vec<(u64, usize)>,
+    /// The first row of several lines that each have a row's separators.
+    pub swallowed: Option<u64>,
     /// The columns up to the last that holds anything.
     pub filled: usize,
 }
@@ -85,10 +87,13 @@ impl Rows {
                 counted_to = record.start as usize;
             }
             let row = Row { piece, index, record, dialect, line };
+            if !is_line_a_record && found.swallowed.is_none() && row.holds_rows() {
+                found.swallowed = Some(line);
+            }
             let first = piece.buffer[record.start as usize + usize::from(piece.buffer[record.start as usize] == b'"')];
             let is_regular = record.cells as usize == dialect.width
                 && (found.filled == dialect.width || row.ends_after(found.filled));
-            let is_plain = is_regular && (starts_number(first) || row.is_plain());
+            let is_plain = is_regular && ((starts_number(first) && !row.raw(1).is_empty()) || row.is_plain());
             let verdict = if is_plain { Verdict::Data } else { row.judge(keep_blank, &mut found) };
             if verdict == Verdict::Data {
                 found.last_data_line = Some(line);
@@ -98,7 +103,15 @@ impl Rows {
                         .extend(found.tail.drain(..).filter(|remark| !remark.is_row).map(|remark| remark.fault));
                 }
                 let columns = &dialect.label_columns[usize::from(starts_number(first))..];
-                if let Some(label) = columns.iter().map(|&column| row.raw(column)).find(|label| is_totals_label(label))
+                let after_blank = (first == dialect.delimiter)
+                    .then(|| (1..record.cells as usize).find(|&column| !row.is_blank(column)))
+                    .flatten();
+                if let Some(label) = columns
+                    .iter()
+                    .copied()
+                    .chain(after_blank)
+                    .map(|column| row.raw(column))
+                    .find(|label| is_totals_label(label))
                 {
                     found.totals.push((line, String::from_utf8_lossy(&unquote(label)).trim().to_owned()));
                 }
@@ -178,8 +191,7 @@ impl<'a> Row<'a> {
             return if keep_blank && (cells > 1 || named == 1) { Verdict::Hollow } else { Verdict::LeftOut };
         }
         let first = self.cell(0);
-        let has_no_values = || !(0..filled).any(|column| Cell::guess(&self.cell(column)).is_value());
-        if self.repeats_header() || (first.starts_with(b"#") && cells < dialect.filled && has_no_values()) {
+        if self.repeats_header() || (first.starts_with(b"#") && cells < dialect.filled && self.has_no_values()) {
             found.repeats.push(self.line);
             return Verdict::LeftOut;
         }
@@ -190,17 +202,8 @@ impl<'a> Row<'a> {
             let problem = format!("has {}, but the header has {named}", counted(cells, "cell"));
             Fault::new(self.line, problem, &self.piece.buffer[self.index.line(self.record)])
         };
-        let marked = is_marked(&first);
-        let is_remark = dialect.filled > 1
-            && (filled == 1 || is_broken || marked)
-            && (Cell::guess(&first) == Cell::Text || (is_broken && Cell::guess(&first) == Cell::Placeholder))
-            && (filled == 1 || (marked && is_broken) || has_no_values());
-        if is_remark {
-            found.tail.push(Remark {
-                fault: fault(),
-                is_row: !is_broken,
-                is_prose: marked || first.contains(&b' ') || first.iter().all(u8::is_ascii_punctuation),
-            });
+        if let Some(is_prose) = self.as_remark(&first, filled, is_broken) {
+            found.tail.push(Remark { fault: fault(), is_row: !is_broken, is_prose });
             return if is_broken { Verdict::LeftOut } else { Verdict::Hollow };
         }
         if is_broken {
@@ -212,6 +215,35 @@ impl<'a> Row<'a> {
             found.short.push((self.line, cells));
         }
         Verdict::Data
+    }
+
+    fn has_no_values(&self) -> bool {
+        !(0..self.record.cells as usize).any(|column| Cell::guess(&self.cell(column)).is_value())
+    }
+
+    /// If the row could be a footnote, whether it reads like one.
+    fn as_remark(&self, first: &[u8], filled: usize, is_broken: bool) -> Option<bool> {
+        let (is_marked, is_out_of_place) = (is_marked(first), is_broken || self.dialect.starts_with_number);
+        let is_cited = is_marked && first.contains(&b':');
+        let spaces = first.iter().filter(|&&byte| byte == b' ').count();
+        let is_candidate =
+            self.dialect.filled > 1 && (filled == 1 || is_broken || is_marked || (spaces > 0 && is_out_of_place));
+        let is_words = match is_candidate.then(|| Cell::guess(first))? {
+            Cell::Text => filled == 1 || is_cited || (is_marked && is_broken) || self.has_no_values(),
+            // Such as "(8 rows)", and a rule or a fence of signs.
+            Cell::Number(number) => is_broken && filled == 1 && !number.unit.is_empty(),
+            Cell::Placeholder => is_broken && filled == 1,
+            _ => false,
+        };
+        // "New York,,," is a row that misses its values.
+        let is_sentence = first.contains(&b':') || spaces >= if is_out_of_place { 1 } else { 3 };
+        is_words.then(|| is_marked || is_sentence || !first.iter().any(u8::is_ascii_alphanumeric) && first.is_ascii())
+    }
+
+    fn holds_rows(&self) -> bool {
+        let text = &self.piece.buffer[self.index.line(self.record)];
+        let is_row = |line: &[u8]| memchr::memchr_iter(self.dialect.delimiter, line).count() + 1 == self.dialect.width;
+        self.dialect.width > 1 && memchr::memchr(b'\n', text).is_some() && text.split(|&byte| byte == b'\n').all(is_row)
     }
 
     fn repeats_header(&self) -> bool {

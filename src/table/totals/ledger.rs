@@ -1,0 +1,163 @@
+//! Checks rows that are labelled like totals against the numbers around them.
+
+use foldhash::HashMap;
+
+use super::words::{Figure, figure};
+use crate::numeric::{Extent, Moments};
+
+/// Some rows, column by column.
+#[derive(Clone)]
+struct Rows(Vec<(Moments, Extent)>);
+
+/// What is known about a labelled row before its numbers are looked at.
+#[derive(Clone, Copy)]
+struct Claim {
+    /// `None` for a label that is not a known word.
+    figure: Option<Figure>,
+    /// Whether no ordinary row follows it.
+    is_closing: bool,
+}
+
+impl Rows {
+    fn new(columns: usize) -> Self {
+        Self(vec![Default::default(); columns])
+    }
+
+    fn add(&mut self, values: &[f64]) {
+        for ((moments, extent), &value) in self.0.iter_mut().zip(values).filter(|(_, value)| !value.is_nan()) {
+            moments.merge(Moments::single(value));
+            extent.merge(Extent { min: value, max: value });
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            own.0.merge(other.0);
+            own.1.merge(other.1);
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.iter().all(|column| column.0.count == 0.0)
+    }
+
+    fn bear_out(&self, claim: Claim, values: &[f64]) -> bool {
+        let (mut checked, mut matched, mut telling) = (0, 0, 0);
+        for (&value, (moments, extent)) in
+            values.iter().zip(&self.0).filter(|(value, column)| !value.is_nan() && column.0.count > 0.0)
+        {
+            let is = |figure| equals(figure, value, moments, extent, claim.is_closing);
+            let may_be_sum = matches!(claim.figure, Some(Figure::Sum) | None);
+            // A sum that lies outside several numbers is no coincidence.
+            telling += usize::from(may_be_sum && is(Figure::Sum) && moments.count >= 4.0 && extent.excludes(value));
+            checked += 1;
+            // A row labelled Total often averages its rates.
+            matched += usize::from(is(claim.figure.unwrap_or(Figure::Sum)) || (may_be_sum && is(Figure::Mean)));
+        }
+        match claim.figure {
+            None => telling >= 2 && matched == checked,
+            // One row bears out only its own copy.
+            Some(figure) if self.0.iter().all(|column| column.0.count < 2.0) => {
+                figure == Figure::Sum && matched >= 2 && matched == checked
+            }
+            Some(_) => telling > 0 || (matched > 0 && 3 * matched >= 2 * checked),
+        }
+    }
+}
+
+/// Whether `value` is the `figure` of some numbers, as far as the digits that it shows can tell.
+fn equals(figure: Figure, value: f64, moments: &Moments, extent: &Extent, is_closing: bool) -> bool {
+    let Moments { count, mean, .. } = *moments;
+    let shown = (0..12).map(|places| 10_f64.powi(places)).find(|scale| (value * scale).round() / scale == value);
+    let (exact, deviation) = (1e-9 * value.abs(), if count > 1.0 { moments.variance().sqrt() } else { 0.0 });
+    let rounding = shown.map_or(0.0, |scale| 0.501 / scale) + exact;
+    // In mid-table, a rating called "Average" could be near the mean by chance.
+    let slack = if is_closing { rounding } else { rounding.min(0.1 * deviation + exact) };
+    match figure {
+        Figure::Sum => (value - count * mean).abs() <= rounding.max(1e-3 * value.abs()),
+        Figure::Mean => (value - mean).abs() <= slack,
+        Figure::Deviation => {
+            [deviation, deviation * (1.0 - 1.0 / count).sqrt()].iter().any(|sd| (value - sd).abs() <= slack)
+        }
+        Figure::Min => value == extent.min,
+        Figure::Max => value == extent.max,
+        Figure::Count => value == count,
+        Figure::Other => false,
+    }
+}
+
+/// Is shown every row in order.
+pub struct Ledger<'a> {
+    candidates: &'a [(u64, String)],
+    /// The numbers of each candidate so far.
+    values: Vec<Vec<f64>>,
+    /// The ordinary rows before each candidate, and last those after all of them.
+    between: Vec<Rows>,
+}
+
+impl<'a> Ledger<'a> {
+    /// `candidates` are the lines and labels of the rows to check, in order.
+    pub fn new(candidates: &'a [(u64, String)], columns: usize) -> Self {
+        Self { candidates, values: Vec::new(), between: vec![Rows::new(columns)] }
+    }
+
+    /// `values` is NaN where a cell is no number.
+    pub fn add(&mut self, line: u64, values: &[f64]) {
+        if self.candidates.get(self.values.len()).is_some_and(|candidate| candidate.0 == line) {
+            self.values.push(values.to_vec());
+            self.between.push(Rows::new(values.len()));
+        } else {
+            self.between[self.values.len()].add(values);
+        }
+    }
+
+    /// The lines of the totals rows.
+    pub fn confirmed(&self) -> Vec<u64> {
+        let (count, none) = (self.values.len(), Rows::new(self.between[0].0.len()));
+        let closing = self.between.iter().rposition(|rows| !rows.is_empty()).unwrap_or(0);
+        let claim =
+            |place: usize| Claim { figure: figure(self.candidates[place].1.as_bytes()), is_closing: place >= closing };
+        let mut ordinary = none.clone();
+        self.between.iter().for_each(|rows| ordinary.merge(rows));
+        // A candidate that is not borne out may be data, such as the state SD, and then counts towards later totals.
+        let (mut data, mut section, mut firm) = (none.clone(), none.clone(), none.clone());
+        let mut verdicts = Vec::with_capacity(count);
+        for (place, values) in self.values.iter().enumerate() {
+            let before = &self.between[place];
+            if !before.is_empty() {
+                if verdicts.last() == Some(&true) {
+                    section = none.clone();
+                }
+                [&mut data, &mut section].into_iter().for_each(|rows| rows.merge(before));
+                firm.clone_from(&data);
+            }
+            let is_total = [&data, &section, &firm, &ordinary, before, &self.between[place + 1]]
+                .iter()
+                .any(|rows| rows.bear_out(claim(place), values));
+            if !is_total {
+                [&mut data, &mut section].into_iter().for_each(|rows| rows.add(values));
+            }
+            verdicts.push(is_total);
+        }
+        // A label that is mostly not borne out is a level, even where it happens to be.
+        let mut votes = HashMap::<_, i64>::default();
+        self.candidates
+            .iter()
+            .zip(&verdicts)
+            .for_each(|((_, label), &yes)| *votes.entry(label).or_default() += if yes { 1 } else { -1 });
+        // Someone called Max may well have the highest marks, so only sums and means vouch for themselves.
+        let vouches =
+            |place: usize| verdicts[place] && matches!(claim(place).figure, Some(Figure::Sum | Figure::Mean) | None);
+        let first = (closing..count).find(|&place| vouches(place));
+        let has_company = first.is_some() || verdicts[closing..].iter().filter(|&&yes| yes).count() > 1;
+        let is_total = |&place: &usize| match claim(place) {
+            Claim { is_closing: true, figure } if has_company => {
+                verdicts[place]
+                    || figure == Some(Figure::Other)
+                    || (figure.is_some() && first.is_some_and(|first| first < place))
+            }
+            _ => vouches(place) && votes[&self.candidates[place].1] > 0,
+        };
+        (0..count).filter(is_total).map(|place| self.candidates[place].0).collect()
+    }
+}
