@@ -3,7 +3,7 @@
 use crate::diagnostic::Error;
 use crate::formula::{Node, Operator};
 use crate::numeric::DoubleDouble;
-use crate::numeric::vector::{combine, map};
+use crate::numeric::vector::{combine, ln, map};
 use crate::table::{Batch, Schema};
 
 #[derive(Debug, Clone)]
@@ -174,7 +174,7 @@ impl Function {
         match self {
             Self::Negate => map(values, |value| -value),
             Self::Not => map(values, |value| truth(value == 0.0, value, 0.0)),
-            Self::Log => map(values, f64::ln),
+            Self::Log => ln(values),
             Self::Log2 => map(values, f64::log2),
             Self::Log10 => map(values, f64::log10),
             Self::Log1p => map(values, f64::ln_1p),

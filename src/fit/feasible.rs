@@ -203,7 +203,10 @@ impl<'a> Estimator<'a, '_> {
         let largest = self.pilot.range.min.abs().max(self.pilot.range.max.abs());
         let rounding = (1e-10 * self.ols.sigma()).max(4.0 * f64::EPSILON * largest);
         let regression = self.regress(&model, |work| match is_log {
-            true => vector::map(&mut work.residuals, move |e| if e.abs() > rounding { (e * e).ln() } else { f64::NAN }),
+            true => {
+                vector::map(&mut work.residuals, move |e| if e.abs() > rounding { e * e } else { f64::NAN });
+                vector::ln(&mut work.residuals);
+            }
             false => vector::map(&mut work.residuals, f64::abs),
         })?;
         model.coefficients.clone_from(&regression.coefficients);

@@ -1,8 +1,8 @@
 //! Maximum likelihood for a normal model whose log variance is linear in some terms.
 //!
 //! It alternates weighted least squares for the mean with a step for the variance coefficients. With
-//! u = weight · residual², their score is ½Zᵀ(u − 1). The step takes ½Zᵀ·diag((u + 1)/2)·Z as the
-//! curvature, halfway between Newton's and Fisher's, which never overshoots near the maximum.
+//! u = weight · residual², their score is ½Zᵀ(u − 1). The step takes ½Zᵀ·diag(a·u + 1 − a)·Z as the
+//! curvature: a = 0 is Fisher's scoring, a = 1 is Newton's method, and halfway between never overshoots.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -11,8 +11,10 @@ use crate::diagnostic::{Error, Result};
 use crate::numeric::{Extent, Solution, vector};
 
 const MOST_STEPS: usize = 2000;
-/// The root mean square change in log variance at which to stop.
+/// The root mean square change in log variance at which to stop, for ten thousand rows.
 const TOLERANCE: f64 = 1e-7;
+/// Under this change, Newton's method is safe.
+const NEAR: f64 = 0.2;
 /// A standard deviation under this share of the pooled one has collapsed.
 const COLLAPSED: f64 = 1e-9;
 
@@ -35,32 +37,33 @@ pub fn maximize<'a>(start: &Fit<'a>, mut model: VarianceModel) -> Result<Maximum
     model.coefficients[0] = pooled.ln();
     let weighting = |model: &VarianceModel| Weighting { model: Some(model.clone()), ..start.weighting.clone() };
     // The first step is Fisher's, whose matrix is also the information, with outliers held back.
-    let step = |model: &VarianceModel, mean: &[f64], is_first: bool| {
+    let step = |model: &VarianceModel, mean: &[f64], newton: f64| {
         let (weighting, range) = (weighting(model), Mutex::new(Extent::default()));
         let solution = least_squares(&sample.table, &layout, 0.0, &|batch, work| {
             weighting.load_residuals(sample, mean, batch, work);
             work.z.block.combine(&layout, &model.coefficients, 0.0, &mut work.spare);
             range.lock().unwrap_or_else(PoisonError::into_inner).merge(Extent::of(&work.spare));
-            if is_first {
-                vector::combine(work.z.block.response_mut(), &work.residuals, |_, e| (e * e - 1.0).min(8.0));
-            } else {
-                vector::combine(work.z.block.response_mut(), &work.residuals, |_, e| {
-                    2.0 * (e * e - 1.0) / (e * e + 1.0)
-                });
-                vector::map(&mut work.residuals, |e| (0.5 * (e * e + 1.0)).sqrt());
+            let most = if newton > 0.0 { f64::INFINITY } else { 8.0 };
+            let curvature = move |e: f64| newton * e * e + (1.0 - newton);
+            vector::combine(work.z.block.response_mut(), &work.residuals, move |_, e| {
+                (e * e - 1.0).min(most) / curvature(e)
+            });
+            if newton > 0.0 {
+                vector::map(&mut work.residuals, move |e| curvature(e).sqrt());
                 work.z.block.scale_rows(&work.residuals);
             }
             &work.z.block
         })?;
         Ok::<_, Error>((solution, range.into_inner().unwrap_or_else(PoisonError::into_inner)))
     };
-    let (information, _) = step(&model, &start.solution.coefficients, true)?;
+    let (information, _) = step(&model, &start.solution.coefficients, 0.0)?;
     model.dependencies.clone_from(&information.dependencies);
     let means: Vec<_> = (0..layout.columns()).map(|column| information.column_sum(&layout, column) / rows).collect();
     // −2/n times the log-likelihood with the best scale, up to a constant.
     let deviance =
         |model: &VarianceModel, squares: f64| vector::dot(&means, &model.coefficients) + (squares / rows).ln();
     let (mut best, mut direction) = (pooled.ln(), information.coefficients.clone());
+    let mut size = f64::INFINITY;
     for steps in 1..=MOST_STEPS {
         let mut share = 1.0;
         let (trial, fit) = loop {
@@ -79,22 +82,18 @@ pub fn maximize<'a>(start: &Fit<'a>, mut model: VarianceModel) -> Result<Maximum
         };
         (best, model) = (deviance(&trial, fit.solution.residual_squares), trial);
         model.coefficients[0] += (fit.solution.residual_squares / rows).ln();
-        let (next, range) = step(&model, &fit.solution.coefficients, false)?;
+        let (next, range) = step(&model, &fit.solution.coefficients, if size < NEAR { 0.999 } else { 0.5 })?;
         if range.min < (pooled * COLLAPSED * COLLAPSED).ln() {
             return Err(failure(start, &model, &information, true));
         }
-        let size = (next.effects.dot(&next.effects) / rows).sqrt();
-        // With few rows the two halves pull on each other and convergence is slow, but steps are cheap.
-        if size < TOLERANCE * (rows / 1e4).clamp(0.01, 1.0) || (steps > MOST_STEPS / 2 && size < 100.0 * TOLERANCE) {
+        size = (next.effects.dot(&next.effects) / rows).sqrt();
+        // The two halves pull on each other by about 1/√rows, so with many rows this last step leaves next to
+        // nothing. With few, convergence is slow but steps are cheap.
+        if size < TOLERANCE * (rows / 1e4).clamp(0.01, 100.0) || (steps > MOST_STEPS / 2 && size < 100.0 * TOLERANCE) {
             vector::add_scaled(&mut model.coefficients, 1.0, &next.coefficients);
-            let likelihood_ratio = (rows * (pooled.ln() - best)).max(0.0);
-            return Ok(Maximum {
-                fit: Fit::new(sample, weighting(&model))?,
-                model,
-                information,
-                likelihood_ratio,
-                steps,
-            });
+            let fit = Fit::new(sample, weighting(&model))?;
+            let likelihood_ratio = (rows * (pooled.ln() - deviance(&model, fit.solution.residual_squares))).max(0.0);
+            return Ok(Maximum { fit, model, information, likelihood_ratio, steps });
         }
         direction = next.coefficients;
     }

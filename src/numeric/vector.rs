@@ -114,11 +114,13 @@ pub fn sum_of_logs(values: &[f64]) -> f64 {
 /// Adding this to a number below 2⁵¹ rounds it to an integer and leaves that integer in the low bits.
 pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
+/// What the double nearest to ln 2 leaves of it.
+const LN_2_LOW: f64 = 2.319_046_813_846_299_6e-17;
+
 /// eˣ to within two units in the last place, without branches so that loops over it vectorise.
 /// Beyond ±708 it saturates.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    const LN_2_LOW: f64 = 2.319_046_813_846_299_6e-17;
     const TAYLOR: [f64; 14] = {
         let (mut terms, mut k) = ([1.0; 14], 1);
         while k < terms.len() {
@@ -138,8 +140,50 @@ pub fn exp(x: f64) -> f64 {
     series * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
 }
 
+/// Replaces each value with its natural logarithm, to within a unit in the last place.
+pub fn ln(values: &mut [f64]) {
+    // ln 2 in two parts, the first short enough that its product with an exponent is exact.
+    const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() & !0xfff);
+    const LN_2_REST: f64 = (std::f64::consts::LN_2 - LN_2_HIGH) + LN_2_LOW;
+    const SERIES: [f64; 11] = {
+        let (mut terms, mut k) = ([0.0; 11], 0);
+        while k < terms.len() {
+            terms[k] = 2.0 / (2 * k + 3) as f64;
+            k += 1;
+        }
+        terms
+    };
+    vectorized!(move for value in values {
+        // value = 2ᵉ(1 + f) with 1 + f within a factor √2 of 1, and ln(1 + f) = 2·atanh(s) for s = f/(2 + f).
+        let (normal, bias) = if *value < f64::MIN_POSITIVE { (*value * (1_u64 << 60) as f64, 1083.0) } else { (*value, 1023.0) };
+        let biased = normal.to_bits().wrapping_add(1_f64.to_bits() - std::f64::consts::FRAC_1_SQRT_2.to_bits()) >> 52;
+        let twos = f64::from_bits(ROUNDER.to_bits() + biased) - ROUNDER - bias;
+        let f = f64::from_bits(normal.to_bits().wrapping_sub(biased.wrapping_sub(1023) << 52)) - 1.0;
+        let (s, half_square) = (f / (2.0 + f), 0.5 * f * f);
+        let mut series = SERIES[10];
+        for k in (0..10).rev() {
+            series = series.mul_add(s * s, SERIES[k]);
+        }
+        let log = twos.mul_add(LN_2_HIGH, f - (half_square - s.mul_add(series.mul_add(s * s, half_square), twos * LN_2_REST)));
+        let beyond = if *value == 0.0 { f64::NEG_INFINITY } else if *value > 0.0 { f64::INFINITY } else { f64::NAN };
+        *value = if (*value > 0.0) & (*value < f64::INFINITY) { log } else { beyond };
+    });
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn ln_agrees_with_the_standard_library() {
+        let spread = (-7000..7000).flat_map(|step| {
+            [(f64::from(step) * 0.1003).exp(), 1.0 + f64::from(step) * 1e-4, 1.0 + f64::from(step) * 1e-13]
+        });
+        for values in [spread.collect(), vec![1.0, 0.0, 5e-324, 3.0, f64::INFINITY]] {
+            let mut logs = values.clone();
+            super::ln(&mut logs);
+            assert!(values.iter().zip(logs).all(|(value, log)| log.to_bits().abs_diff(value.ln().to_bits()) <= 1));
+        }
+    }
+
     #[test]
     fn a_sum_of_logs_equals_the_plain_one() {
         let values: Vec<_> = (1..1500).map(|i| 1.9999 * f64::from(i).powi(i % 40 - 20)).collect();

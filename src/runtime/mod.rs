@@ -4,7 +4,7 @@ mod parallel;
 mod progress;
 mod store;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub use progress::Progress;
 pub use store::{Shelf, Store, Stored};
@@ -13,7 +13,7 @@ use store::Budget;
 
 #[derive(Clone)]
 pub struct Runtime {
-    threads: usize,
+    threads: Option<usize>,
     budget: Arc<Budget>,
     pub progress: Progress,
 }
@@ -21,13 +21,18 @@ pub struct Runtime {
 impl Runtime {
     /// Without `threads`, all cores; without `memory`, half of what the process may use.
     pub fn new(threads: Option<usize>, memory: Option<u64>, progress: Progress) -> Self {
-        let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         Self { threads, budget: Arc::new(Budget::new(memory)), progress }
     }
 
     /// For work that is itself one task of a parallel pass.
     pub fn serial(&self) -> Self {
-        Self { threads: 1, budget: self.budget.clone(), progress: Progress::hidden() }
+        Self { threads: Some(1), budget: self.budget.clone(), progress: Progress::hidden() }
+    }
+
+    /// Asked only when there is work for several, because asking takes as long as a small fit.
+    fn threads(&self) -> usize {
+        static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        self.threads.unwrap_or_else(|| *CORES)
     }
 
     pub fn store(&self) -> Arc<Store> {

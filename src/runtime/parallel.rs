@@ -20,7 +20,7 @@ impl Runtime {
         work: impl Fn(&mut State, Task) -> Result<Outcome> + Sync,
         mut merge: impl FnMut(Outcome) -> Result<()> + Send,
     ) -> Result<Vec<State>> {
-        let threads = self.threads.min(most_threads);
+        let threads = if most_threads <= 1 { 1 } else { self.threads().min(most_threads) };
         if threads <= 1 {
             let mut state = new_state();
             while let Some(task) = next(&mut state)? {

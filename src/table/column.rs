@@ -1,18 +1,14 @@
 //! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
 
-use foldhash::HashMap;
-
 use super::cell::{Cell, Number, Shows, label, trim};
 use super::chunk::{Doubt, Packer};
 use super::decimals::{Decimals, Source};
 use super::evidence::{Evidence, Sign};
 use super::labels::Labels;
+use super::memo::Memo;
 use super::text::{Dialect, Piece, Rows, unquote};
 use super::{DateOrder, Mark, Mode, Origin, ReadOptions};
 use crate::numeric::vector;
-
-/// A thread stops remembering new cells past this many, and asks the shared labels each time.
-const MOST_REMEMBERED: usize = 1 << 18;
 
 /// The rows being parsed.
 pub struct Cells<'a> {
@@ -61,7 +57,7 @@ pub struct ColumnReader<'a> {
     labels: &'a Labels,
     /// The numbers that `--na` names.
     missing_numbers: &'a [f64],
-    remembered: HashMap<Box<[u8]>, Meaning>,
+    remembered: Memo<Meaning>,
     /// Whether the last piece had any numbers, and so whether the fast path is worth trying.
     had_numbers: bool,
     /// What the fast path has learnt: whether numbers come in quotes or spaces, and how long they are.
@@ -73,7 +69,7 @@ pub struct ColumnReader<'a> {
 
 impl<'a> ColumnReader<'a> {
     pub fn new(place: usize, mode: Mode, labels: &'a Labels, missing_numbers: &'a [f64]) -> Self {
-        let (remembered, evidence, tally) = Default::default();
+        let (remembered, (evidence, tally)) = (Memo::new(), Default::default());
         Self {
             place,
             mode,
@@ -99,7 +95,9 @@ impl<'a> ColumnReader<'a> {
             .date_format
             .as_ref()
             .is_some_and(|format| format.bytes().all(|byte| byte == b'%' || byte.is_ascii_alphabetic()));
-        if self.had_numbers && !may_be_dates && cells.options.not_na.iter().all(|text| Number::parse(text).is_none()) {
+        let is_plain =
+            self.had_numbers && !may_be_dates && cells.options.not_na.iter().all(|text| Number::parse(text).is_none());
+        if is_plain {
             places = self.read_decimals(cells, scratch);
         } else {
             scratch.values.fill(f64::NAN);
@@ -107,13 +105,26 @@ impl<'a> ColumnReader<'a> {
         let (mut others, mut dates) = (0, 0);
         if vector::any(&scratch.values, f64::is_nan) {
             scratch.codes.resize(count, 0.0);
+            let is_decimal =
+                is_plain && [Sign::Bare, Sign::Decimal(Mark::Point)].iter().all(|sign| self.evidence.has(sign));
             for row in 0..count {
                 if !scratch.values[row].is_nan() {
                     continue;
                 }
-                let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
-                let meaning = match self.remembered.get(raw) {
-                    Some(&meaning) => Ok(meaning),
+                let span = cells.rows.span(row, self.place);
+                let raw = &cells.piece.buffer[span.clone()];
+                // Exponents and very long numbers can show nothing new in a column of plain decimals.
+                if is_decimal
+                    && raw.first().is_some_and(|&first| first.is_ascii_digit() || first == b'-')
+                    && let Ok(value) = fast_float2::parse::<f64, _>(raw)
+                    && value.is_finite()
+                    && !self.missing_numbers.contains(&value)
+                {
+                    scratch.values[row] = value + 0.0;
+                    continue;
+                }
+                let meaning = match self.remembered.get(&cells.piece.buffer, span) {
+                    Some(meaning) => Ok(meaning),
                     None => self.interpret(cells, row),
                 };
                 match meaning {
@@ -233,9 +244,7 @@ impl<'a> ColumnReader<'a> {
                 Meaning::Code { code: code.into(), is_word: cell != Cell::Placeholder }
             }
         };
-        if self.remembered.len() < MOST_REMEMBERED && raw.len() <= 256 {
-            self.remembered.insert(raw.into(), meaning);
-        }
+        self.remembered.insert(&cells.piece.buffer, cells.rows.span(row, self.place), meaning);
         Ok(meaning)
     }
 

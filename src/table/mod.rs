@@ -10,6 +10,7 @@ mod decimals;
 mod evidence;
 mod groups;
 mod labels;
+mod memo;
 mod parser;
 mod pass;
 mod read;

@@ -49,8 +49,9 @@ fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
 
 /// The same words, and the same numbers but for the last digits, in which machines differ. Draws differ altogether.
 fn agrees(shown: &str, printed: &str, is_sampled: bool) -> bool {
-    let [shown, printed] = [shown, printed]
-        .map(|text| text.split([' ', '\n', ',']).filter(|word| !word.trim_matches(['-', '=']).is_empty()).collect::<Vec<_>>());
+    let [shown, printed] = [shown, printed].map(|text| {
+        text.split([' ', '\n', ',']).filter(|word| !word.trim_matches(['-', '=']).is_empty()).collect::<Vec<_>>()
+    });
     let is_same = |(a, b): (&&str, &&str)| {
         a == b
             || matches!((a.parse::<f64>(), b.parse::<f64>()), (Ok(a), Ok(b)) if is_sampled || (a - b).abs() < 1e-6 * a.abs())

@@ -102,17 +102,16 @@ impl Rows {
                         .faults
                         .extend(found.tail.drain(..).filter(|remark| !remark.is_row).map(|remark| remark.fault));
                 }
-                let columns = &dialect.label_columns[usize::from(starts_number(first))..];
-                let after_blank = (first == dialect.delimiter)
-                    .then(|| (1..record.cells as usize).find(|&column| !row.is_blank(column)))
-                    .flatten();
-                if let Some(label) = columns
-                    .iter()
-                    .copied()
-                    .chain(after_blank)
-                    .map(|column| row.raw(column))
-                    .find(|label| is_totals_label(label))
-                {
+                let mut label = (first == dialect.delimiter)
+                    .then(|| row.first_filled())
+                    .flatten()
+                    .filter(|label| is_totals_label(label));
+                for &column in &dialect.label_columns[usize::from(starts_number(first))..] {
+                    if label.is_none() && is_totals_label(row.raw(column)) {
+                        label = Some(row.raw(column));
+                    }
+                }
+                if let Some(label) = label {
                     found.totals.push((line, String::from_utf8_lossy(&unquote(label)).trim().to_owned()));
                 }
             }
@@ -215,6 +214,10 @@ impl<'a> Row<'a> {
             found.short.push((self.line, cells));
         }
         Verdict::Data
+    }
+
+    fn first_filled(&self) -> Option<&'a [u8]> {
+        (0..self.record.cells as usize).find(|&column| !self.is_blank(column)).map(|column| self.raw(column))
     }
 
     fn has_no_values(&self) -> bool {

@@ -33,21 +33,25 @@ const WORDS: [(Figure, &str); 7] = [
     (Figure::Other, "median mode variance range"),
 ];
 
-/// A bit for each pair of bytes that starts one of [`WORDS`].
-static FIRST_PAIRS: [u32; 32] = {
-    let (mut pairs, mut list) = ([0; 32], 0);
+/// A bit for the first three bytes of each of [`WORDS`].
+static STARTS: [u32; 1024] = {
+    let (mut starts, mut list) = ([0; 1024], 0);
     while list < WORDS.len() {
         let (words, mut at) = (WORDS[list].1.as_bytes(), 0);
-        while at + 1 < words.len() {
+        while at + 2 < words.len() {
             if at == 0 || words[at - 1] == b' ' {
-                pairs[words[at] as usize % 32] |= 1 << (words[at + 1] % 32);
+                starts[row(words[at], words[at + 1])] |= 1 << (words[at + 2] % 32);
             }
             at += 1;
         }
         list += 1;
     }
-    pairs
+    starts
 };
+
+const fn row(first: u8, second: u8) -> usize {
+    (first as usize % 32) * 32 + second as usize % 32
+}
 
 /// By the last such word in a short label, so that "Grand Mean" is a mean.
 pub fn figure(label: &[u8]) -> Option<Figure> {
@@ -58,24 +62,26 @@ pub fn figure(label: &[u8]) -> Option<Figure> {
     let lowered = lowered.get_mut(..label.len())?;
     lowered.iter_mut().zip(label).for_each(|(own, byte)| *own = byte.to_ascii_lowercase());
     let words = lowered.rsplit(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
-    words.filter(|word| word.len() >= 2 && starts_a_word(word[0], word[1])).find_map(|word| FIGURES.get(word).copied())
+    words.filter(|word| starts_a_word(word)).find_map(|word| FIGURES.get(word).copied())
 }
 
 /// A test that is cheap enough for every row of a long file: it looks only at labels that start like one
 /// of the words, or end like "total" or "average".
 #[inline(always)]
 pub fn is_totals_label(label: &[u8]) -> bool {
-    let (&[a, b, c, ..], &[.., x, y, z]) = (label, label) else { return figure(label).is_some() };
-    let ends_a_word = |before: u8, last: u8| matches!([before | 0x20, last | 0x20], [b'a', b'l'] | [b'g', b'e']);
-    let may_start = if matches!(a, b'"' | b' ' | b'(' | b'*') {
-        matches!(b, b'"' | b' ' | b'*') || starts_a_word(b, c)
-    } else {
-        starts_a_word(a, b)
-    };
-    (may_start || ends_a_word(y, z) || ends_a_word(x, y)) && figure(label).is_some()
+    let is_wrapping = |byte: Option<&u8>| matches!(byte, Some(b'"' | b' ' | b'(' | b'*' | b':'));
+    let start = &label[usize::from(is_wrapping(label.first()))..];
+    let end = &label[..label.len() - usize::from(is_wrapping(label.last()))];
+    let ends_a_word = end.last_chunk().is_some_and(|last: &[u8; 4]| {
+        matches!(&(u32::from_ne_bytes(*last) | 0x2020_2020).to_ne_bytes(), b"otal" | b"rage")
+    });
+    (starts_a_word(start) || ends_a_word || is_wrapping(start.first())) && figure(label).is_some()
 }
 
 #[inline(always)]
-fn starts_a_word(first: u8, second: u8) -> bool {
-    FIRST_PAIRS[usize::from(first % 32)] >> (second % 32) & 1 == 1
+fn starts_a_word(text: &[u8]) -> bool {
+    match *text {
+        [first, second, third, ..] => second >= b'A' && STARTS[row(first, second)] >> (third % 32) & 1 == 1,
+        _ => text.eq_ignore_ascii_case(b"sd"),
+    }
 }
