@@ -62,7 +62,8 @@ fn with_owners(mut error: clap::Error) -> clap::Error {
     if let (ErrorKind::UnknownArgument, Some(ContextValue::String(given))) =
         (error.kind(), error.get(ContextKind::InvalidArg).cloned())
     {
-        let command = Arguments::command();
+        let mut command = Arguments::command();
+        command.build();
         let owners = command.get_subcommands().filter(|own| {
             own.get_arguments()
                 .any(|option| option.get_long().is_some_and(|long| given.strip_prefix("--") == Some(long)))

@@ -200,7 +200,9 @@ impl<'a> Cutter<'a> {
     /// Reads until `piece` holds `wanted` bytes. At the end of the input it makes sure of a last line end.
     fn fill(&mut self, piece: &mut Piece, wanted: usize) -> Result<()> {
         while !self.ended && piece.text().len() < wanted {
-            let count = match self.opened.reader.read(piece.spare(wanted - piece.text().len())) {
+            // The buffer doubles, so that a short input never pays for a long one's.
+            let room = (wanted - piece.text().len()).min(piece.buffer.len().max(4096));
+            let count = match self.opened.reader.read(piece.spare(room)) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
                 outcome => outcome.map_err(|error| self.input.unreadable(&error))?,
             };
