@@ -97,6 +97,9 @@ impl<'a> ColumnReader<'a> {
             .is_some_and(|format| format.bytes().all(|byte| byte == b'%' || byte.is_ascii_alphabetic()));
         let is_plain =
             self.had_numbers && !may_be_dates && cells.options.not_na.iter().all(|text| Number::parse(text).is_none());
+        // By earlier pieces only: a sighting in this one could come after the cell that it would excuse.
+        let is_decimal =
+            is_plain && [Sign::Bare, Sign::Decimal(Mark::Point)].iter().all(|sign| self.evidence.has(sign));
         if is_plain {
             places = self.read_decimals(cells, scratch);
         } else {
@@ -105,8 +108,7 @@ impl<'a> ColumnReader<'a> {
         let (mut others, mut dates) = (0, 0);
         if vector::any(&scratch.values, f64::is_nan) {
             scratch.codes.resize(count, 0.0);
-            let is_decimal =
-                is_plain && [Sign::Bare, Sign::Decimal(Mark::Point)].iter().all(|sign| self.evidence.has(sign));
+
             for row in 0..count {
                 if !scratch.values[row].is_nan() {
                     continue;
