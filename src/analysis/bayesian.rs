@@ -88,7 +88,7 @@ fn warnings(parameters: &[Parameter], divergences: usize, posterior: &Posterior,
     let (diverged, saturated) = (counted(divergences, "draw"), counted(posterior.saturated, "draw"));
     let has_heavy_tails = posterior.fit.df_resid() < 4 && settings.priors.is_empty();
     let warnings = [
-(posterior.has_second_mode, "second_mode", "The priors conflict with the data, and the posterior has a second mode of some weight that these draws may leave out. Widen the priors.".to_owned()),
+        (posterior.has_second_mode, "second_mode", "The priors conflict with the data, and the posterior has a second mode of some weight that these draws may leave out. Widen the priors.".to_owned()),
         (divergences > 0, "divergences", format!("{diverged} diverged, so part of the posterior may be missed. Try fewer --variance terms, a weakly informative --prior, or more --warmup.")),
         (!unmixed.is_empty(), "high_rhat", format!("Rhat is above {HIGH_RHAT} for {unmixed}: the chains disagree. Raise --warmup and --draws before using the results.")),
         (!scarce.is_empty(), "low_ess", format!("The effective sample size is under {least_ess} for {scarce}, so their figures are rough. Raise --draws.")),

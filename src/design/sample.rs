@@ -171,7 +171,7 @@ impl Study {
     fn thin(
         &self,
         table: &Table,
-        judge: fn(&Self, &mut Omissions, &mut Vec<f64>, &Batch, &mut [bool]) -> Result<()>,
+        judge: impl Fn(&Self, &mut Omissions, &mut Vec<f64>, &Batch, &mut [bool]) -> Result<()> + Sync,
     ) -> Result<(Table, Omissions)> {
         let mut all = Omissions::default();
         let judge = |omissions: &mut Omissions, values: &mut Vec<f64>, batch: &Batch, verdicts: &mut Vec<bool>| {

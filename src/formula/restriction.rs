@@ -167,7 +167,9 @@ impl<'a> Reader<'a> {
 mod tests {
     use super::*;
 
-    fn parse(text: &str) -> Result<Vec<(Vec<(usize, f64)>, f64)>> {
+    type Weights = Vec<(usize, f64)>;
+
+    fn parse(text: &str) -> Result<Vec<(Weights, f64)>> {
         let labels = ["Intercept", "x", "x2", "I(x - 1)", "g[T.a, b]", "x:g[T.a, b]"].map(String::from);
         Ok(parse_restrictions(text, &labels)?.into_iter().map(|r| (r.weights, r.value)).collect())
     }

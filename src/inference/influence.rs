@@ -36,6 +36,9 @@ impl Scale {
 
     /// Taking a gross outlier's share off the sum of squares leaves no digits, so the model is fitted again without it.
     pub fn with_dominant_row(self, fit: &Fit) -> Result<Self> {
+        if self.norm.is_some() || self.df <= 1.0 {
+            return Ok(self);
+        }
         let sample = fit.sample;
         let find = |found: &mut Option<Origin>, work: &mut Work, batch: &mut Batch| {
             fit.load(batch, work);
@@ -48,7 +51,7 @@ impl Scale {
         };
         let found =
             sample.table.reduce(Sweep::named("finding outliers"), || None, find, |all, some| *all = all.or(some))?;
-        let Some(origin) = found.filter(|_| self.norm.is_none() && self.df > 1.0) else { return Ok(self) };
+        let Some(origin) = found else { return Ok(self) };
         let others = least_squares(&sample.table, sample.layout(), sample.response.shift, &|batch, work| {
             fit.weighting.load(sample, batch, work);
             work.x

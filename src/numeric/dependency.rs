@@ -37,7 +37,7 @@ impl Dependency {
         }
         match self.written.len() {
             0 => format!("{label} is zero in every fitted row"),
-            ..=SHOWN => format!("{label} is a combination of other columns: {sum}"),
+            1..=SHOWN => format!("{label} is a combination of other columns: {sum}"),
             count => format!("{label} is a combination of {count} other columns: {sum} + ..."),
         }
     }
@@ -47,8 +47,7 @@ impl Dependency {
         // Rounding is relative to the terms that cancel, and to the offsets that were taken off them.
         const OF_TERMS: f64 = 1e-9;
         const OF_OFFSETS: f64 = 2e-14;
-        let (mut weights, mut gaps) = (vec![0.0; layout.columns()], Vec::new());
-        self.parts.iter().copied().chain([(self.column, -1.0)]).for_each(|(column, weight)| weights[column] = weight);
+        let (weights, mut gaps) = (null_vector(self.column, &self.parts, layout.columns()), Vec::new());
         block.combine(layout, &weights, 0.0, &mut gaps);
         let floor: f64 = layout.shifted().map(|(column, shift)| OF_OFFSETS * (weights[column] * shift).abs()).sum();
         vector::map(&mut gaps, move |gap| gap.abs() - floor);
@@ -65,18 +64,19 @@ impl Dependency {
     }
 }
 
+/// The weights on `count` columns that give `parts` less `column`, which is zero.
+fn null_vector(column: usize, parts: &[(usize, f64)], count: usize) -> Vec<f64> {
+    let mut null = vec![0.0; count];
+    parts.iter().copied().chain([(column, -1.0)]).for_each(|(part, weight)| null[part] = weight);
+    null
+}
+
 /// The columns to leave out so that each is a combination of earlier ones: Gaussian elimination on the
 /// null space, from the last column back.
 pub(super) fn latest_columns(dependencies: &[Dependency], count: usize) -> Vec<usize> {
     let mut reduced: Vec<(usize, Vec<f64>)> = Vec::new();
     for dependency in dependencies.iter().filter(|dependency| !dependency.written.is_empty()) {
-        let mut null = vec![0.0; count];
-        dependency
-            .written
-            .iter()
-            .copied()
-            .chain([(dependency.column, -1.0)])
-            .for_each(|(part, weight)| null[part] = weight);
+        let mut null = null_vector(dependency.column, &dependency.written, count);
         while let Some(last) = null.iter().rposition(|&value| value != 0.0) {
             let Some((_, pivot)) = reduced.iter().find(|(column, _)| *column == last) else {
                 reduced.push((last, null));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::cell::swap_day_and_month;
+use super::cell::{regrouped, swap_day_and_month};
 use super::decimals::POWERS_OF_TEN;
 use super::{DateOrder, Mark, Schema};
 use crate::diagnostic::Result;
@@ -238,7 +238,7 @@ impl Shape {
                 picked.apply(
                     doubts,
                     out,
-                    move |value, doubt: u8| if doubt == grouping { (value * 1000.0).round() } else { value },
+                    move |value, doubt: u8| if doubt == grouping { regrouped(value) } else { value },
                 );
             }
         }

@@ -66,7 +66,7 @@ impl Decimals {
             false => self.copy_out::<WORDS, false>(source),
         };
         // A cell that is too long for any number of words goes to the slow path, and does not count.
-        let needed = (occurring % (2 << (8 * MOST_WORDS)) | 2).ilog2().div_ceil(8) as usize;
+        let needed = ((occurring % (2 << (8 * MOST_WORDS))) | 2).ilog2().div_ceil(8) as usize;
         let lengths = &self.lengths[..values.len()];
         if needed <= WORDS {
             let words = std::array::from_fn(|word| &self.words[word][..]);

@@ -3,7 +3,7 @@
 use super::cell::{Cell, Marks, Number};
 use super::chunk::Packer;
 use super::column::{Cells, ColumnReader, Scratch};
-use super::evidence::Evidence;
+use super::evidence::{Evidence, Surroundings};
 use super::labels::Labels;
 use super::text::{Dialect, Findings, Piece, Rows, unquote};
 use super::{Mode, Origin, ReadOptions};
@@ -28,6 +28,10 @@ impl<'a> Task<'a> {
         let missing_numbers =
             options.na.iter().filter_map(|text| Number::parse(text)).map(|number| number.value).collect();
         Self { dialect, options, source, columns, missing_numbers }
+    }
+
+    pub fn surroundings(&'a self, in_use: &'a [Evidence], other_marks: Marks) -> Surroundings<'a> {
+        Surroundings { options: self.options, delimiter: self.dialect.delimiter, in_use, other_marks }
     }
 }
 

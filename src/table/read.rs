@@ -152,7 +152,7 @@ impl Harvest<'_> {
                     (column.has_missing | has_missing, column.words + words, column.places.max(places));
             }
         }
-        self.settle_spellings(&Surroundings { options, delimiter: dialect.delimiter, in_use: &evidence, other_marks })?;
+        self.settle_spellings(&task.surroundings(&evidence, other_marks))?;
 
         let sheet = whole.map(|piece| Sheet::new(piece, dialect));
         if let Some(sheet) = &sheet {

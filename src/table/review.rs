@@ -1,7 +1,7 @@
 //! Follows an input's odd rows in file order, and decides which are errors and which are left out.
 
 use super::text::{Dialect, Fault, Findings, Remark};
-use super::totals;
+use super::totals::{self, Candidate};
 use crate::diagnostic::{Note, Result, counted, quoted, some_of};
 
 /// A label that recurs more often than this is a level.
@@ -13,7 +13,7 @@ pub struct Review<'a> {
     skip_bad_rows: bool,
     /// Lines that were parsed as rows and must be taken out again.
     pub excluded: Vec<u64>,
-    pub totals: Vec<(u64, String)>,
+    pub totals: Vec<Candidate>,
     pub last_data_line: u64,
     pub notes: Vec<Note>,
     skipped: Lines,

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::cell::Marks;
 use super::chunk::{Chunk, Picked};
-use super::evidence::{Case, Evidence, Sign, Surroundings};
+use super::evidence::{Case, Evidence, Sign};
 use super::labels::Labels;
 use super::parser::{Parser, Task};
 use super::review::Review;
@@ -203,12 +203,7 @@ impl Reading<'_> {
     }
 
     fn is_open(&self, evidence: &[Evidence], other_marks: Marks) -> bool {
-        let around = Surroundings {
-            options: self.task.options,
-            delimiter: self.task.dialect.delimiter,
-            in_use: evidence,
-            other_marks,
-        };
+        let around = self.task.surroundings(evidence, other_marks);
         evidence.iter().any(|evidence| {
             Case { name: "", evidence, sources: &self.schema.sources }.spelling(&around, Spelling::default()).is_err()
         })
@@ -232,12 +227,7 @@ impl Reading<'_> {
 
     /// With `last_row`, this is all the evidence so far, and the model's spellings settle what it leaves open.
     fn settle(&self, evidence: &[Evidence], other_marks: Marks, last_row: Option<Origin>) -> Result<Vec<Spelling>> {
-        let around = Surroundings {
-            options: self.task.options,
-            delimiter: self.task.dialect.delimiter,
-            in_use: evidence,
-            other_marks,
-        };
+        let around = self.task.surroundings(evidence, other_marks);
         let settle = |((column, evidence), &is_optional): ((&Column, &Evidence), &bool)| {
             let mut evidence = Cow::Borrowed(evidence);
             last_row.into_iter().for_each(|last_row| evidence.to_mut().forget_words_after(last_row));

@@ -27,6 +27,12 @@ impl Mark {
     }
 }
 
+/// A number such as `1.234` whose mark has turned out to group thousands.
+#[inline(always)]
+pub fn regrouped(value: f64) -> f64 {
+    (value * 1000.0).round()
+}
+
 /// The decimal marks that some cells show for certain.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Marks([bool; 2]);

@@ -136,7 +136,7 @@ impl<'a> Cutter<'a> {
             piece.append(&pending[..taken]);
             self.handed += taken;
             let has_pending = taken < pending.len();
-            if !has_pending && !(self.eager && taken > 0) {
+            if !(has_pending || (self.eager && taken > 0)) {
                 self.fill(piece, wanted)?;
             }
             let is_last = self.ended && !has_pending;

@@ -76,6 +76,10 @@ impl<'a> Head<'a> {
         (0..record.cells as usize).map(move |column| unquote(self.raw(record, column)))
     }
 
+    fn guess(&self, record: Record, column: usize) -> Cell {
+        Cell::guess(&unquote(self.raw(record, column)))
+    }
+
     fn filled(&self, record: Record) -> usize {
         self.cells(record).rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1)
     }
@@ -146,10 +150,8 @@ impl<'a> Head<'a> {
             let is_title = next.is_some_and(|next| {
                 self.is_wordy(next) && (is_marked || self.named(next) > self.named(record) + usize::from(matched > 0))
             });
-            let is_likely = fits
-                && !is_title
-                && !(wanted.is_empty() && fits && self.is_preamble(place))
-                && !(is_marked && record.cells == 1);
+            let is_comment = is_marked && record.cells == 1;
+            let is_likely = fits && !(is_title || is_comment || (wanted.is_empty() && self.is_preamble(place)));
             best = best.max(Some(((matched, is_likely, record.cells > 1, Reverse(record.start), record.cells), place)));
             if matched == wanted.len() && is_likely && record.cells > 1 {
                 break;
@@ -270,8 +272,7 @@ impl Dialect {
                 texts[column] += usize::from(!matches!(cell, Cell::Number(_)));
             }
         }
-        self.starts_with_number =
-            2 * rows.iter().filter(|&&row| Cell::guess(&unquote(head.raw(row, 0))).is_value()).count() > rows.len();
+        self.starts_with_number = 2 * rows.iter().filter(|&&row| head.guess(row, 0).is_value()).count() > rows.len();
         self.label_columns =
             (0..named).filter(|&column| column == 0 || 2 * texts[column] > rows.len()).take(3).collect();
     }
@@ -287,11 +288,8 @@ fn is_units_row(head: &Head, row: Record, below: &[Record]) -> bool {
     if !head.is_wordy(row) {
         return false;
     }
-    let is_numeric = |&column: &usize| {
-        below.iter().any(|&other| matches!(Cell::guess(&unquote(head.raw(other, column))), Cell::Number(_)))
-    };
-    let units = (0..row.cells as usize).filter(is_numeric).map(|column| Cell::guess(&unquote(head.raw(row, column))));
-    let units: Vec<_> = units.collect();
+    let is_numeric = |&column: &usize| below.iter().any(|&other| matches!(head.guess(other, column), Cell::Number(_)));
+    let units: Vec<_> = (0..row.cells as usize).filter(is_numeric).map(|column| head.guess(row, column)).collect();
     // Signs alone, such as $ and -, are units only if the row has nothing else: it could be missing its numbers.
     let is_all_signs = units.iter().filter(|cell| **cell == Cell::Placeholder).count() == head.named(row)
         && head.cells(row).all(|cell| !cell.iter().any(u8::is_ascii_alphanumeric) && *cell != *b"?" && *cell != *b".");

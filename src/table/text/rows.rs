@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Dialect, Index, Piece, Record, unquote};
 use crate::diagnostic::{Error, counted, quoted};
 use crate::table::cell::Cell;
-use crate::table::totals::is_totals_label;
+use crate::table::totals::{Candidate, candidate, is_totals_label};
 
 /// A row that cannot be read.
 #[derive(Debug, Clone)]
@@ -47,7 +47,7 @@ pub struct Findings {
     pub tail: Vec<Remark>,
     pub last_data_line: Option<u64>,
     /// Rows with a label such as "Total", by line.
-    pub totals: Vec<(u64, String)>,
+    pub totals: Vec<Candidate>,
     /// Short rows that lack only columns not known to hold data: the line and number of cells of each.
     pub short: Vec<(u64, usize)>,
     /// The first row of several lines that each have a row's separators.
@@ -112,7 +112,7 @@ impl Rows {
                     }
                 }
                 if let Some(label) = label {
-                    found.totals.push((line, String::from_utf8_lossy(&unquote(label)).trim().to_owned()));
+                    found.totals.push(candidate(line, label));
                 }
             }
             if verdict != Verdict::LeftOut {

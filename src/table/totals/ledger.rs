@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::Candidate;
 use super::words::{Figure, figure};
 use crate::numeric::{Extent, Moments};
 
@@ -88,7 +89,7 @@ fn equals(figure: Figure, value: f64, moments: &Moments, extent: &Extent, is_clo
 
 /// Is shown every row in order.
 pub struct Ledger<'a> {
-    candidates: &'a [(u64, String)],
+    candidates: &'a [Candidate],
     /// The numbers of each candidate so far.
     values: Vec<Vec<f64>>,
     /// The ordinary rows before each candidate, and last those after all of them.
@@ -97,7 +98,7 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     /// `candidates` are the lines and labels of the rows to check, in order.
-    pub fn new(candidates: &'a [(u64, String)], columns: usize) -> Self {
+    pub fn new(candidates: &'a [Candidate], columns: usize) -> Self {
         Self { candidates, values: Vec::new(), between: vec![Rows::new(columns)] }
     }
 

@@ -5,7 +5,7 @@ mod words;
 
 pub use words::is_totals_label;
 
-use super::cell::{Cell, Shows};
+use super::cell::{Cell, Shows, regrouped};
 use super::text::{Dialect, Piece, Rows, unquote};
 use super::{Batch, Mark, Origin, Sweep, Table};
 use crate::diagnostic::Result;
@@ -13,6 +13,10 @@ use ledger::Ledger;
 
 /// A row's line and label.
 pub type Candidate = (u64, String);
+
+pub fn candidate(line: u64, raw_label: &[u8]) -> Candidate {
+    (line, String::from_utf8_lossy(&unquote(raw_label)).trim().to_owned())
+}
 
 /// A short input, in which every cell can be a label and every column can bear a total out.
 pub struct Sheet<'a> {
@@ -35,23 +39,23 @@ impl<'a> Sheet<'a> {
 
     /// The last row is one whatever its label, unless it starts with a number: totals come in every language.
     pub fn candidates(&self, last_line: u64) -> Vec<Candidate> {
-        let candidate = |row: usize| {
+        let labelled = |row: usize| {
             let line = self.rows.line(&self.piece, row);
             let unknown =
                 || self.cells(row).next().filter(|first| line == last_line && !Cell::guess(&unquote(first)).is_value());
             let label = self
                 .cells(row)
                 .find(|cell| cell.last().is_some_and(|last| !last.is_ascii_digit()) && words::figure(cell).is_some());
-            Some((line, String::from_utf8_lossy(&unquote(label.or_else(unknown)?)).trim().to_owned()))
+            Some(candidate(line, label.or_else(unknown)?))
         };
-        (0..self.rows.records.len()).filter_map(candidate).collect()
+        (0..self.rows.records.len()).filter_map(labelled).collect()
     }
 
     pub fn confirm(&self, candidates: &[Candidate]) -> Vec<u64> {
         let (mut ledger, decimal) =
             (Ledger::new(candidates, self.dialect.names.len()), self.dialect.marks.only().unwrap_or(Mark::Point));
         let value = |cell| match Cell::guess(&unquote(cell)) {
-            Cell::Number(number) if number.mark == Shows::Perhaps(decimal.other()) => (number.value * 1000.0).round(),
+            Cell::Number(number) if number.mark == Shows::Perhaps(decimal.other()) => regrouped(number.value),
             Cell::Number(number) => number.value,
             _ => f64::NAN,
         };
