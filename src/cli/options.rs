@@ -201,29 +201,31 @@ pub struct Reading {
     /// Never read TEXT as missing, such as NA for Namibia. May be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, hide_short_help = true)]
     not_na: Vec<String>,
-    /// Leave out rows with too many or too few cells, or an unclosed quote
+    /// Leave out rows with too many or too few cells, a stray quote, or # before them
     #[arg(long, hide_short_help = true)]
     skip_bad_rows: bool,
     /// Keep rows that look like totals
     #[arg(long, hide_short_help = true)]
     keep_totals: bool,
+    /// Read rows that start with # as data
+    #[arg(long, hide_short_help = true)]
+    no_comments: bool,
 }
 
 impl Reading {
     pub fn options(self) -> ReadOptions {
-        let Self { delimiter, decimal, date_format, encoding, skip, no_header, na, not_na, skip_bad_rows, keep_totals } =
-            self;
         ReadOptions {
-            delimiter,
-            decimal,
-            date_format,
-            encoding,
-            skip: skip.unwrap_or(0),
-            no_header,
-            na,
-            not_na,
-            skip_bad_rows,
-            keep_totals,
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            date_format: self.date_format,
+            encoding: self.encoding,
+            skip: self.skip.unwrap_or(0),
+            no_header: self.no_header,
+            na: self.na,
+            not_na: self.not_na,
+            skip_bad_rows: self.skip_bad_rows,
+            keep_totals: self.keep_totals,
+            no_comments: self.no_comments,
             piece_size: None,
         }
     }

@@ -38,6 +38,8 @@ impl Predict {
             encoding: None,
             skip: 0,
             no_header: false,
+            keep_totals: true,
+            no_comments: true,
             ..reading
         };
         let mut answer = Vec::new();

@@ -1,6 +1,6 @@
 //! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
 
-use super::cell::{Cell, Number, Shows, label, trim};
+use super::cell::{Cell, Number, Shows, label, resembles_season, trim};
 use super::chunk::{Doubt, Packer};
 use super::decimals::{Decimals, Source};
 use super::evidence::{Evidence, Sign};
@@ -217,8 +217,10 @@ impl<'a> ColumnReader<'a> {
                 self.record_number(cells, row, &number);
                 return Err(number);
             }
-            Ok((_, Cell::Date(date))) if self.mode == Mode::Detect => {
-                self.record(cells, row, Sign::Date);
+            Ok((text, Cell::Date(date))) if self.mode == Mode::Detect => {
+                self.look_for(cells, Sign::Date, || Some(row));
+                let is_sure = || cells.options.date_format.is_some() || !resembles_season(trim(text));
+                self.look_for(cells, Sign::SureDate, || is_sure().then_some(row));
                 match date.order {
                     Shows::Surely(order) => self.record(cells, row, Sign::Order(order)),
                     Shows::Perhaps(_) => self.record(cells, row, Sign::DoubtfulOrder),

@@ -11,6 +11,8 @@ use crate::formula::spell_name;
 pub enum Sign {
     Number,
     Date,
+    /// A date that cannot be a season such as 2010-11.
+    SureDate,
     Boolean,
     Text,
     Undecodable,
@@ -168,6 +170,19 @@ impl Case<'_> {
         self.evidence
             .get(&Sign::Undecodable)
             .map_or(Ok(()), |seen| Err(self.error(seen, "is not UTF-8").help(ReadOptions::ENCODING_HELP)))
+    }
+
+    /// Refuses dates that could all be seasons. A fitted model has settled that already.
+    pub fn check_seasons(&self) -> Result<()> {
+        match self.evidence.get(&Sign::Date) {
+            Some(seen) if !self.evidence.has(&Sign::SureDate) => {
+                let format = if seen.text.contains('/') { "%Y/%m" } else { "%Y-%m" };
+                Err(self
+                    .error(seen, "could be a month or a span of two years, as could every other cell there")
+                    .help(format!("{}, or add --date-format {format} for months", self.as_labels())))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Refuses a column that does not hold only cells of `kind`.

@@ -3,6 +3,7 @@
 //! Text is parsed once, in parallel, into compact chunks. What a column is, and how its doubtful cells
 //! are read, is settled only when all the evidence is in, so no result depends on where chunks fall.
 
+mod archive;
 mod cell;
 mod chunk;
 mod column;
@@ -26,11 +27,12 @@ use std::sync::Arc;
 
 use encoding_rs::Encoding;
 
+pub use archive::{Archive, Original};
 pub use cell::{Date, DateOrder, Mark, days_since_epoch, format_days, label};
 pub use pass::{Batch, Sweep};
 pub use read::Reader;
 pub use schema::{Column, Kind, Mode, Origin, Request, Schema, Spelling};
-pub use stream::{Archive, Original, Stream};
+pub use stream::Stream;
 pub use text::{Dialect, Input, find_column, fold_name};
 
 use crate::runtime::Runtime;
@@ -49,6 +51,7 @@ pub struct ReadOptions {
     pub not_na: Vec<String>,
     pub skip_bad_rows: bool,
     pub keep_totals: bool,
+    pub no_comments: bool,
     /// Overrides how much text is parsed at a time, so that tests can put a boundary anywhere.
     pub piece_size: Option<usize>,
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::archive::Archive;
 use super::cell::Marks;
 use super::chunk::Chunk;
 use super::column::Tally;
@@ -9,7 +10,6 @@ use super::evidence::{Case, Evidence, Sign, Surroundings};
 use super::labels::Labels;
 use super::parser::{Parser, Task};
 use super::review::Review;
-use super::stream::Archive;
 use super::text::{Cutter, Dialect, find_column};
 use super::totals::{self, Sheet};
 use super::{Column, DateOrder, Input, Kind, Mark, Mode, Origin, ReadOptions, Request, Schema, Spelling, Table};
@@ -156,11 +156,9 @@ impl Harvest<'_> {
 
         let sheet = whole.map(|piece| Sheet::new(piece, dialect));
         if let Some(sheet) = &sheet {
-            review.totals = sheet.candidates(review.last_data_line);
+            review.totals = sheet.candidates();
         }
-        review.totals.retain(|(line, label)| {
-            !options.keep_totals && !wanted_labels.contains(label) && *line <= review.last_data_line
-        });
+        review.totals.retain(|row| row.is_allowed(options, wanted_labels));
         let table = || Table::new(Arc::new(self.schema.clone()), self.runtime.clone(), chunks.clone());
         if !review.totals.is_empty() {
             let confirmed = sheet
@@ -219,7 +217,11 @@ impl Harvest<'_> {
                 _ if column.mode != Mode::Detect => Kind::Text,
                 kind => kind.unwrap_or(if is_all_placeholders() { Kind::Text } else { Kind::Number }),
             };
-            match if column.mode == Mode::Detect { case.check(column.kind) } else { case.check_encoding() } {
+            match if column.mode == Mode::Detect {
+                case.check(column.kind).and_then(|()| case.check_seasons())
+            } else {
+                case.check_encoding()
+            } {
                 Err(error) if self.requests[index].is_tolerant => column.problem = Some(error),
                 Err(error) => errors.push((case.stray(column.kind).map(|seen| seen.origin), error)),
                 Ok(()) => {}

@@ -1,11 +1,9 @@
 //! Follows an input's odd rows in file order, and decides which are errors and which are left out.
 
-use super::text::{Dialect, Fault, Findings, Remark};
-use super::totals::{self, Candidate};
+use super::text::{Dialect, Fault, Findings, Problem, Remark};
+use super::totals::{Candidate, MOST_CANDIDATES};
 use crate::diagnostic::{Note, Result, counted, quoted, some_of};
 
-/// A label that recurs more often than this is a level.
-const MOST_TOTALS: usize = 20_000;
 const EXAMPLES: usize = 5;
 
 pub struct Review<'a> {
@@ -69,20 +67,13 @@ impl<'a> Review<'a> {
         }
         found.faults.iter().try_for_each(|fault| self.reject(fault))?;
         found.repeats.into_iter().for_each(|line| self.repeats.add(line));
-        if let Some(line) = found.swallowed.filter(|_| self.notes.iter().all(|note| note.code != "rows_in_a_cell")) {
-            let message = format!(
-                "A quoted cell that starts on line {line} of {} holds lines that look like rows. If they are, its quote is a stray one.",
-                self.dialect.source
-            );
-            self.notes.push(Note::new("rows_in_a_cell", message));
-        }
         self.tail.extend(found.tail);
         // No footnote is this long.
         if self.tail.len() > 1000 {
             self.last_data_line = self.tail[self.tail.len() - 1].fault.line;
             self.reject_tail()?;
         }
-        if self.totals.len() <= MOST_TOTALS {
+        if self.totals.len() <= MOST_CANDIDATES {
             self.totals.extend(found.totals);
         }
         self.filled = self.filled.max(found.filled);
@@ -112,7 +103,7 @@ impl<'a> Review<'a> {
             }
         }
         self.reject_short()?;
-        if self.totals.len() > MOST_TOTALS {
+        if self.totals.len() > MOST_CANDIDATES {
             self.totals.clear();
         }
         self.notes.extend(self.skipped.note("bad_rows", "bad row", source));
@@ -120,34 +111,35 @@ impl<'a> Review<'a> {
         Ok(())
     }
 
-    /// Takes out rows that `totals::confirm` found to be totals.
-    pub fn exclude_totals(&mut self, confirmed: &[u64]) {
+    /// Takes out those of `totals` that their numbers bear out.
+    pub fn exclude_totals(&mut self, confirmed: &[Candidate]) {
         let source = &self.dialect.source;
-        let (taken, kept): (Vec<_>, Vec<_>) =
-            self.totals.iter().partition(|(line, _)| confirmed.binary_search(line).is_ok());
-        if !taken.is_empty() {
-            let rows = some_of(taken.iter().map(|(line, label)| format!("line {line} ({})", quoted(label))), 3);
+        let lines: Vec<_> = confirmed.iter().map(|total| total.line).collect();
+        if !confirmed.is_empty() {
+            let rows = some_of(confirmed.iter().map(|row| format!("line {} ({})", row.line, quoted(&row.label))), 3);
             let message = format!(
                 "Left out {} of {source}: {rows}. --keep-totals keeps such rows.",
-                counted(taken.len(), "totals row")
+                counted(confirmed.len(), "totals row")
             );
             self.notes.push(Note::new("totals_row", message));
         }
-        if let Some((line, label)) = kept.last()
-            && *line == self.last_data_line
-            && totals::is_known(label)
-            && kept.iter().filter(|other| other.1 == *label).count() == 1
+        let mut kept = self.totals.iter().filter(|row| lines.binary_search(&row.line).is_err());
+        if let Some(last) = kept.next_back()
+            && last.line == self.last_data_line
+            && last.has_known_label()
+            && kept.all(|other| other.label != last.label)
         {
             let message = format!(
-                "Line {line} of {source} is labelled {}, but its numbers do not bear that out, so it counts as data.",
-                quoted(label)
+                "Line {} of {source} is labelled {}, but its numbers do not bear that out, so it counts as data.",
+                last.line,
+                quoted(&last.label)
             );
             self.notes.push(Note::new("possible_totals_row", message));
         }
-        while confirmed.binary_search(&self.last_data_line).is_ok() {
+        while lines.binary_search(&self.last_data_line).is_ok() {
             self.last_data_line -= 1;
         }
-        self.excluded.extend(confirmed);
+        self.excluded.extend(lines);
     }
 
     fn reject(&mut self, fault: &Fault) -> Result<()> {
@@ -165,8 +157,7 @@ impl<'a> Review<'a> {
     fn reject_short(&mut self) -> Result<()> {
         let filled = self.filled;
         for (line, cells) in self.short.extract_if(.., |short| short.1 < filled).collect::<Vec<_>>() {
-            let problem = format!("has only {}, but other rows hold data in the column", counted(cells, "cell"));
-            self.reject(&Fault::new(line, problem, self.dialect.names[filled - 1].as_bytes()))?;
+            self.reject(&Fault::new(line, Problem::Short { cells }, self.dialect.names[filled - 1].as_bytes()))?;
             self.excluded.push(line);
         }
         Ok(())

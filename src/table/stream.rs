@@ -1,47 +1,21 @@
-//! Rows together with their own text, for output that lines up with the input: as they arrive, or
-//! again from what was kept while reading.
+//! Reads rows as they arrive, in constant memory, as the columns of a fitted model.
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use super::cell::Marks;
-use super::chunk::{Chunk, Picked};
+use super::chunk::Picked;
 use super::evidence::{Case, Evidence, Sign};
 use super::labels::Labels;
 use super::parser::{Parser, Task};
 use super::review::Review;
-use super::text::{Cutter, Dialect, Piece, Rows, find_column, unquote};
-use super::{Batch, Column, Input, Kind, Mode, Origin, ReadOptions, Schema, Spelling, Table};
-use crate::diagnostic::{Note, Result, quoted};
-use crate::runtime::{Runtime, Shelf, Store, Stored};
+use super::text::{Cutter, Dialect, Piece, find_column};
+use super::totals::{self, Candidate, Ledger, Sheet};
+use super::{Batch, Column, Input, Kind, Mode, Origin, Original, ReadOptions, Schema, Spelling};
+use crate::diagnostic::{Error, Note, Result, quoted};
+use crate::runtime::Runtime;
 
-/// The text of a [`Batch`]'s rows.
-pub struct Original<'a> {
-    pub dialect: &'a Dialect,
-    piece: &'a Piece,
-    rows: &'a Rows,
-}
-
-impl Original<'_> {
-    pub fn bytes(&self) -> usize {
-        self.piece.text().len()
-    }
-
-    pub fn cell(&self, row: usize, column: usize) -> Cow<'_, [u8]> {
-        let raw = &self.piece.buffer[self.rows.span(row, column)];
-        if raw.trim_ascii_start().starts_with(b"\"") { unquote(raw) } else { raw.into() }
-    }
-
-    /// The row as it was written, if that is already plain CSV with a cell for each name.
-    pub fn verbatim(&self, row: usize) -> Option<&[u8]> {
-        let record = self.rows.records[row];
-        let is_plain = self.dialect.delimiter == b',' && record.cells as usize == self.dialect.names.len();
-        let line = &self.piece.buffer[self.rows.index.line(record)];
-        (is_plain && !(self.rows.index.has_quotes && line.contains(&b'"'))).then_some(line)
-    }
-}
-
-/// Inputs that are read once, in constant memory, as columns whose kinds and labels are already known.
+/// Inputs that are read once, as columns whose kinds and labels are already known.
 pub struct Stream<'a> {
     inputs: &'a [Input],
     options: &'a ReadOptions,
@@ -69,8 +43,23 @@ struct Reading<'a> {
     is_optional: &'a [bool],
 }
 
+/// One thread's buffers.
+struct Worker<'a, Work> {
+    parser: Parser<'a>,
+    work: Work,
+    batch: Batch,
+    /// With the spellings that its piece is read by.
+    schema: Schema,
+}
+
+struct Done<Outcome> {
+    outcome: Outcome,
+    spellings: Vec<Spelling>,
+    ledger: Ledger,
+}
+
 enum Parsed<Outcome> {
-    Done(Outcome, Vec<Spelling>),
+    Done(Done<Outcome>),
     /// Only the rows before it can settle how to read this piece, or it holds an error.
     Open(Piece),
 }
@@ -144,62 +133,104 @@ impl Reading<'_> {
         streamed: &mut Streamed,
     ) -> Result<()> {
         let Task { dialect, options, source, .. } = *self.task;
-        let new_state = || (Parser::new(self.task), Work::default(), Batch::default(), self.schema.clone());
-        let finish = |(parser, buffers, batch, schema): &mut (Parser, Work, Batch, Schema), spellings: &[Spelling]| {
+        let mut review = Review::new(dialect, options.skip_bad_rows);
+        let is_short = self.leave_out_totals(&mut cutter, &mut review);
+        let new_worker = || Worker {
+            parser: Parser::new(self.task),
+            work: Work::default(),
+            batch: Batch::default(),
+            schema: self.schema.clone(),
+        };
+        let finish = |worker: &mut Worker<Work>, spellings: Vec<Spelling>, candidates: &[Candidate]| {
+            let Worker { parser, batch, schema, .. } = worker;
             schema.spellings.resize(source + 1, Vec::new());
-            schema.spellings[source] = spellings.to_vec();
+            schema.spellings[source].clone_from(&spellings);
             let rows = parser.rows.records.len();
             batch.reshape(schema, rows);
             batch.fill(0..rows, schema, parser.packer.packed(), &Picked::Run(0..rows));
-            work(buffers, batch, &Original { dialect, piece: &parser.piece, rows: &parser.rows })
+            let ledger = totals::ledger(candidates, schema, batch);
+            let outcome =
+                work(&mut worker.work, batch, &Original { dialect, piece: &parser.piece, rows: &parser.rows })?;
+            Ok(Done { outcome, spellings, ledger })
         };
-        let parse = |state: &mut (Parser, Work, Batch, Schema), ()| {
-            let findings = state.0.parse(true);
-            let (mut evidence, mut marks) = (state.0.evidence(), state.0.other_marks);
-            if self.input.can_be_reopened() && (self.ahead.get().is_some() || self.is_open(&evidence, marks)) {
-                let ahead = self.ahead.get_or_init(|| self.look_ahead());
-                evidence.iter_mut().zip(&ahead.0).for_each(|(own, ahead)| own.merge(ahead));
-                marks.merge(ahead.1);
-            }
-            runtime.progress.advance(state.0.piece.text().len());
+        let parse = |worker: &mut Worker<Work>, ()| {
+            let mut findings = worker.parser.parse(true);
+            findings.totals.retain(|row| !is_short && self.may_be_total(row));
+            let (evidence, marks) = self.evidence(&worker.parser);
+            runtime.progress.advance(worker.parser.piece.text().len());
             let parsed = match self.settle(&evidence, marks, None) {
-                Ok(spellings) => Parsed::Done(finish(state, &spellings)?, spellings),
-                Err(_) => Parsed::Open(state.0.piece.clone()),
+                Ok(spellings) => Parsed::Done(finish(worker, spellings, &findings.totals)?),
+                Err(_) => Parsed::Open(worker.parser.piece.clone()),
             };
             Ok((findings, evidence, marks, parsed))
         };
-        let (mut review, mut spare) = (Review::new(dialect, options.skip_bad_rows), None);
         let (mut all, mut all_marks) = (vec![Evidence::default(); self.schema.columns.len()], Marks::default());
         let mut assumed = vec![Spelling::default(); all.len()];
+        let (mut ledger, mut spare) = (totals::empty_ledger(self.schema), None);
         runtime.progress.stage("predicting", cutter.size());
-        let threads = if cutter.whole().is_some() { 1 } else { usize::MAX };
-        let next =
-            |state: &mut (Parser, Work, Batch, Schema)| Ok(cutter.next(&mut state.0.piece, dialect)?.then_some(()));
-        runtime.pipeline(threads, new_state, next, parse, |(findings, evidence, marks, parsed)| {
+        let threads = if is_short { 1 } else { usize::MAX };
+        let next = |worker: &mut Worker<Work>| Ok(cutter.next(&mut worker.parser.piece, dialect)?.then_some(()));
+        runtime.pipeline(threads, new_worker, next, parse, |(mut findings, evidence, marks, parsed)| {
+            let candidates = std::mem::take(&mut findings.totals);
             review.add(findings)?;
             all.iter_mut().zip(&evidence).for_each(|(all, own)| all.merge(own));
             all_marks.merge(marks);
             let spellings = self.settle(&all, all_marks, Some(Origin::new(source, review.last_data_line)))?;
-            let (outcome, used) = match parsed {
-                Parsed::Done(outcome, used) => (outcome, used),
+            let done = match parsed {
+                Parsed::Done(done) => done,
                 Parsed::Open(piece) => {
-                    let state = spare.get_or_insert_with(new_state);
-                    state.0.piece = piece;
-                    state.0.parse(true);
-                    (finish(state, &spellings)?, spellings.clone())
+                    let worker = spare.get_or_insert_with(new_worker);
+                    worker.parser.piece = piece;
+                    worker.parser.parse(true);
+                    finish(worker, spellings.clone(), &candidates)?
                 }
             };
             for (index, assumed) in assumed.iter_mut().enumerate() {
-                self.confirm(index, &evidence[index], used[index], &all[index], assumed, spellings[index])?;
+                self.confirm(index, &evidence[index], done.spellings[index], &all[index], assumed, spellings[index])?;
             }
-            write(outcome)
+            ledger.append(done.ledger);
+            write(done.outcome)
         })?;
         review.finish()?;
+        if let Some(Candidate { line, label }) = ledger.confirmed().first() {
+            let message = format!(
+                "{}, line {line} ({}) is a totals row, and was predicted like the rest",
+                dialect.source,
+                quoted(label)
+            );
+            return Err(Error::data(message).help("take the row out, or add --keep-totals"));
+        }
         streamed.notes.extend(review.notes);
         for (unseen, evidence) in streamed.unseen.iter_mut().zip(&all) {
             *unseen = unseen.take().or(evidence.get(&Sign::OtherLabel).map(|seen| seen.text.clone()));
         }
         Ok(())
+    }
+
+    fn may_be_total(&self, row: &Candidate) -> bool {
+        self.schema.columns.iter().all(|column| row.is_allowed(self.task.options, &column.labels))
+    }
+
+    /// Only a short input is at hand before its rows are written. Returns whether this is one.
+    fn leave_out_totals(&self, cutter: &mut Cutter, review: &mut Review) -> bool {
+        let Some(sheet) = cutter.whole().map(|piece| Sheet::new(piece, self.task.dialect)) else { return false };
+        let mut candidates = sheet.candidates();
+        candidates.retain(|row| self.may_be_total(row));
+        let confirmed = sheet.confirm(&candidates);
+        review.exclude_totals(&confirmed);
+        cutter.replace_whole(sheet.without(&confirmed));
+        true
+    }
+
+    /// What a thread has seen and, if that leaves a spelling open, what the rest of the file shows.
+    fn evidence(&self, parser: &Parser) -> (Vec<Evidence>, Marks) {
+        let (mut evidence, mut marks) = (parser.evidence(), parser.other_marks);
+        if self.input.can_be_reopened() && (self.ahead.get().is_some() || self.is_open(&evidence, marks)) {
+            let ahead = self.ahead.get_or_init(|| self.look_ahead());
+            evidence.iter_mut().zip(&ahead.0).for_each(|(own, ahead)| own.merge(ahead));
+            marks.merge(ahead.1);
+        }
+        (evidence, marks)
     }
 
     fn is_open(&self, evidence: &[Evidence], other_marks: Marks) -> bool {
@@ -278,58 +309,5 @@ impl Reading<'_> {
             }
             _ => Ok(()),
         }
-    }
-}
-
-/// The text of a table's rows, chunk by chunk.
-#[derive(Default)]
-pub struct Archive {
-    dialects: Vec<Dialect>,
-    pieces: Vec<(KeptText, Chunk)>,
-}
-
-pub struct KeptText {
-    text: Stored,
-    first_line: u64,
-    lines: u64,
-}
-
-impl Archive {
-    pub(super) fn keep(piece: &Piece, store: &Arc<Store>, shelf: &mut Shelf) -> Result<KeptText> {
-        Ok(KeptText { text: shelf.put(store, piece.text())?, first_line: piece.first_line, lines: piece.lines })
-    }
-
-    pub(super) fn add(&mut self, dialect: &Dialect, texts: Vec<KeptText>, chunks: &[Chunk]) {
-        self.dialects.push(dialect.clone());
-        self.pieces.extend(texts.into_iter().zip(chunks.iter().cloned()));
-    }
-
-    pub fn dialects(&self) -> &[Dialect] {
-        &self.dialects
-    }
-
-    /// Runs `work` on each piece of `table`'s rows, and gives the outcomes to `write` in order.
-    pub fn replay<Work: Default + Send, Outcome: Send>(
-        &self,
-        table: &Table,
-        work: impl Fn(&mut Work, &mut Batch, &Original) -> Result<Outcome> + Sync,
-        write: impl FnMut(Outcome) -> Result<()> + Send,
-    ) -> Result<()> {
-        type State<Work> = (Work, Batch, Piece, Rows, Vec<u64>, Vec<u32>);
-        table.runtime.progress.stage("writing rows", Some(self.pieces.len() as u64));
-        let replay = |(buffers, batch, piece, rows, buffer, kept): &mut State<Work>, index: usize| {
-            let (text, chunk) = &self.pieces[index];
-            let dialect = &self.dialects[chunk.shape.source];
-            piece.set_text(text.text.load(buffer)?);
-            (piece.first_line, piece.lines) = (text.first_line, text.lines);
-            rows.read(piece, dialect, false);
-            chunk.kept_rows(kept);
-            rows.records = kept.iter().map(|&row| rows.records[row as usize]).collect();
-            batch.reshape(&table.schema, kept.len());
-            batch.fill(0..kept.len(), &table.schema, (&chunk.shape, chunk.data.load(buffer)?), &Picked::Listed(kept));
-            table.runtime.progress.advance(1);
-            work(buffers, batch, &Original { dialect, piece, rows })
-        };
-        table.runtime.each(self.pieces.len(), replay, write)
     }
 }

@@ -252,7 +252,37 @@ fn a_date_that_cannot_be_read_never_becomes_a_category() {
 }
 
 #[test]
-fn a_stray_quote_that_swallows_rows_is_pointed_out() {
-    let fit = json(&["ols", "y ~ x"], "g,x,y\na,1,12\n\",2,15\n\",3,19\nb,4,21\nc,5,28\n");
-    assert!(note(&fit, "rows_in_a_cell").unwrap().contains("line 3"));
+fn stray_quotes_that_pair_up_are_refused_but_cells_of_several_lines_are_read() {
+    let ditto = "g,x,y\na,1,12\n\",2,15\n\",3,19\nb,4,21\nc,5,28\nd,6,30\n";
+    assert_refused(&["ols", "y ~ x"], ditto, 1, &["line 3", "stray quote"]);
+    assert_refused(&["ols", "y ~ x"], ditto.replace('\n', "\r"), 1, &["line 3", "stray quote"]);
+    assert_eq!(json(&["ols", "y ~ x", "--skip-bad-rows"], ditto)["n"], 4);
+    assert_eq!(json(&["ols", "y ~ 1"], "address,y\n\"12,\nHigh St\",3\n\"Mill Lane,\nYork\",4\n")["n"], 2);
+}
+
+#[test]
+fn a_row_that_may_be_commented_out_is_never_fitted_unasked() {
+    for (header, rows, marked) in
+        [("g", ["a", "b", "c"], "# d"), ("g", ["a", "b", "c"], "##d"), ("id", ["1", "2", "3"], "#4")]
+    {
+        let [a, b, c] = rows;
+        let data = format!("{header},x,y\n{a},1,12\n{marked},99,99\n{b},2,15\n{c},3,19\n");
+        assert_refused(&["ols", "y ~ x"], &data, 1, &["line 3", "--no-comments", "--skip-bad-rows"]);
+        assert_eq!(json(&["ols", "y ~ x", "--skip-bad-rows"], &data)["n"], 3);
+        assert_eq!(json(&["ols", "y ~ x", "--no-comments"], &data)["n"], 4);
+    }
+    assert_eq!(
+        json(&["ols", "y ~ x"], "g,x,y\na,1,12\n#1,2,15\n#ff0000,3,19\n#N/A,4,21\n\"# of cars\",5,28\n")["n"],
+        5
+    );
+    assert_eq!(json(&["ols", "y ~ x"], "rank,x,y\n# 1,1,12\n# 2,2,15\n# 3,3,19\n")["n"], 3);
+}
+
+#[test]
+fn seasons_are_not_taken_for_months() {
+    let seasons = table("season,y", 6, |row| format!("{}-{:02},{row}", 2008 + row % 3, 9 + row % 3));
+    assert_refused(&["ols", "y ~ season"], &seasons, 1, &["line 2", "2008-09", "C(season)", "--date-format %Y-%m"]);
+    assert_eq!(json(&["ols", "y ~ C(season)"], &seasons)["df_model"], 2);
+    assert_eq!(json(&["ols", "y ~ season", "--date-format=%Y-%m"], &seasons)["df_model"], 1);
+    assert_eq!(json(&["ols", "y ~ season"], seasons + "2010-12,7\n")["df_model"], 1);
 }

@@ -202,6 +202,16 @@ pub fn resembles_date(text: &str) -> bool {
     }
 }
 
+/// Whether a month such as 2010-11 could as well be the season or fiscal year that ends in 2011.
+pub fn resembles_season(text: &str) -> bool {
+    let number = |digits: &str| digits.parse::<u16>().ok();
+    text.len() == 7
+        && text
+            .split_once(['-', '/'])
+            .and_then(|(start, end)| number(start).zip(number(end)))
+            .is_some_and(|(start, end)| start % 100 + 1 == end)
+}
+
 /// A month or year without a day stands for its first day.
 fn calendar_date(parsed: &BrokenDownTime) -> Option<civil::Date> {
     parsed

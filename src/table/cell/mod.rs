@@ -5,7 +5,7 @@ mod number;
 
 use unicode_normalization::UnicodeNormalization;
 
-pub use date::{Date, DateOrder, days_since_epoch, format_days, resembles_date, swap_day_and_month};
+pub use date::{Date, DateOrder, days_since_epoch, format_days, resembles_date, resembles_season, swap_day_and_month};
 pub use number::{Mark, Marks, Number, regrouped};
 
 use super::ReadOptions;

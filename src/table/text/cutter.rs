@@ -2,10 +2,11 @@
 //! thread at a time, so it does no more than follow quotes and count lines.
 
 use std::io::{ErrorKind, Read};
+use std::ops::Range;
 
 use super::input::Opened;
 use super::scan::{cut, is_line_end};
-use super::{Dialect, Fault, Input};
+use super::{Dialect, Fault, Input, Problem};
 use crate::diagnostic::{Error, Result};
 use crate::table::ReadOptions;
 
@@ -47,6 +48,11 @@ impl Piece {
         self.end = Self::START;
         self.append(text);
         self.buffer[self.end] = 0;
+    }
+
+    /// Turns some text into blank lines, so that the lines after it keep their numbers.
+    pub fn blank(&mut self, span: Range<usize>) {
+        self.buffer[span].iter_mut().filter(|byte| !is_line_end(**byte)).for_each(|byte| *byte = b' ');
     }
 
     fn append(&mut self, text: &[u8]) {
@@ -125,6 +131,11 @@ impl<'a> Cutter<'a> {
         })
     }
 
+    /// Hands out `piece` in place of the [`Self::whole`] that it was made from.
+    pub fn replace_whole(&mut self, piece: Piece) {
+        (self.pending, self.handed) = (piece, 0);
+    }
+
     /// Fills `piece` with the next records; false once there are none.
     pub fn next(&mut self, piece: &mut Piece, dialect: &Dialect) -> Result<bool> {
         piece.set_text(&[]);
@@ -177,16 +188,12 @@ impl<'a> Cutter<'a> {
             let line_end =
                 memchr::memchr2(b'\n', b'\r', &piece.buffer[quote..piece.end]).ok_or_else(|| self.too_long())? + quote;
             let line = self.line + dialect.count_lines(&piece.buffer[Piece::START..quote]);
-            let fault =
-                Fault::new(line, "has a quote that is never closed".to_owned(), &piece.buffer[cut.end..line_end]);
+            let fault = Fault::new(line, Problem::UnclosedQuote, &piece.buffer[cut.end..line_end]);
             if !self.skip_bad_rows {
                 return Err(fault.error(&self.input.name()));
             }
             piece.blanked.push(fault);
-            piece.buffer[cut.end..line_end]
-                .iter_mut()
-                .filter(|byte| !is_line_end(**byte))
-                .for_each(|byte| *byte = b' ');
+            piece.blank(cut.end..line_end);
             start = cut.end;
         }
     }

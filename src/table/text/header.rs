@@ -37,6 +37,8 @@ pub struct Dialect {
     pub last_can_be_blank: bool,
     /// Whether the first column holds numbers or dates.
     pub starts_with_number: bool,
+    /// False where `#` starts nearly every row, or the user says that it starts no comment.
+    pub may_have_comments: bool,
     /// The first columns of text, where a totals row would have its label.
     pub label_columns: Vec<usize>,
     /// The decimal marks that the sample shows for certain, in any column.
@@ -251,6 +253,8 @@ impl Dialect {
         self.data_line = line_of(self.data_start);
         let folded: HashSet<_> = self.names.iter().map(|name| fold_name(name)).collect();
         self.is_settled = !rows.is_empty() && wanted.is_subset(&folded);
+        let marked = rows.iter().filter(|&&row| head.raw(row, 0).starts_with(b"#")).count();
+        self.may_have_comments = !options.no_comments && (marked == 0 || 10 * marked < 9 * rows.len());
         self.sample(head, rows);
     }
 

@@ -1,6 +1,7 @@
 //! Bytes to records: opening inputs, cutting them into pieces, and finding the header and the cells.
 
 mod cutter;
+mod fault;
 mod header;
 mod input;
 mod lanes;
@@ -8,7 +9,8 @@ mod rows;
 mod scan;
 
 pub use cutter::{Cutter, Piece};
+pub use fault::{Fault, Problem};
 pub use header::{Dialect, find_column, fold_name};
 pub use input::Input;
-pub use rows::{Fault, Findings, Remark, Rows};
+pub use rows::{Findings, Remark, Rows};
 pub use scan::{Index, Record, unquote};

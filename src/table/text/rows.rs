@@ -3,29 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Dialect, Index, Piece, Record, unquote};
-use crate::diagnostic::{Error, counted, quoted};
+use super::scan::is_line_end;
+use super::{Dialect, Fault, Index, Piece, Problem, Record, unquote};
 use crate::table::cell::Cell;
-use crate::table::totals::{Candidate, candidate, is_totals_label};
-
-/// A row that cannot be read.
-#[derive(Debug, Clone)]
-pub struct Fault {
-    pub line: u64,
-    problem: String,
-    pub text: String,
-}
-
-impl Fault {
-    pub fn new(line: u64, problem: String, text: &[u8]) -> Self {
-        Self { line, problem, text: quoted(&String::from_utf8_lossy(&text[..text.len().min(400)])) }
-    }
-
-    pub fn error(&self, source: &str) -> Error {
-        Error::data(format!("{source}, line {} {}: {}", self.line, self.problem, self.text))
-            .help("mend the line (a cell that holds the separator needs quotes around it), or leave such rows out with --skip-bad-rows")
-    }
-}
+use crate::table::totals::{Candidate, is_totals_label};
 
 /// A row of words that is a footnote if no data follows it.
 #[derive(Debug, Clone)]
@@ -50,8 +31,6 @@ pub struct Findings {
     pub totals: Vec<Candidate>,
     /// Short rows that lack only columns not known to hold data: the line and number of cells of each.
     pub short: Vec<(u64, usize)>,
-    /// The first row of several lines that each have a row's separators.
-    pub swallowed: Option<u64>,
     /// The columns up to the last that holds anything.
     pub filled: usize,
 }
@@ -87,8 +66,9 @@ impl Rows {
                 counted_to = record.start as usize;
             }
             let row = Row { piece, index, record, dialect, line };
-            if !is_line_a_record && found.swallowed.is_none() && row.holds_rows() {
-                found.swallowed = Some(line);
+            if !is_line_a_record && row.holds_rows() {
+                found.faults.push(row.fault(Problem::StrayQuotes));
+                continue;
             }
             let first = piece.buffer[record.start as usize + usize::from(piece.buffer[record.start as usize] == b'"')];
             let is_regular = record.cells as usize == dialect.width
@@ -112,7 +92,7 @@ impl Rows {
                     }
                 }
                 if let Some(label) = label {
-                    found.totals.push(candidate(line, label));
+                    found.totals.push(Candidate::new(line, label));
                 }
             }
             if verdict != Verdict::LeftOut {
@@ -197,10 +177,7 @@ impl<'a> Row<'a> {
         // An extra empty cell is a stray separator, unless it could be an empty last cell pushed along.
         let is_long = filled > named || (cells > dialect.width && filled == named && dialect.last_can_be_blank);
         let is_broken = is_long || cells < dialect.filled;
-        let fault = || {
-            let problem = format!("has {}, but the header has {named}", counted(cells, "cell"));
-            Fault::new(self.line, problem, &self.piece.buffer[self.index.line(self.record)])
-        };
+        let fault = || self.fault(Problem::Width { cells, named });
         if let Some(is_prose) = self.as_remark(&first, filled, is_broken) {
             found.tail.push(Remark { fault: fault(), is_row: !is_broken, is_prose });
             return if is_broken { Verdict::LeftOut } else { Verdict::Hollow };
@@ -209,11 +186,28 @@ impl<'a> Row<'a> {
             found.faults.push(fault());
             return Verdict::LeftOut;
         }
+        if self.may_be_commented_out() {
+            found.faults.push(self.fault(Problem::Comment));
+            return Verdict::LeftOut;
+        }
         found.filled = found.filled.max(filled);
         if cells < named {
             found.short.push((self.line, cells));
         }
         Verdict::Data
+    }
+
+    fn fault(&self, problem: Problem) -> Fault {
+        Fault::new(self.line, problem, &self.piece.buffer[self.index.line(self.record)])
+    }
+
+    /// "# Bob" or, among numbers, "#12". Labels such as "#1" and "#ff0000" are data, as is "#N/A".
+    fn may_be_commented_out(&self) -> bool {
+        let is_comment = |rest: &[u8]| match rest {
+            [b' ' | b'\t' | b'#', ..] => Cell::guess(self.raw(0)) != Cell::Placeholder,
+            _ => self.dialect.starts_with_number && Cell::guess(rest).is_value(),
+        };
+        self.dialect.may_have_comments && self.raw(0).strip_prefix(b"#").is_some_and(is_comment)
     }
 
     fn first_filled(&self) -> Option<&'a [u8]> {
@@ -243,10 +237,17 @@ impl<'a> Row<'a> {
         is_words.then(|| is_marked || is_sentence || !first.iter().any(u8::is_ascii_alphanumeric) && first.is_ascii())
     }
 
+    /// Whether it spans lines that are each a row, with a value where it has one: two stray quotes have paired up.
     fn holds_rows(&self) -> bool {
         let text = &self.piece.buffer[self.index.line(self.record)];
-        let is_row = |line: &[u8]| memchr::memchr_iter(self.dialect.delimiter, line).count() + 1 == self.dialect.width;
-        self.dialect.width > 1 && memchr::memchr(b'\n', text).is_some() && text.split(|&byte| byte == b'\n').all(is_row)
+        let is_row = |line: &[u8]| {
+            let cells = || line.split(|&byte| byte == self.dialect.delimiter);
+            let is_value = |cell| Cell::guess(&unquote(cell)).is_value();
+            cells().count() == self.dialect.width
+                && cells().enumerate().any(|(column, cell)| is_value(cell) && is_value(self.raw(column)))
+        };
+        self.dialect.count_lines(text) > 0
+            && text.split(|&byte| is_line_end(byte)).filter(|line| !line.is_empty()).all(is_row)
     }
 
     fn repeats_header(&self) -> bool {

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::Candidate;
 use super::words::{Figure, figure};
-use crate::numeric::{Extent, Moments};
+use super::{Candidate, MOST_CANDIDATES};
+use crate::numeric::{Extent, Moments, vector};
 
 /// Some rows, column by column.
 #[derive(Clone)]
@@ -22,6 +22,14 @@ struct Claim {
 impl Rows {
     fn new(columns: usize) -> Self {
         Self(vec![Default::default(); columns])
+    }
+
+    fn of<'a>(columns: impl Iterator<Item = &'a [f64]>) -> Self {
+        let summary = |values: &[f64]| match vector::any(values, f64::is_nan) {
+            true => Moments::of(&values.iter().copied().filter(|value| !value.is_nan()).collect::<Vec<_>>()),
+            false => Moments::of(values),
+        };
+        Self(columns.map(|values| (summary(values), Extent::of(values))).collect())
     }
 
     fn add(&mut self, values: &[f64]) {
@@ -87,37 +95,62 @@ fn equals(figure: Figure, value: f64, moments: &Moments, extent: &Extent, is_clo
     }
 }
 
-/// Is shown every row in order.
-pub struct Ledger<'a> {
-    candidates: &'a [Candidate],
-    /// The numbers of each candidate so far.
+/// Consecutive rows, reduced to the candidates and summaries of what lies between them.
+pub struct Ledger {
+    candidates: Vec<Candidate>,
+    /// The numbers of each candidate.
     values: Vec<Vec<f64>>,
     /// The ordinary rows before each candidate, and last those after all of them.
     between: Vec<Rows>,
 }
 
-impl<'a> Ledger<'a> {
-    /// `candidates` are the lines and labels of the rows to check, in order.
-    pub fn new(candidates: &'a [Candidate], columns: usize) -> Self {
-        Self { candidates, values: Vec::new(), between: vec![Rows::new(columns)] }
+impl Ledger {
+    pub fn new(columns: usize) -> Self {
+        Self { candidates: Vec::new(), values: Vec::new(), between: vec![Rows::new(columns)] }
     }
 
-    /// `values` is NaN where a cell is no number.
-    pub fn add(&mut self, line: u64, values: &[f64]) {
-        if self.candidates.get(self.values.len()).is_some_and(|candidate| candidate.0 == line) {
-            self.values.push(values.to_vec());
-            self.between.push(Rows::new(values.len()));
-        } else {
-            self.between[self.values.len()].add(values);
+    /// `candidates` are in order, and may lie outside the rows, which are on `lines`.
+    /// `columns` are NaN where a cell is no number.
+    pub fn of(candidates: &[Candidate], lines: &[u64], columns: &[&[f64]]) -> Self {
+        let (mut ledger, mut start) = (Self { candidates: Vec::new(), values: Vec::new(), between: Vec::new() }, 0);
+        let first = candidates.partition_point(|candidate| Some(&candidate.line) < lines.first());
+        for candidate in candidates[first..].iter().take_while(|candidate| Some(&candidate.line) <= lines.last()) {
+            let Ok(row) = lines.binary_search(&candidate.line) else { continue };
+            ledger.between.push(Rows::of(columns.iter().map(|column| &column[start..row])));
+            ledger.values.push(columns.iter().map(|column| column[row]).collect());
+            ledger.candidates.push(candidate.clone());
+            start = row + 1;
         }
+        ledger.between.push(Rows::of(columns.iter().map(|column| &column[start..])));
+        ledger
     }
 
-    /// The lines of the totals rows.
-    pub fn confirmed(&self) -> Vec<u64> {
+    /// Adds the rows that follow.
+    pub fn append(&mut self, later: Self) {
+        if self.is_overrun() {
+            return;
+        }
+        self.between[self.candidates.len()].merge(&later.between[0]);
+        self.between.extend(later.between.into_iter().skip(1));
+        self.candidates.extend(later.candidates);
+        self.values.extend(later.values);
+    }
+
+    fn is_overrun(&self) -> bool {
+        self.candidates.len() > MOST_CANDIDATES
+    }
+
+    /// The totals rows.
+    pub fn confirmed(&self) -> Vec<Candidate> {
+        if self.is_overrun() {
+            return Vec::new();
+        }
         let (count, none) = (self.values.len(), Rows::new(self.between[0].0.len()));
         let closing = self.between.iter().rposition(|rows| !rows.is_empty()).unwrap_or(0);
-        let claim =
-            |place: usize| Claim { figure: figure(self.candidates[place].1.as_bytes()), is_closing: place >= closing };
+        let claim = |place: usize| Claim {
+            figure: figure(self.candidates[place].label.as_bytes()),
+            is_closing: place >= closing,
+        };
         let mut ordinary = none.clone();
         self.between.iter().for_each(|rows| ordinary.merge(rows));
         // A candidate that is not borne out may be data, such as the state SD, and then counts towards later totals.
@@ -145,7 +178,7 @@ impl<'a> Ledger<'a> {
         self.candidates
             .iter()
             .zip(&verdicts)
-            .for_each(|((_, label), &yes)| *votes.entry(label).or_default() += if yes { 1 } else { -1 });
+            .for_each(|(row, &yes)| *votes.entry(&row.label).or_default() += if yes { 1 } else { -1 });
         // Someone called Max may well have the highest marks, so only sums and means vouch for themselves.
         let vouches =
             |place: usize| verdicts[place] && matches!(claim(place).figure, Some(Figure::Sum | Figure::Mean) | None);
@@ -157,8 +190,8 @@ impl<'a> Ledger<'a> {
                     || figure == Some(Figure::Other)
                     || (figure.is_some() && first.is_some_and(|first| first < place))
             }
-            _ => vouches(place) && votes[&self.candidates[place].1] > 0,
+            _ => vouches(place) && votes[&self.candidates[place].label] > 0,
         };
-        (0..count).filter(is_total).map(|place| self.candidates[place].0).collect()
+        (0..count).filter(is_total).map(|place| self.candidates[place].clone()).collect()
     }
 }
