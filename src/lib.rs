@@ -13,6 +13,8 @@
 // Each module uses only those above it.
 mod diagnostic;
 
+mod name;
+
 mod runtime;
 
 mod numeric;

@@ -8,7 +8,7 @@ use crate::diagnostic::{Note, Result, counted, some_of};
 use crate::model::Predictor;
 use crate::numeric::{Moments, quantile};
 use crate::plot;
-use crate::report::{BayesReport, Parameter, Report};
+use crate::report::{BayesReport, Draws, Parameter, Report};
 
 /// The thresholds that Vehtari et al. (2021) recommend.
 const HIGH_RHAT: f64 = 1.01;
@@ -46,15 +46,10 @@ impl Context<'_> {
         )?;
         let lp = parameters.remove(posterior.names.len());
         let divergences = posterior.is_divergent.iter().filter(|&&is_divergent| is_divergent).count();
-        let notes = [self.input_notes(sample), warnings(&parameters, divergences, &posterior, settings)].concat();
+        let warnings = warnings(&parameters, divergences, &posterior, settings);
         kept.figure = self.draws_figure.then(|| plot::traces(&posterior, settings.draws));
         if self.analysis.keeps_predictor {
             kept.predictor = Some(Box::new(Predictor::of_posterior(&posterior)?));
-            kept.draws = named
-                .iter()
-                .map(|named| named.1.clone())
-                .chain([posterior.is_divergent.iter().map(|&flag| f64::from(flag)).collect()])
-                .collect();
         }
         Ok(Report::Bayes(Box::new(BayesReport {
             formula: self.study.formula.clone(),
@@ -72,7 +67,14 @@ impl Context<'_> {
             weights: self.study.weights.as_ref().map(|weights| weights.describe()),
             parameters,
             lp,
-            notes,
+            is_sound: warnings.is_empty(),
+            notes: [self.input_notes(sample), warnings].concat(),
+            mean_terms: sample.layout().columns(),
+            kept_draws: self.analysis.keeps_draws.then(|| Draws {
+                parameters: posterior.draws,
+                log_densities: posterior.log_densities,
+                is_divergent: posterior.is_divergent,
+            }),
             meanings: self.analysis.explains.then(|| meanings::of(sample)),
         })))
     }

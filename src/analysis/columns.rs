@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::diagnostic::{Note, Result};
-use crate::formula::spell_name;
+use crate::name::spell_name;
 use crate::numeric::{Extent, vector};
 use crate::report::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 use crate::runtime::Runtime;

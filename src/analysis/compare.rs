@@ -1,7 +1,7 @@
 //! `compare`: every estimator on the same rows.
 
 use super::summary::{Estimator, Summary};
-use super::{Context, Kept, notes};
+use super::{Context, Kept, notes, shift};
 use crate::design::Sample;
 use crate::diagnostic::{Note, Result};
 use crate::fit::{Feasible, Fit, Method, Weighting};
@@ -36,7 +36,7 @@ impl Context<'_> {
         fits.push((
             "fwls",
             Feasible::new(&ols, method, &self.variance_terms)
-                .and_then(|fit| report("fwls", Estimator::Feasible(&fit), Hc3)),
+                .and_then(|fit| report("fwls", Estimator::Feasible(&fit, &ols), Hc3)),
         ));
 
         let mut notes =
@@ -44,7 +44,8 @@ impl Context<'_> {
         for (name, fit) in &fits {
             match fit {
                 Err(error) => notes.push(Note::new("failed_fit", format!("No {name} fit: {}.", error.one_line()))),
-                Ok(FitReport { variance: Some(variance), .. }) => {
+                Ok(FitReport { variance: Some(variance), notes: own, .. }) => {
+                    notes.extend(own.iter().filter(|note| note.code == shift::CODE).cloned());
                     notes.push(Note::new(
                         "variance_terms",
                         format!("fwls models the variance on {}, and has hc3 errors.", variance.terms),

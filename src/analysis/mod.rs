@@ -3,8 +3,10 @@
 mod bayesian;
 mod columns;
 mod compare;
+mod hypothesis;
 mod meanings;
 mod notes;
+mod shift;
 mod summary;
 mod variance_test;
 
@@ -14,11 +16,11 @@ use crate::bayes::Settings;
 use crate::design::{Matrix, Sample, Study};
 use crate::diagnostic::{Error, Note, Result};
 use crate::fit::{Feasible, Fit, Method, Norm, Robust, VarianceTerms, Weighting};
-use crate::inference::{CovarianceKind, Errors, Scale, Variant};
+use crate::inference::{CovarianceKind, Scale, Uncertainty, Variant};
 use crate::model::Predictor;
 use crate::plot::{self, Figure};
 use crate::report::{Entry, Outcome, Report};
-use crate::table::Table;
+use crate::table::{Schema, Table};
 use summary::{Estimator, Summary};
 
 #[derive(Debug, Clone)]
@@ -41,6 +43,7 @@ pub struct Analysis {
     pub hypothesis: Option<String>,
     pub keeps_predictor: bool,
     pub keeps_scale: bool,
+    pub keeps_draws: bool,
     pub draws_figure: bool,
     pub explains: bool,
 }
@@ -52,8 +55,6 @@ pub struct Kept {
     pub key: Vec<usize>,
     pub predictor: Option<Box<Predictor>>,
     pub scale: Option<Scale>,
-    /// For a Bayesian fit, the draws of each parameter, then of `lp__`, then 1 for each divergence.
-    pub draws: Vec<Vec<f64>>,
     figure: Option<Figure>,
 }
 
@@ -120,13 +121,20 @@ impl Analysis {
     }
 
     /// Eliminating a long factor first is fast, but leaves out covariances that a few uses need.
-    fn may_lead(&self, matrix: &Matrix, rows: usize) -> bool {
+    fn may_lead(&self, matrix: &Matrix, schema: &Schema, rows: usize) -> bool {
         const AFFORDABLE: f64 = 5e9;
-        let names_level = self.hypothesis.as_ref().is_some_and(|hypothesis| hypothesis.contains('['));
+        let is_in_lead =
+            |&(column, _): &(usize, f64)| matrix.layout.slots.first().is_some_and(|lead| lead.contains(&column));
+        let tests_lead = |text: &String| {
+            let restrictions =
+                hypothesis::restrictions(text, matrix, &matrix.labels(schema), |_| true).unwrap_or_default();
+            restrictions.iter().flat_map(|own| &own.weights).any(is_in_lead)
+        };
         match (&self.task, self.covariance) {
             (Task::Bayes(_), _) | (_, CovarianceKind::Hac(_)) => false,
             (_, CovarianceKind::Cluster) => {
-                !names_level && rows as f64 * (matrix.layout.columns() as f64).powi(2) > AFFORDABLE
+                rows as f64 * (matrix.layout.columns() as f64).powi(2) > AFFORDABLE
+                    && !self.hypothesis.iter().any(tests_lead)
             }
             _ => true,
         }
@@ -135,12 +143,13 @@ impl Analysis {
 
 impl Context<'_> {
     fn analyse(&self, table: &Table, kept: &mut Kept) -> Result<Report> {
-        let sample = &self.study.sample(table, |matrix, rows| self.analysis.may_lead(matrix, rows))?;
+        let sample = &self.study.sample(table, |matrix, rows| self.analysis.may_lead(matrix, &table.schema, rows))?;
         let given = || Fit::new(sample, Weighting::given(sample));
         match &self.analysis.task {
             Task::LeastSquares => self.finish(Estimator::LeastSquares(&given()?), kept),
             Task::Feasible(method) => {
-                self.finish(Estimator::Feasible(&Feasible::new(&given()?, *method, &self.variance_terms)?), kept)
+                let ols = given()?;
+                self.finish(Estimator::Feasible(&Feasible::new(&ols, *method, &self.variance_terms)?, &ols), kept)
             }
             Task::Robust(norm) => {
                 let mut fit = given()?;
@@ -160,7 +169,7 @@ impl Context<'_> {
         Ok(Report::Fit(Box::new(report)))
     }
 
-    fn keep(&self, estimator: Estimator, errors: &Errors, kept: &mut Kept) -> Result<()> {
+    fn keep(&self, estimator: Estimator, errors: &Uncertainty, kept: &mut Kept) -> Result<()> {
         let (fit, scale) = (estimator.fit(), Scale::of(estimator.fit(), estimator.robust()));
         let predictor = || Predictor::new(fit, errors, estimator.sigma());
         if self.draws_figure {

@@ -1,10 +1,11 @@
 //! The footnotes of a fit.
 
 use super::summary::Estimator;
+use crate::design::Variable;
 use crate::diagnostic::{Note, counted, figure, p_clause, significant};
 use crate::fit::Fit;
-use crate::inference::{CovarianceKind, Errors};
-use crate::report::{Coefficient, FitReport, VarianceTest};
+use crate::inference::{CovarianceKind, Uncertainty};
+use crate::report::{Coefficient, FitReport, LARGE_CONDITION, VarianceTest};
 
 /// A variance inflation factor above this is what makes a condition number large.
 const COLLINEAR: f64 = 100.0;
@@ -13,57 +14,41 @@ const COLLINEAR: f64 = 100.0;
 pub fn of_fit(
     report: &FitReport,
     estimator: Estimator,
-    errors: &Errors,
+    errors: &Uncertainty,
     labels: &[String],
     input: Vec<Note>,
 ) -> Vec<Note> {
     let fit = estimator.fit();
     let mut notes = vec![Note::new("covariance", assumption(report, fit, errors))];
-    let mut add =
-        |applies: bool, code, message: &dyn Fn() -> String| notes.extend(applies.then(|| Note::new(code, message())));
-    add(report.condition_number > 1000.0, "condition_number", &|| condition(report, fit, labels));
-    add(!report.has_constant && report.robust.is_none(), "uncentered", &|| {
-        "R² is computed without centring, since the model has no constant. It cannot be compared with that of a model that has one.".to_owned()
-    });
-    add(report.df_resid == 0, "no_degrees_of_freedom", &|| {
-        "There are as many coefficients as rows, so the fit is exact and nothing is left to estimate errors from."
-            .to_owned()
-    });
-    add(fit.is_perfect() && report.df_resid > 0, "perfect_fit", &|| {
-        "The fit is exact to rounding error, so tests and residual figures are undefined.".to_owned()
-    });
-    add(errors.unit_leverages > 0, "unit_leverage", &|| {
-        let rows = counted(errors.unit_leverages, "row");
-        format!(
-            "The fit passes exactly through {rows} (leverage 1), so {} cannot give the standard errors that depend on such a row, or the F-statistic.",
-            report.cov_type
-        )
-    });
-    add(
-        report.f.is_nan()
-            && report.df_model > 0
-            && errors.unit_leverages == 0
-            && !fit.is_perfect()
-            && report.robust.is_none(),
-        "no_f_statistic",
-        &|| {
-            match errors.clusters {
-        Some(clusters) if clusters <= report.df_model => format!("There is no F-statistic: {clusters} clusters cannot test {} coefficients at once.", report.df_model),
-        Some(_) if fit.sample.layout().has_lead => "The F-statistic is not computed for clustered errors with this many levels; --hypothesis tests chosen coefficients.".to_owned(),
-        _ => "There is no F-statistic: the robust covariance is singular.".to_owned(),
+    if report.condition_number > LARGE_CONDITION {
+        notes.push(Note::new("condition_number", condition(report, fit, labels)));
     }
-        },
+    let mut add = |applies: bool, code, message: &str| notes.extend(applies.then(|| Note::new(code, message)));
+    add(
+        !report.has_constant && report.robust.is_none(),
+        "uncentered",
+        "R² is computed without centring, since the model has no constant. It cannot be compared with that of a model that has one.",
     );
-    add(report.hypothesis.as_ref().is_some_and(|hypothesis| hypothesis.f.is_nan()), "no_hypothesis_test", &|| {
-        "The hypothesis has no joint test: the covariance of its restrictions is singular or unknown.".to_owned()
-    });
-    let has_no_error = |own: &Coefficient| own.std_error.is_nan() && !own.estimate.is_nan();
-    add(errors.clusters.is_some() && report.coefficients.iter().any(has_no_error), "no_cluster_variation", &|| {
-        "Some coefficients are each fitted within single clusters, whose residuals cancel, so clustering gives them no standard error.".to_owned()
-    });
+    add(
+        report.df_resid == 0,
+        "no_degrees_of_freedom",
+        "There are as many coefficients as rows, so the fit is exact and nothing is left to estimate errors from.",
+    );
+    add(
+        fit.is_perfect() && report.df_resid > 0,
+        "perfect_fit",
+        "The fit is exact to rounding error, so tests and residual figures are undefined.",
+    );
+    add(
+        report.hypothesis.as_ref().is_some_and(|hypothesis| hypothesis.f.is_nan()),
+        "no_hypothesis_test",
+        "The hypothesis has no joint test: the covariance of its restrictions is singular or unknown.",
+    );
+    notes.extend(undefined_tests(report, fit, errors));
+    notes.extend(within_clusters(report, fit));
     notes.extend(input);
     notes.extend(collinear(fit, labels));
-    if let (Estimator::Feasible(feasible), Some(variance)) = (estimator, &report.variance)
+    if let (Estimator::Feasible(feasible, _), Some(variance)) = (estimator, &report.variance)
         && feasible.estimate.was_chosen
     {
         let message = format!(
@@ -73,12 +58,73 @@ pub fn of_fit(
         notes.push(Note::new("variance_terms", message));
     }
     notes.extend(report.breusch_pagan.and_then(|test| unequal_variance(report, test, errors.kind)));
+    notes.extend(dependence(report));
     notes
 }
 
-fn assumption(report: &FitReport, fit: &Fit, errors: &Errors) -> String {
+fn undefined_tests(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> Option<Note> {
+    if errors.unit_leverages > 0 {
+        let message = format!(
+            "The fit passes exactly through {} (leverage 1), so {} cannot give the standard errors that depend on such a row, or the F-statistic.",
+            counted(errors.unit_leverages, "row"),
+            report.cov_type.name()
+        );
+        return Some(Note::new("unit_leverage", message));
+    }
+    if !report.f.is_nan() || report.df_model == 0 || fit.is_perfect() || report.robust.is_some() {
+        return None;
+    }
+    let message = match errors.clusters {
+        Some(clusters) if clusters <= report.df_model => {
+            format!("There is no F-statistic: {clusters} clusters cannot test {} coefficients at once.", report.df_model)
+        }
+        Some(_) if fit.sample.layout().has_lead => {
+            "The F-statistic is not computed for clustered errors with this many levels; --hypothesis tests chosen coefficients.".to_owned()
+        }
+        _ => "There is no F-statistic: the robust covariance is singular.".to_owned(),
+    };
+    Some(Note::new("no_f_statistic", message))
+}
+
+/// The residuals of a cluster that has a coefficient to itself cancel, so they say nothing of its error.
+fn within_clusters(report: &FitReport, fit: &Fit) -> Option<Note> {
+    let (sample, columns) = (fit.sample, &fit.sample.table.schema.columns);
+    let name = &columns[sample.study.cluster?].name;
+    let is_cluster = |variable: &Variable| {
+        variable.is_category() && variable.expression.as_column().is_some_and(|column| columns[column].name == *name)
+    };
+    let has_no_error = |own: &Coefficient| own.std_error.is_nan() && !own.estimate.is_nan();
+    let subject = match () {
+        () if sample.matrix.variables.iter().any(is_cluster) => format!("The coefficients for the levels of {name}"),
+        () if report.coefficients.iter().any(has_no_error) && !fit.is_perfect() => "Some coefficients".to_owned(),
+        () => return None,
+    };
+    let message = format!(
+        "{subject} are each fitted within single clusters, whose residuals cancel. Their standard errors, and the \
+         intercept's, are missing or far too small: test only terms that vary within clusters."
+    );
+    Some(Note::new("no_cluster_variation", message))
+}
+
+fn dependence(report: &FitReport) -> Option<Note> {
+    // A correlation of this size can make the true errors half as large again.
+    const STRONG: f64 = 0.4;
+    report.autocorrelation().filter(|&correlation| correlation > STRONG && report.assumes_independence())?;
+    let remedy = match report.robust {
+        Some(_) => "csvreg ols allows for that with --cov hac or --cluster",
+        None => "add --cov hac for time, or --cluster for groups",
+    };
+    let message = format!(
+        "Neighbouring rows have similar residuals (Durbin-Watson {}). If the rows are in time order or come in related \
+         groups, these standard errors may be too small: {remedy}.",
+        significant(report.residuals.durbin_watson, 3)
+    );
+    Some(Note::new("dependent_rows", message))
+}
+
+fn assumption(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> String {
     match errors.kind {
-        _ if report.robust.is_some() => {
+        CovarianceKind::HuberH1 => {
             "Standard Errors assume independent errors that share one symmetric distribution (Huber's H1).".to_owned()
         }
         CovarianceKind::Classical => {
@@ -102,7 +148,7 @@ fn assumption(report: &FitReport, fit: &Fit, errors: &Errors) -> String {
         }
         _ => format!(
             "Standard Errors assume independent errors, and are robust to unequal variance ({}).",
-            report.cov_type.to_uppercase()
+            report.cov_type.name().to_uppercase()
         ),
     }
 }
@@ -112,13 +158,13 @@ fn condition(report: &FitReport, fit: &Fit, labels: &[String]) -> String {
         Some((column, inflation)) if inflation > COLLINEAR => format!(
             "The cause is collinearity: {} is nearly a combination of other columns (variance inflation {}), which widens its standard error.",
             labels[column],
-            significant(inflation, 3, false)
+            significant(inflation, 3)
         ),
         _ => "The cause is the units and offsets of the columns, not collinearity, and it does the results no harm."
             .to_owned(),
     };
     let scope = if fit.solution.dependencies.is_empty() { "" } else { " of the columns that are kept" };
-    format!("The condition number{scope} is large, {}. {cause}", significant(report.condition_number, 3, false))
+    format!("The condition number{scope} is large, {}. {cause}", significant(report.condition_number, 3))
 }
 
 pub fn collinear(fit: &Fit, labels: &[String]) -> Vec<Note> {

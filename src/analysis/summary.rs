@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{Context, meanings, notes};
+use super::{Context, hypothesis, meanings, notes, shift};
 use crate::design::Sample;
 use crate::diagnostic::Result;
 use crate::fit::{Feasible, Fit, Method, Pilot, Robust, Weighting};
-use crate::formula::{Terms, parse_restrictions};
+use crate::formula::Terms;
 use crate::inference::{
-    CovarianceKind, Errors, Explained, ResidualSummary, Variant, jarque_bera, omnibus, overall_wald,
-    remaining_variance, test_restrictions, test_variance,
+    CovarianceKind, Explained, ResidualSummary, Uncertainty, Variant, jarque_bera, omnibus, overall_wald,
+    remaining_variance, test_variance,
 };
 use crate::numeric::distributions::{chi_squared_tail, f_tail, t_multiplier, two_sided_t};
 use crate::report::{
-    Coefficient, FitReport, Hypothesis, Outlier, Residuals, RobustReport, Tested, VarianceCoefficient, VarianceReport,
-    VarianceTest,
+    Coefficient, FitReport, Model, Outlier, Residuals, RobustReport, VarianceCoefficient, VarianceReport, VarianceTest,
 };
 
 /// A term with more coefficients than this is cut short in tables for people.
@@ -23,7 +22,8 @@ const LONG_TERM: usize = 50;
 #[derive(Clone, Copy)]
 pub enum Estimator<'a> {
     LeastSquares(&'a Fit<'a>),
-    Feasible(&'a Feasible<'a>),
+    /// With the unweighted fit that it started from.
+    Feasible(&'a Feasible<'a>, &'a Fit<'a>),
     Robust(&'a Fit<'a>, &'a Robust),
 }
 
@@ -31,7 +31,16 @@ impl<'a> Estimator<'a> {
     pub fn fit(self) -> &'a Fit<'a> {
         match self {
             Self::LeastSquares(fit) | Self::Robust(fit, _) => fit,
-            Self::Feasible(feasible) => &feasible.fit,
+            Self::Feasible(feasible, _) => &feasible.fit,
+        }
+    }
+
+    fn model(self) -> Model {
+        match self {
+            Self::LeastSquares(fit) if fit.weighting.is_equal() => Model::Ols,
+            Self::LeastSquares(_) => Model::Wls,
+            Self::Feasible(..) => Model::Fwls,
+            Self::Robust(..) => Model::Rlm,
         }
     }
 
@@ -43,9 +52,11 @@ impl<'a> Estimator<'a> {
         self.robust().map_or_else(|| self.fit().sigma(), |robust| robust.scale)
     }
 
-    pub fn errors(self, kind: CovarianceKind) -> Result<Errors> {
-        self.robust()
-            .map_or_else(|| Errors::of(self.fit(), kind), |robust| Ok(Errors::spherical(robust.dispersion, self.fit())))
+    pub fn errors(self, kind: CovarianceKind) -> Result<Uncertainty> {
+        self.robust().map_or_else(
+            || Uncertainty::of(self.fit(), kind),
+            |robust| Ok(Uncertainty::spherical(CovarianceKind::HuberH1, robust.dispersion, self.fit())),
+        )
     }
 }
 
@@ -69,7 +80,7 @@ impl<'a> Summary<'a> {
             Estimator::LeastSquares(_) => {
                 Some(residuals.explained.map_or_else(|| test_variance(fit, None, Variant::Koenker), Ok)?)
             }
-            Estimator::Feasible(feasible) => Some(remaining_variance(feasible)?),
+            Estimator::Feasible(feasible, _) => Some(remaining_variance(feasible)?),
             Estimator::Robust(..) => None,
         };
         let mut twin = (!sample.layout().intercept).then(|| sample.with_intercept()).transpose()?;
@@ -86,7 +97,7 @@ impl<'a> Summary<'a> {
     }
 
     /// The total sum of squares, and the Wald statistic of all but the constant.
-    fn overall(&self, errors: &Errors) -> Result<(f64, f64)> {
+    fn overall(&self, errors: &Uncertainty) -> Result<(f64, f64)> {
         let fit = self.estimator.fit();
         let Some(twin) = self.twin.as_ref().filter(|_| self.estimator.robust().is_none()) else {
             return Ok((fit.solution.total_squares, overall_wald(fit, errors)));
@@ -96,72 +107,47 @@ impl<'a> Summary<'a> {
             *pilot = Arc::new(Pilot::of(&Fit::new(twin, Weighting::default())?)?);
         }
         let fit = Fit::new(twin, weighting)?;
-        Ok((fit.solution.total_squares, overall_wald(&fit, &Errors::of(&fit, errors.kind)?)))
+        Ok((fit.solution.total_squares, overall_wald(&fit, &Uncertainty::of(&fit, errors.kind)?)))
     }
 
-    pub fn report(&self, errors: &Errors) -> Result<FitReport> {
+    pub fn report(&self, errors: &Uncertainty) -> Result<FitReport> {
         let (fit, analysis, study) = (self.estimator.fit(), self.context.analysis, self.context.study);
         let (sample, solution, layout) = (fit.sample, &fit.solution, fit.sample.layout());
         let (rows, has_constant) = (sample.rows() as f64, layout.intercept || self.twin.is_some());
         let df_model = solution.rank() - usize::from(has_constant);
         let labels = sample.matrix.labels(&sample.table.schema);
         let multiplier = t_multiplier(analysis.level, errors.df);
-        let coefficient = |term: String, estimate: f64, std_error: f64, null: f64| {
-            let t = if std_error > 0.0 { (estimate - null) / std_error } else { f64::NAN };
-            let (ci_low, ci_high) = (estimate - multiplier * std_error, estimate + multiplier * std_error);
-            Coefficient { term, estimate, std_error, t, p_value: two_sided_t(t, errors.df), ci_low, ci_high }
+        let own = |(column, label): (usize, &String)| {
+            let estimate = if solution.keeps(column) { solution.estimates[column] } else { f64::NAN };
+            coefficient(label.clone(), (estimate, errors.of_estimate(fit, column)), 0.0, errors.df, multiplier)
         };
-        let hypothesis = analysis.hypothesis.as_ref().map(|text| {
-            let restrictions = parse_restrictions(text, &labels)?;
-            let (wald, df_num) = (test_restrictions(fit, errors, &restrictions)?, restrictions.len());
-            let tested = restrictions.into_iter().zip(wald.estimates);
-            let tested = tested.map(|(own, (estimate, error))| Tested {
-                coefficient: coefficient(own.text, estimate, error, own.value),
-                value: own.value,
-            });
-            Ok(Hypothesis {
-                f: wald.f,
-                df_num,
-                df_den: errors.df,
-                p_value: f_tail(wald.f, df_num as f64, errors.df),
-                restrictions: tested.collect(),
-            })
-        });
-        let own = |(column, label): (usize, &String)| match solution.keeps(column) {
-            true => coefficient(
-                label.clone(),
-                solution.estimates[column],
-                errors.covariance.standard_error(&solution.basis.of_estimates(layout, &[(column, 1.0)])),
-                0.0,
-            ),
-            false => coefficient(label.clone(), f64::NAN, f64::NAN, 0.0),
-        };
+        let hypothesis =
+            analysis.hypothesis.as_ref().map(|text| hypothesis::test(text, fit, errors, &labels, analysis.level));
         // A robust fit has no likelihood and minimises no sum of squares.
         let defined =
             |figure: f64| if self.estimator.robust().is_none() && figure.is_finite() { figure } else { f64::NAN };
         let (total, wald) = self.overall(errors)?;
         let (unexplained, f) = (defined((solution.residual_squares / total).min(1.0)), defined(wald / df_model as f64));
-        let variance =
-            if let Estimator::Feasible(feasible) = self.estimator { Some(variance_report(feasible)) } else { None };
+        let (variance, shift) = match self.estimator {
+            Estimator::Feasible(feasible, ols) => {
+                (Some(variance_report(feasible)), shift::of_estimates(ols, fit, &labels)?)
+            }
+            _ => (None, None),
+        };
         // Only a variance model fitted by likelihood has its slopes counted.
         let parameters = (solution.rank()
             + variance.as_ref().filter(|own| own.method == Method::Ml).map_or(0, |own| own.lr_df))
             as f64;
         let log_likelihood = defined(fit.log_likelihood(self.residuals.log_weights));
         let mut report = FitReport {
-            model: match self.estimator {
-                Estimator::LeastSquares(_) if fit.weighting.is_equal() => "ols",
-                Estimator::LeastSquares(_) => "wls",
-                Estimator::Feasible(_) => "fwls",
-                Estimator::Robust(..) => "rlm",
-            },
+            model: self.estimator.model(),
             formula: study.formula.clone(),
             response: study.response.label.clone(),
             n: sample.rows(),
             n_dropped: sample.dropped,
             df_model,
             df_resid: fit.df_resid(),
-            cov_type: if self.estimator.robust().is_some() { "h1" } else { errors.kind.name() },
+            cov_type: errors.kind,
             level: analysis.level,
             coefficients: labels.iter().enumerate().map(own).collect(),
             r_squared: 1.0 - unexplained,
@@ -194,9 +180,11 @@ impl<'a> Summary<'a> {
             } else {
                 Vec::new()
             },
+            is_formula_suspect: shift.is_some(),
             meanings: analysis.explains.then(|| meanings::of(sample)),
         };
         report.notes = notes::of_fit(&report, self.estimator, errors, &labels, self.context.input_notes(sample));
+        report.notes.extend(shift);
         Ok(report)
     }
 
@@ -218,6 +206,19 @@ impl<'a> Summary<'a> {
             durbin_watson: self.residuals.durbin_watson,
         }
     }
+}
+
+/// The t test is of the estimate equalling `null`; `multiplier` gives the interval.
+pub fn coefficient(
+    term: String,
+    (estimate, std_error): (f64, f64),
+    null: f64,
+    df: f64,
+    multiplier: f64,
+) -> Coefficient {
+    let t = if std_error > 0.0 { (estimate - null) / std_error } else { f64::NAN };
+    let (ci_low, ci_high) = (estimate - multiplier * std_error, estimate + multiplier * std_error);
+    Coefficient { term, estimate, std_error, t, p_value: two_sided_t(t, df), ci_low, ci_high }
 }
 
 pub fn variance_test(explained: &Explained, variant: Variant) -> Option<VarianceTest> {

@@ -4,7 +4,7 @@ use super::summary::{Estimator, spell_terms, variance_test};
 use super::{Context, Kept, notes};
 use crate::diagnostic::{Error, Note, Result, p_clause};
 use crate::fit::Fit;
-use crate::inference::{CovarianceKind, Errors, Variant, test_variance};
+use crate::inference::{CovarianceKind, Uncertainty, Variant, test_variance};
 use crate::report::{Report, TestReport};
 
 impl Context<'_> {
@@ -34,7 +34,7 @@ impl Context<'_> {
         }
         let advice = "Use --cov hc3 for standard errors that allow for unequal variance, or csvreg fwls to model it.";
         notes.extend(result.rejects().then(|| Note::new("unequal_variance", advice)));
-        self.keep(Estimator::LeastSquares(fit), &Errors::of(fit, CovarianceKind::Classical)?, kept)?;
+        self.keep(Estimator::LeastSquares(fit), &Uncertainty::of(fit, CovarianceKind::Classical)?, kept)?;
         let (formula, terms) = (self.study.formula.clone(), spell_terms(&side.unwrap_or(&self.study.mean).terms));
         Ok(Report::Test(TestReport {
             test: variant,

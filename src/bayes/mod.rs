@@ -6,6 +6,8 @@ mod likelihood;
 mod mode;
 mod posterior;
 mod prior;
+mod problem;
+mod propriety;
 mod sampler;
 mod transform;
 

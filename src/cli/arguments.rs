@@ -143,7 +143,7 @@ pub struct Rlm {
     pub norm: Norm,
     #[command(flatten)]
     pub weighting: Weighting,
-    /// Test linear restrictions, such as 'a = b, c = 1'
+    /// Test a whole term, or linear restrictions such as 'a = b, c = 1'
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Inference")]
     pub hypothesis: Option<String>,
     #[command(flatten)]

@@ -19,7 +19,7 @@ Formulas:
   y ~ a + b      two terms and an intercept; - 1 removes the intercept
   y ~ . - id     every other column but id
   y ~ a * b      a, b and their interaction a:b
-  y ~ x + x^2    a square; also poly(x, 3), log(x), sqrt(x), scale(x), I(a / b)
+  y ~ x + x^2    a square; also poly(x, 3) for plain powers, log(x), sqrt(x), scale(x), I(a / b)
   y ~ C(year)    numbers as categories; C(g, ref=\"b\") sets the reference level
   `unit price`   a name with spaces or signs
 
@@ -34,7 +34,8 @@ pub const OLS: &str = with_formulas!(
     "  csvreg ols 'price ~ size + district' homes.csv
   csvreg ols 'log(price) ~ log(size) + age' homes.csv --cov hc3 --explain
   csvreg ols 'price ~ size' homes.csv --where 'age < 40' --by district --format csv
-  cat homes.csv | csvreg ols 'price ~ size + age' --hypothesis 'age = 0' --json"
+  cat homes.csv | csvreg ols 'price ~ size + age' --hypothesis 'age = 0' --json
+  csvreg ols 'price ~ size + district' homes.csv --hypothesis district"
 );
 
 pub const WLS: &str = with_formulas!(

@@ -72,7 +72,7 @@ pub struct Covariance {
     /// Standard errors that allow correlation within each level of COL
     #[arg(long, value_name = "COL", conflicts_with_all = ["cov", "lags"])]
     pub cluster: Option<String>,
-    /// Test linear restrictions, such as 'a = b, c = 1'
+    /// Test a whole term, or linear restrictions such as 'a = b, c = 1'
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub hypothesis: Option<String>,
 }
@@ -177,7 +177,7 @@ pub struct Saving {
 #[derive(Args)]
 #[command(next_help_heading = "Reading (only for what the file cannot settle)")]
 pub struct Reading {
-    /// The separator: one character, or tab
+    /// The separator: one character, tab or space
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter, hide_short_help = true)]
     delimiter: Option<u8>,
     /// The decimal mark: . or ,
@@ -234,8 +234,9 @@ impl Reading {
 fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
     match text.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
         &[byte] if !matches!(byte, b'"' | b'\n' | b'\r') => Ok(byte),
-        _ => Err("the separator is one ASCII character other than a quote or a line end, or the word tab"),
+        _ => Err("the separator is one ASCII character other than a quote or a line end, or the word tab or space"),
     }
 }
 

@@ -5,10 +5,10 @@ use std::io::{self, IsTerminal, Read};
 use super::arguments::{Predict, RowsFormat};
 use super::options::{column_name, inputs, split_outside_quotes};
 use super::output::{print, print_notes};
-use crate::diagnostic::{Error, Result, quoted};
+use crate::diagnostic::{Error, Result, quoted, some_of};
 use crate::model::{Model, PredictOptions, RowFormat, predict};
 use crate::runtime::Progress;
-use crate::table::{Input, Mark, ReadOptions};
+use crate::table::{Input, Mark, ReadOptions, fold_name};
 
 impl Predict {
     pub fn run(self) -> Result<()> {
@@ -19,6 +19,7 @@ impl Predict {
                 .help("name a file of rows, or use --at"));
         }
         let model = Model::load(&read_model(&source).map_err(|error| source.unreadable(&error))?, &source.name())?;
+        self.at.iter().try_for_each(|text| refuse_incomplete(text, &model))?;
         let format = if self.json || self.format == RowsFormat::Json { RowFormat::Json } else { RowFormat::Csv };
         let options =
             PredictOptions { level: self.level.unwrap_or(model.level), format, original_scale: self.original_scale };
@@ -68,6 +69,17 @@ fn read_model(source: &Input) -> io::Result<Vec<u8>> {
         reader.read_to_end(&mut bytes)?;
     }
     Ok(bytes)
+}
+
+fn refuse_incomplete(text: &str, model: &Model) -> Result<()> {
+    let given: Vec<_> =
+        split_outside_quotes(text).filter_map(|pair| Some(fold_name(&column_name(pair.split_once('=')?.0)))).collect();
+    let names = model.required_columns().into_iter().map(|column| &model.schema.columns[column].name);
+    match some_of(names.filter(|name| !given.contains(&fold_name(name))), 8) {
+        absent if absent.is_empty() => Ok(()),
+        absent => Err(Error::data(format!("the model needs {absent}, which --at {} does not give", quoted(text)))
+            .help("each --at is one whole row, with commas between its values: --at 'x=1,g=a'")),
+    }
 }
 
 /// The rows of `--at` as CSV, so that they are read as any others are.

@@ -21,12 +21,12 @@ const OTHER_FUNCTIONS: [&str; 7] = ["I", "C", "center", "scale", "lower", "poly"
 
 /// The columns that expressions need, in order of first mention. An expression's columns are places here.
 #[derive(Debug, Clone, Default)]
-pub struct Inputs {
+pub struct NeededColumns {
     pub columns: Vec<(Node, Mode)>,
     places: HashMap<(String, Mode), usize>,
 }
 
-impl Inputs {
+impl NeededColumns {
     /// `name` is a node that names a column.
     pub fn place(&mut self, name: &Node, mode: Mode) -> usize {
         *self.places.entry((name.label(), mode)).or_insert_with(|| {
@@ -50,6 +50,7 @@ impl Inputs {
 /// Where an expression stands, which decides what it may use.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Role {
+    Response,
     Model,
     Variance,
     /// `--where` or a weight, which are needed before the fitted rows are known.
@@ -57,7 +58,7 @@ pub enum Role {
 }
 
 pub(super) struct Compiler<'a> {
-    pub inputs: &'a mut Inputs,
+    pub inputs: &'a mut NeededColumns,
     pub role: Role,
     /// How many `center()` and `scale()` there have been.
     pub slots: usize,
@@ -140,17 +141,29 @@ impl Compiler<'_> {
             _ if function.is_some() || OTHER_FUNCTIONS.contains(&name) => {
                 Err(refuse(format!("{name}() takes one argument")))
             }
-            _ => {
-                let known = || FUNCTIONS.iter().map(|known| known.0).chain(OTHER_FUNCTIONS);
-                let guess = if name == "ln" { Some("log") } else { nearest(name, known()).first().copied() };
-                let guess = guess.map_or_else(String::new, |guess| format!("did you mean {guess}()? "));
-                let help = format!(
-                    "{guess}The functions are {}; a column's name with brackets in it goes in backticks",
-                    some_of(known(), 20)
-                );
-                Err(refuse(format!("there is no function {name}()")).help(help))
-            }
+            _ => Err(refuse(format!("there is no function {name}()")).help(instead_of(name))),
         }
+    }
+}
+
+/// What to write for a function that is not known here.
+fn instead_of(name: &str) -> String {
+    let known = || FUNCTIONS.iter().map(|known| known.0).chain(OTHER_FUNCTIONS);
+    match name {
+        "lag" | "lead" | "diff" | "shift" => {
+            "each row is read by itself, so add that as a column of the file".to_owned()
+        }
+        "is.na" | "isna" | "isnull" | "notna" | "missing" => {
+            "rows that miss a value in use are left out anyway".to_owned()
+        }
+        "s" | "ns" | "bs" | "cr" => "there are no splines; poly(x, 3) fits a curve".to_owned(),
+        "offset" => "take it off the response: I(y - z) ~ x".to_owned(),
+        "ln" => "the natural logarithm is log()".to_owned(),
+        _ => format!(
+            "{}The functions are {}; a column's name with brackets in it goes in backticks",
+            nearest(name, known()).first().map_or_else(String::new, |guess| format!("did you mean {guess}()? ")),
+            some_of(known(), 20)
+        ),
     }
 }
 

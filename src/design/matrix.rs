@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::compile::{Inputs, Role};
+use super::compile::{NeededColumns, Role};
 use super::expression::raise;
 use super::survey::survey;
 use super::variable::Form;
@@ -238,6 +238,9 @@ impl Matrix {
 
     pub fn labels(&self, schema: &Schema) -> Vec<String> {
         let spell = |part| match part {
+            Part::Power(variable, 1) if self.layout.intercept && variable.label == "Intercept" => {
+                "`Intercept`".to_owned()
+            }
             Part::Power(variable, 1) => variable.label.clone(),
             Part::Power(variable, power) => format!("{}^{power}", variable.label),
             Part::Level { variable, level, reference } => {
@@ -372,8 +375,7 @@ impl Matrix {
     }
 
     /// `schema` has the columns of `inputs`, with their labels in code-point order.
-    pub fn restore(spec: &MatrixSpec, inputs: &mut Inputs, schema: &Schema, is_variance: bool) -> Result<Self> {
-        let role = Some(if is_variance { Role::Variance } else { Role::Model });
+    pub fn restore(spec: &MatrixSpec, inputs: &mut NeededColumns, schema: &Schema, role: Role) -> Result<Self> {
         let restored = spec.variables.iter().map(|variable| Variable::restore(variable, inputs, schema, role));
         let (variables, frozen): (Vec<_>, _) = restored.collect::<Result<_>>()?;
         let mut matrix = Self { variables: variables.into(), frozen, layout: Layout::default(), terms: Vec::new() };

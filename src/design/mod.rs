@@ -9,7 +9,7 @@ mod survey;
 mod variable;
 mod weights;
 
-pub use compile::Inputs;
+pub use compile::{NeededColumns, Role};
 pub use matrix::{Frame, Matrix, MatrixSpec, Part};
 pub use question::{Question, Study};
 pub use sample::{Omissions, Response, Sample};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::compile::{Compiler, Inputs, Role};
+use super::compile::{Compiler, NeededColumns, Role};
 use super::expression::Expression;
 use super::{Side, Variable, WeightKind, Weights};
 use crate::diagnostic::{Error, Note, Result};
@@ -38,20 +38,16 @@ pub struct Study {
     pub cluster: Option<usize>,
     /// The model's terms with an intercept, where it has none.
     pub(super) with_intercept: Option<Side>,
-    inputs: Inputs,
+    inputs: NeededColumns,
 }
 
 impl Question {
     /// `keeps_text` is for writing the rows out again.
     pub fn read(&self, inputs: &[Input], options: &ReadOptions, runtime: &Runtime, keeps_text: bool) -> Result<Study> {
         let labelled: Vec<_> = self.by.iter().chain(&self.cluster).map(|name| Node::column(name)).collect();
-        let written = [&self.formula.response, &self.formula.terms]
-            .into_iter()
-            .chain(self.weights.as_ref().map(|weights| &weights.1));
-        let written: Vec<_> = written.chain(&self.variance).chain(&self.filter).collect();
-        let mentions: Vec<_> = written.iter().copied().chain(&labelled).flat_map(Node::names).collect();
+        let mentions: Vec<_> = self.written().chain(&labelled).flat_map(Node::names).collect();
         // What is wrong whatever the data is reported before waiting for any.
-        self.compile(&Terms::default(), &mut Inputs::default())?;
+        self.compile(&Terms::default(), &mut NeededColumns::default())?;
 
         let mut reader = Reader::open(inputs, options, &mentions.iter().map(|mention| mention.0).collect::<Vec<_>>())?;
         let mut places = HashMap::default();
@@ -60,36 +56,14 @@ impl Question {
                 .map_err(|error| self.explain_unknown(error, node, reader.dialect()))?;
             places.insert(name, place);
         }
-        let mut columns = Inputs::default();
+        let mut columns = NeededColumns::default();
         let mut parts = self.compile(&self.other_columns(reader.dialect(), &places), &mut columns)?;
-        let (by, cluster): (Vec<_>, _) = (
-            labelled[..self.by.len()].iter().map(|name| columns.place(name, Mode::Label)).collect(),
-            labelled.get(self.by.len()).map(|name| columns.place(name, Mode::Label)),
-        );
+        let by = labelled[..self.by.len()].iter().map(|name| columns.place(name, Mode::Label)).collect();
+        let cluster = labelled.get(self.by.len()).map(|name| columns.place(name, Mode::Label));
 
-        // Levels beyond the limit are only certain to be fitted if no rows are set aside.
-        let may_be_thinned = self.filter.is_some() || !by.is_empty();
-        let mut most_labels = vec![Request::ANY_NUMBER_OF_LABELS; columns.columns.len()];
-        for column in parts
-            .mean
-            .variables
-            .iter()
-            .filter_map(|variable| variable.expression.as_column())
-            .filter(|_| !may_be_thinned)
-        {
-            most_labels[column] = 10 * MOST_COLUMNS;
-        }
-        let request = |((node, mode), most_labels): (&(Node, Mode), usize)| Request {
-            name: node.label(),
-            mode: *mode,
-            most_labels,
-            is_tolerant: false,
-        };
-        let requests: Vec<_> = columns.columns.iter().zip(most_labels).map(request).collect();
-        let texts = written.iter().flat_map(|node| node.descendants());
-        reader.wanted_labels = texts
-            .filter_map(|node| if let Syntax::Text(text) = &node.syntax { Some(text.clone()) } else { None })
-            .collect();
+        let requests = self.requests(&columns, &parts.mean);
+        let text = |node: &Node| if let Syntax::Text(text) = &node.syntax { Some(text.clone()) } else { None };
+        reader.wanted_labels = self.written().flat_map(Node::descendants).filter_map(text).collect();
         reader.keeps_text = keeps_text;
         let places: Vec<_> =
             requests.iter().map(|request| find_column(reader.dialect(), &request.name)).collect::<Result<_>>()?;
@@ -119,20 +93,46 @@ impl Question {
         })
     }
 
-    fn compile(&self, dot: &Terms, inputs: &mut Inputs) -> Result<Parts> {
+    /// Every expression that the user wrote.
+    fn written(&self) -> impl Iterator<Item = &Node> {
+        let weights = self.weights.as_ref().map(|(_, node)| node);
+        [&self.formula.response, &self.formula.terms]
+            .into_iter()
+            .chain(weights)
+            .chain(&self.variance)
+            .chain(&self.filter)
+    }
+
+    fn requests(&self, needed: &NeededColumns, mean: &Side) -> Vec<Request> {
+        let request = |(node, mode): &(Node, Mode)| Request {
+            name: node.label(),
+            mode: *mode,
+            most_labels: Request::ANY_NUMBER_OF_LABELS,
+            is_tolerant: false,
+        };
+        let mut requests: Vec<_> = needed.columns.iter().map(request).collect();
+        // Levels beyond the limit are only certain to be fitted if no rows are set aside.
+        if self.filter.is_none() && self.by.is_empty() {
+            for column in mean.variables.iter().filter_map(|variable| variable.expression.as_column()) {
+                requests[column].most_labels = 10 * MOST_COLUMNS;
+            }
+        }
+        requests
+    }
+
+    fn compile(&self, dot: &Terms, inputs: &mut NeededColumns) -> Result<Parts> {
         let Formula { response, terms, .. } = &self.formula;
         if response.names().next().is_none() {
-            return Err(response
-                .point(Error::usage("the response names no column"))
-                .help(format!("a column of that name is written `{response}`")));
+            return Err(response.point(Error::usage("the response names no column")).help(response.as_name_help()));
         }
         let terms = Terms::expand(terms, dot)?;
         if let Some(again) = terms.variables.iter().find(|variable| variable.to_string() == response.to_string()) {
             return Err(again.point(Error::usage(format!("{again} is the response, so it cannot also be a predictor"))));
         }
         let variance = self.variance.as_ref().map(|variance| Terms::expand(variance, &terms)).transpose()?;
-        let filter =
-            |node: &Node, inputs: &mut Inputs| Compiler { inputs, role: Role::Selection, slots: 0 }.compile(node);
+        let filter = |node: &Node, inputs: &mut NeededColumns| {
+            Compiler { inputs, role: Role::Selection, slots: 0 }.compile(node)
+        };
         Ok(Parts {
             response: Variable::compile_response(response, inputs)?,
             mean: Side::compile(terms, inputs, Role::Model)?,
@@ -160,6 +160,21 @@ impl Question {
         let is_compared = |node: &&Node| matches!(&node.syntax, Syntax::Chain(_, rest) if rest[0].0.compares() && std::ptr::eq(&rest[0].1, name));
         if self.filter.iter().flat_map(Node::descendants).any(|node| is_compared(&node)) {
             return name.point(error).help(format!("to compare with text, put it in quotes: \"{}\"", name.label()));
+        }
+        let label = name.label();
+        let stata = label.split_once('.').filter(|(_, rest)| find_column(dialect, rest).is_ok());
+        let habit = match stata {
+            Some(("i", rest)) => Some(format!("for categories write C({rest})")),
+            Some(("L" | "D" | "F", _)) => {
+                Some("there are no lags or differences; add that as a column of the file".to_owned())
+            }
+            _ if self.cluster.as_ref() == Some(&label) && label.contains(',') => {
+                Some("clustering is one-way: name one column".to_owned())
+            }
+            _ => None,
+        };
+        if let Some(help) = habit {
+            return name.point(error).help(help);
         }
         match dialect.names.iter().find(|column| column.len() > name.label().len() && name.continues_as(column)) {
             Some(column) => name.point(error).help(format!("a name with signs in it goes in backticks: `{column}`")),

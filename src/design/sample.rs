@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
-use super::compile::Inputs;
+use super::compile::{NeededColumns, Role};
 use super::matrix::shift_for;
 use super::survey::survey;
 use super::{Frame, Frozen, Matrix, Study, Variable, VariableSpec};
@@ -40,8 +40,8 @@ impl Response {
         Ok(())
     }
 
-    pub fn restore(spec: &VariableSpec, shift: f64, inputs: &mut Inputs, schema: &Schema) -> Result<Self> {
-        let (variable, frozen) = Variable::restore(spec, inputs, schema, None)?;
+    pub fn restore(spec: &VariableSpec, shift: f64, inputs: &mut NeededColumns, schema: &Schema) -> Result<Self> {
+        let (variable, frozen) = Variable::restore(spec, inputs, schema, Role::Response)?;
         Ok(Self { variable: Arc::new(variable), frozen, shift })
     }
 }
@@ -140,7 +140,7 @@ impl Study {
         Ok(())
     }
 
-    /// Rejects the rows that miss a value or have no weight.
+    /// Rejects the rows that miss a value or have no weight. All are judged, even if one is an error.
     pub fn judge_usable(
         &self,
         omissions: &mut Omissions,
@@ -156,16 +156,17 @@ impl Study {
         );
         let Some(weights) = &self.weights else { return Ok(()) };
         weights.roots(batch, roots);
+        let mut refused = None;
         if any(roots, |root| !(root > 0.0 && root < f64::INFINITY)) {
             for (row, keep) in keep.iter_mut().enumerate().filter(|(_, keep)| **keep) {
                 if !(0.0..f64::INFINITY).contains(&roots[row]) {
-                    return Err(weights.refusal(batch, schema, row));
+                    refused.get_or_insert(row);
                 }
                 *keep = roots[row] > 0.0;
                 omissions.weightless += usize::from(!*keep);
             }
         }
-        Ok(())
+        refused.map_or(Ok(()), |row| Err(weights.refusal(batch, schema, row)))
     }
 
     fn thin(

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::compile::{Inputs, Role};
+use super::compile::{NeededColumns, Role};
 use super::expression::Step;
 use super::variable::Form;
 use super::{Frame, Frozen, Variable};
@@ -23,7 +23,7 @@ pub struct Side {
 }
 
 impl Side {
-    pub(super) fn compile(terms: Terms, inputs: &mut Inputs, role: Role) -> Result<Self> {
+    pub(super) fn compile(terms: Terms, inputs: &mut NeededColumns, role: Role) -> Result<Self> {
         let variables =
             terms.variables.iter().map(|node| Variable::compile(node, inputs, role)).collect::<Result<_>>()?;
         Ok(Self { terms: Arc::new(terms), variables })

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::compile::{Compiler, Inputs, Role};
+use super::compile::{Compiler, NeededColumns, Role};
 use super::expression::{Expression, Step};
 use crate::diagnostic::{Error, Result};
 use crate::formula::{Argument, Node, Syntax, parse_expression};
@@ -60,7 +60,7 @@ impl Frozen {
 }
 
 impl Variable {
-    pub(super) fn compile(node: &Node, inputs: &mut Inputs, role: Role) -> Result<Self> {
+    pub(super) fn compile(node: &Node, inputs: &mut NeededColumns, role: Role) -> Result<Self> {
         let mut compiler = Compiler { inputs, role, slots: 0 };
         let refuse = |help: &str| node.point(Error::usage(format!("{node} cannot be understood"))).help(help);
         let mut label = node.label();
@@ -81,6 +81,11 @@ impl Variable {
             (expression, Form::Category { reference })
         } else if let Some(arguments) = node.call_to("poly") {
             let is_raw = |argument: &&Argument| argument.keyword.as_deref() == Some("raw");
+            if arguments.iter().filter(is_raw).any(|raw| matches!(raw.value.syntax, Syntax::Number(0.0))) {
+                return Err(refuse(
+                    "poly() gives plain powers only. Orthogonal ones would give the same fitted values",
+                ));
+            }
             let (base, degree) = match arguments.iter().filter(|argument| !is_raw(argument)).collect::<Vec<_>>()[..] {
                 [base, Argument { value: Node { syntax: Syntax::Number(degree @ 1.0..), .. }, .. }]
                     if degree.fract() == 0.0 =>
@@ -102,8 +107,8 @@ impl Variable {
     }
 
     /// A response is a number even where it is true or false.
-    pub(super) fn compile_response(node: &Node, inputs: &mut Inputs) -> Result<Self> {
-        let mut compiler = Compiler { inputs, role: Role::Model, slots: 0 };
+    pub(super) fn compile_response(node: &Node, inputs: &mut NeededColumns) -> Result<Self> {
+        let mut compiler = Compiler { inputs, role: Role::Response, slots: 0 };
         let expression = compiler.compile(node)?;
         Ok(Self {
             node: node.clone(),
@@ -111,7 +116,7 @@ impl Variable {
             expression,
             form: Form::Number(1),
             slots: compiler.slots,
-            role: Role::Model,
+            role: Role::Response,
         })
     }
 
@@ -168,20 +173,20 @@ impl Variable {
 
     pub(super) fn restore(
         spec: &VariableSpec,
-        inputs: &mut Inputs,
+        inputs: &mut NeededColumns,
         schema: &Schema,
-        role: Option<Role>,
+        role: Role,
     ) -> Result<(Self, Frozen)> {
         let node = parse_expression(&spec.expression)?;
         let mut variable = match role {
-            Some(role) => Self::compile(&node, inputs, role)?,
-            None => Self::compile_response(&node, inputs)?,
+            Role::Response => Self::compile_response(&node, inputs)?,
+            _ => Self::compile(&node, inputs, role)?,
         };
         let mismatch = || Error::data(format!("{} does not match what is saved with it", spec.expression));
         if inputs.columns.len() > schema.columns.len() {
             return Err(mismatch());
         }
-        if role.is_some() { variable.bind(schema) } else { variable.bind_number(schema) }?;
+        if role == Role::Response { variable.bind_number(schema) } else { variable.bind(schema) }?;
         let place = |level: &String| match variable.expression.as_column() {
             Some(column) => schema.columns[column].labels.binary_search(level).ok(),
             None => level.parse::<bool>().ok().map(usize::from),

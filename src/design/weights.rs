@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::compile::{Compiler, Inputs, Role};
+use super::compile::{Compiler, NeededColumns, Role};
 use super::expression::Expression;
 use crate::diagnostic::{Error, Result};
 use crate::formula::{Node, parse_expression};
@@ -26,11 +26,11 @@ pub struct Weights {
 }
 
 impl Weights {
-    pub(super) fn compile(kind: WeightKind, node: &Node, inputs: &mut Inputs) -> Result<Self> {
+    pub(super) fn compile(kind: WeightKind, node: &Node, inputs: &mut NeededColumns) -> Result<Self> {
         Ok(Self { kind, expression: Compiler { inputs, role: Role::Selection, slots: 0 }.compile(node)? })
     }
 
-    pub fn restore(kind: WeightKind, text: &str, inputs: &mut Inputs, schema: &Schema) -> Result<Self> {
+    pub fn restore(kind: WeightKind, text: &str, inputs: &mut NeededColumns, schema: &Schema) -> Result<Self> {
         let mut weights = Self::compile(kind, &parse_expression(text)?, inputs)?;
         if inputs.columns.len() > schema.columns.len() {
             return Err(Error::data("its weights use a column that it does not list"));

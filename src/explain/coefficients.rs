@@ -6,7 +6,7 @@ use crate::report::{Meaning, Passage, Quantity, Step};
 
 const MOST_EXPLAINED: usize = 20;
 
-pub const NOT_CAUSE: &str = "These are associations in these rows. They do not show that changing a predictor would change the response: \
+const NOT_CAUSE: &str = "These are associations in these rows. They do not show that changing a predictor would change the response: \
     something left out of the model may drive both.";
 
 /// `terms` has each coefficient's label and estimate.
@@ -54,7 +54,7 @@ fn describe(response: &Quantity, meaning: &Meaning, estimate: f64, has_others: b
         }
         Meaning::Curve { column } => {
             format!(
-                "Several terms are made from {column}, so none can change while the others stay fixed. Together they trace a curve: see it with --plot or csvreg predict."
+                "Several terms are made from {column}, so none can change while the others stay fixed. Together they trace a curve: csvreg predict gives its height at any values."
             )
         }
         Meaning::Level { variable, level, reference: Some(reference), given } => {
@@ -104,7 +104,7 @@ fn shift(response: &Quantity, cause: &str, amount: f64) -> String {
         Step::Log(rate) => format!(
             "the ratio in {} that goes with {cause} is multiplied by {}",
             response.name,
-            significant((rate * amount).exp(), 5, false)
+            significant((rate * amount).exp(), 5)
         ),
         _ => format!("the difference in {} that goes with {cause} changes by {}", response.name, figure(amount)),
     }
@@ -128,7 +128,7 @@ fn change(response: &Quantity, amount: f64) -> String {
     match response.step {
         Step::Log(rate) => format!(
             "a typical (geometric mean) {name} that is {}% {direction}",
-            significant(100.0 * (rate * amount).exp_m1().abs(), 3, false)
+            significant(100.0 * (rate * amount).exp_m1().abs(), 3)
         ),
         Step::Truth => {
             format!("a probability of {name} that is {} percentage points {direction}", figure(100.0 * amount.abs()))

@@ -2,8 +2,7 @@
 
 use super::{coefficients, passage, share};
 use crate::diagnostic::{counted, figure, p_clause, percent, significant};
-use crate::fit::Method;
-use crate::report::{FitReport, Passage};
+use crate::report::{CovarianceKind, FitReport, LARGE_CONDITION, Method, Model, Passage, SIGNIFICANCE};
 
 pub fn explain(fit: &FitReport) -> Vec<Passage> {
     let terms = fit.coefficients.iter().map(|own| (own.term.as_str(), own.estimate));
@@ -17,10 +16,10 @@ pub fn explain(fit: &FitReport) -> Vec<Passage> {
 
 fn model(fit: &FitReport) -> Passage {
     let method = match (fit.model, &fit.weights) {
-        ("rlm", _) => "robust regression, in which rows far from the fit count for less. It resists outliers in the response, but not rows with extreme predictors".to_owned(),
-        ("fwls", _) => "feasible weighted least squares: it first estimates how the error variance changes, then lets the noisier rows count for less".to_owned(),
-        (_, Some(weights)) => format!("weighted least squares with {weights}, so the noisier rows count for less"),
-        _ => "ordinary least squares, which makes the sum of the squared residuals as small as it can be".to_owned(),
+        (Model::Rlm, _) => "robust regression, in which rows far from the fit count for less. It resists outliers in the response, but not rows with extreme predictors".to_owned(),
+        (Model::Fwls, _) => "feasible weighted least squares: it first estimates how the error variance changes, then lets the noisier rows count for less".to_owned(),
+        (Model::Ols | Model::Wls, Some(weights)) => format!("weighted least squares with {weights}, so the noisier rows count for less"),
+        (Model::Ols | Model::Wls, None) => "ordinary least squares, which makes the sum of the squared residuals as small as it can be".to_owned(),
     };
     passage(
         "The model",
@@ -38,7 +37,7 @@ fn uncertainty(fit: &FitReport) -> Vec<Option<Passage>> {
     let mut passages = Vec::new();
     if let Some(own) = usable().find(|own| own.term != "Intercept").or(usable().next()) {
         let (term, name, level) = (&own.term, if fit.df_inference.is_finite() { "t" } else { "z" }, percent(fit.level));
-        let verdict = if own.p_value < 0.05 {
+        let verdict = if own.p_value < SIGNIFICANCE {
             "That is evidence against zero"
         } else {
             "So the data do not rule zero out, which is not the same as showing it"
@@ -51,7 +50,7 @@ fn uncertainty(fit: &FitReport) -> Vec<Option<Passage>> {
                 format!(
                     "If the true coefficient of {term} were zero and the model's assumptions held, a {name} at least this far from zero would occur with probability {}. \
                      {verdict}. A p-value is not the chance that the hypothesis is true, and says nothing about whether an effect is large enough to matter.",
-                    if own.p_value < 1e-16 { "under 1e-16".to_owned() } else { significant(own.p_value, 3, false) }
+                    if own.p_value < 1e-16 { "under 1e-16".to_owned() } else { significant(own.p_value, 3) }
                 ),
             ),
             passage(
@@ -74,19 +73,29 @@ fn uncertainty(fit: &FitReport) -> Vec<Option<Passage>> {
         fit.df_model, fit.df_resid, fit.n
     );
     let assumes = match fit.cov_type {
-        "nonrobust" if fit.is_weighted() => {
+        CovarianceKind::Classical if fit.is_weighted() => {
             "assume independent errors whose variances are in the proportions that the weights state"
         }
-        "nonrobust" => "assume independent errors that all have the same variance",
-        "fixed scale" => "take the weights as the exact inverse variances, and ignore the size of the residuals",
-        "cluster" => "allow any correlation within a cluster, but assume that clusters are independent and fairly many",
-        "hac" => "allow unequal variance, and correlation between rows that are close together in the file",
-        "h1" => "assume independent errors from one symmetric distribution, which may have heavy tails",
-        _ => "allow each row its own variance, but still assume that rows are independent",
+        CovarianceKind::Classical => "assume independent errors that all have the same variance",
+        CovarianceKind::FixedScale => {
+            "take the weights as the exact inverse variances, and ignore the size of the residuals"
+        }
+        CovarianceKind::Cluster => {
+            "allow any correlation within a cluster, but assume that clusters are independent and fairly many"
+        }
+        CovarianceKind::Hac(_) => {
+            "allow unequal variance, and correlation between rows that are close together in the file"
+        }
+        CovarianceKind::HuberH1 => {
+            "assume independent errors from one symmetric distribution, which may have heavy tails"
+        }
+        CovarianceKind::Hc0 | CovarianceKind::Hc1 | CovarianceKind::Hc2 | CovarianceKind::Hc3 => {
+            "allow each row its own variance, but still assume that rows are independent"
+        }
     };
     passages.push(passage("Degrees of freedom", degrees));
     passages.push(passage(
-        format!("Covariance type: {}", fit.cov_type),
+        format!("Covariance type: {}", fit.cov_type.name()),
         format!("The standard errors {assumes}. The choice changes errors, tests and intervals, never the estimates."),
     ));
     passages.into_iter().map(Some).collect()
@@ -114,7 +123,7 @@ fn overall(fit: &FitReport) -> Vec<Option<Passage>> {
         fit.adj_r_squared
     );
     let verdict = |p_value: f64, yes: &str, no: &str| {
-        format!("With {}, {}.", p_clause(p_value), if p_value < 0.05 { yes } else { no })
+        format!("With {}, {}.", p_clause(p_value), if p_value < SIGNIFICANCE { yes } else { no })
     };
     let all_zero = format!(
         "It tests whether all the coefficients{} are zero.",
@@ -149,13 +158,13 @@ fn variance(fit: &FitReport) -> Vec<Option<Passage>> {
                 format!(
                     "One more unit of {} multiplies the errors' standard deviation by {}",
                     slope.term,
-                    significant((slope.estimate / 2.0).exp(), 5, false)
+                    significant((slope.estimate / 2.0).exp(), 5)
                 )
             }
             _ => format!("The log of the error variance is taken as linear in {}", own.terms),
         };
         let test = match own.lr_p_value {
-            p if p < 0.05 => {
+            p if p < SIGNIFICANCE => {
                 format!(" The likelihood-ratio test ({}) favours this over constant variance.", p_clause(p))
             }
             p if p.is_finite() => {
@@ -190,7 +199,7 @@ fn residuals(fit: &FitReport) -> Vec<Option<Passage>> {
         format!(
             "With {}, {}.",
             p_clause(p_value),
-            if p_value < 0.05 { "they are unlikely to be normal" } else { "there is no clear departure" }
+            if p_value < SIGNIFICANCE { "they are unlikely to be normal" } else { "there is no clear departure" }
         )
     };
     let choose = |value: f64, (low, high): (f64, f64), words: [&'static str; 3]| {
@@ -206,16 +215,16 @@ fn residuals(fit: &FitReport) -> Vec<Option<Passage>> {
         (2.0, 4.0),
         ["lighter tails than that", "tails much like that", "heavier tails, so more outliers"],
     );
-    let order = choose(
-        own.durbin_watson,
-        (1.5, 2.5),
-        [
-            "Here neighbouring residuals tend to be alike",
-            "Here it is near 2",
-            "Here neighbouring residuals tend to alternate",
-        ],
+    let order = fit.autocorrelation().map_or_else(
+        || "Here it is no further from 2 than chance would often put it".to_owned(),
+        |correlation| {
+            format!(
+                "Here it implies a correlation of about {}, more than chance would often give",
+                significant(correlation, 2)
+            )
+        },
     );
-    let condition = if fit.condition_number > 1000.0 {
+    let condition = if fit.condition_number > LARGE_CONDITION {
         "Above 1000 it earns a note, which says which cause applies here"
     } else {
         "Under 1000 it is no concern"
@@ -262,13 +271,14 @@ fn residuals(fit: &FitReport) -> Vec<Option<Passage>> {
 fn next_steps(fit: &FitReport) -> Passage {
     let (own, is_unequal) = (&fit.residuals, fit.breusch_pagan.is_some_and(|test| test.rejects()));
     let steps = [
+        (fit.is_formula_suspect, "Mend the formula first, as the note says."),
         (true, "Look at the residuals with --plot: a curve calls for another term, and a cone for weights."),
         (
-            is_unequal && !fit.is_weighted() && fit.cov_type == "nonrobust",
+            is_unequal && !fit.is_weighted() && fit.cov_type == CovarianceKind::Classical,
             "The variance is unequal: add --cov hc3, or model it with csvreg fwls.",
         ),
         (
-            is_unequal && !fit.is_weighted() && fit.cov_type != "nonrobust",
+            is_unequal && !fit.is_weighted() && fit.cov_type != CovarianceKind::Classical,
             "The variance is unequal, so csvreg fwls may give tighter estimates and better prediction intervals.",
         ),
         (
@@ -280,7 +290,7 @@ fn next_steps(fit: &FitReport) -> Passage {
             "The tails are heavy: find the outliers with --augment, and see whether csvreg rlm agrees.",
         ),
         (
-            own.durbin_watson < 1.5 && fit.lags.is_none() && fit.clusters.is_none(),
+            fit.autocorrelation().is_some_and(|correlation| correlation > 0.1) && fit.assumes_independence(),
             "If the rows are in time order, use --cov hac; if they come in related groups, --cluster.",
         ),
         (true, "To predict for new rows, add --save model.json and run csvreg predict."),

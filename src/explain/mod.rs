@@ -1,17 +1,19 @@
 //! A report in plain words, with its own numbers and names.
 
+mod bayes;
 mod coefficients;
+mod compare;
 mod fit;
-mod others;
+mod variance_test;
 
 use crate::report::{Passage, Report};
 
 pub fn explain(report: &Report) -> Vec<Passage> {
     match report {
         Report::Fit(report) => fit::explain(report),
-        Report::Test(report) => others::test(report),
-        Report::Comparison(report) => others::comparison(report),
-        Report::Bayes(report) => others::bayes(report),
+        Report::Test(report) => variance_test::explain(report),
+        Report::Comparison(report) => compare::explain(report),
+        Report::Bayes(report) => bayes::explain(report),
         Report::Columns(_) => Vec::new(),
     }
 }

@@ -22,7 +22,7 @@ pub enum Link {
 
 impl Link {
     /// Turns the model's values into 1/sd, or NaN where they are no variance.
-    pub fn to_roots(self, values: &mut [f64]) {
+    fn to_roots(self, values: &mut [f64]) {
         match self {
             Self::LogVariance => vector::map(values, |value| vector::exp(-0.5 * value)),
             Self::Sd => vector::map(values, |sd| if sd > 0.0 { sd.recip() } else { f64::NAN }),
@@ -51,6 +51,11 @@ impl Pilot {
         };
         let range = sample.table.reduce(Sweep::named("fitted values"), Extent::default, add, Extent::merge)?;
         Ok(Self { coefficients, offset: sample.response.shift, range })
+    }
+
+    /// That of the unweighted fit to the same rows as `fit`.
+    pub fn beside(fit: &Fit) -> Result<Self> {
+        if fit.weighting.is_equal() { Self::of(fit) } else { Self::of(&Fit::new(fit.sample, Weighting::default())?) }
     }
 
     /// Fills in the batch's `fitted()` from its unweighted rows `x`.

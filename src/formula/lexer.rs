@@ -1,12 +1,10 @@
 //! Splits a formula or expression into tokens that remember their place.
 
-use std::borrow::Cow;
 use std::ops::Range;
-
-use unicode_normalization::char::is_combining_mark;
 
 use super::Operator;
 use crate::diagnostic::{Error, Result, quoted};
+use crate::name::{continues_word, leading_number, starts_word};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Token {
@@ -77,26 +75,23 @@ pub fn tokenize(source: &str) -> Result<Vec<(Token, Range<usize>)>> {
         } else if let Some((symbol, token)) = SYMBOLS.iter().find(|(symbol, _)| rest.starts_with(symbol)) {
             (token.clone(), symbol.len())
         } else {
-            return Err(fail(format!("{} has no meaning here", quoted(&first.to_string())), first.len_utf8())
-                .help(BACKTICK_HELP));
+            let help = match first {
+                '%' if rest.starts_with("%in%") => "write each case out: g == 1 | g == 2",
+                '#' if rest.starts_with("##") || source[..at].ends_with(continues_word) => {
+                    "a * b is two terms and their interaction, and a:b the interaction alone; a name with # in it goes in backticks"
+                }
+                '$' if source[..at].ends_with(continues_word) => {
+                    "name a column by itself, without data$ before it; a name with $ in it goes in backticks"
+                }
+                _ => BACKTICK_HELP,
+            };
+            return Err(
+                fail(format!("{} has no meaning here", quoted(&first.to_string())), first.len_utf8()).help(help)
+            );
         };
         tokens.push((token, at..at + length));
         at += length;
     }
-}
-
-/// An unsigned finite number at the start of `text`, and its length.
-pub(super) fn leading_number(text: &str) -> Option<(f64, usize)> {
-    let starts_with_digit = text.strip_prefix('.').unwrap_or(text).starts_with(|c: char| c.is_ascii_digit());
-    fast_float2::parse_partial::<f64, _>(text).ok().filter(|(number, _)| starts_with_digit && number.is_finite())
-}
-
-fn starts_word(c: char) -> bool {
-    c.is_alphabetic() || c == '_' || c == '.'
-}
-
-pub(super) fn continues_word(c: char) -> bool {
-    starts_word(c) || c.is_numeric() || is_combining_mark(c)
 }
 
 fn closing_quote(opener: char) -> Option<char> {
@@ -118,17 +113,4 @@ fn until(closer: char, source: &str) -> Option<(String, usize)> {
             (_, c) => text.push(c),
         }
     }
-}
-
-pub(super) fn truth(word: &str) -> Option<bool> {
-    word.to_ascii_lowercase().parse().ok()
-}
-
-/// A column's name as a formula has to write it.
-pub fn spell_name(name: &str) -> Cow<'_, str> {
-    let plain = name.starts_with(starts_word) && name.chars().all(continues_word) && leading_number(name).is_none();
-    if plain && name != "." && truth(name).is_none() {
-        return name.into();
-    }
-    format!("`{}`", name.replace('\\', "\\\\").replace('`', "\\`")).into()
 }

@@ -6,7 +6,6 @@ mod restriction;
 mod syntax;
 mod terms;
 
-pub use lexer::spell_name;
 pub use parser::{parse_expression, parse_formula, parse_terms};
 pub use restriction::{Restriction, find_coefficient, parse_restrictions};
 pub use syntax::{Argument, Formula, Node, Operator, Syntax};

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::lexer::{BACKTICK_HELP, Token, tokenize, truth};
+use super::lexer::{BACKTICK_HELP, Token, tokenize};
 use super::{Argument, Formula, Node, Operator, Syntax};
 use crate::diagnostic::{Error, Result, quoted};
+use crate::name::truth;
 
 const MOST_NESTING: usize = 100;
 
@@ -220,7 +221,7 @@ mod tests {
         #![proptest_config(crate::seeded(500))]
         #[test]
         fn any_name_survives_its_spelling(name in r"[a-c.1 `\\é~]{1,6}|true") {
-            let node = parse_expression(&crate::formula::spell_name(&name)).unwrap();
+            let node = parse_expression(&crate::name::spell_name(&name)).unwrap();
             prop_assert!(matches!(node.syntax, Syntax::Name(parsed) if parsed == name));
         }
     }

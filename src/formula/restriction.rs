@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::lexer::{continues_word, leading_number};
 use crate::diagnostic::{Error, Result, nearest, some_of};
+use crate::name::{continues_word, leading_number};
+
+const MOST_RESTRICTIONS: usize = 2000;
 
 /// Σ weight · coefficient = value
 #[derive(Debug, Clone, PartialEq)]
@@ -15,29 +17,17 @@ pub struct Restriction {
 }
 
 /// Labels may hold any character, so the text is matched against them and not split into tokens first.
-/// A restriction without `=` is set equal to zero, and `a = b = 0` is two.
-pub fn parse_restrictions(text: &str, labels: &[String]) -> Result<Vec<Restriction>> {
+/// A restriction without `=` is set equal to zero, and `a = b = 0` is two. One of `terms`, each a label
+/// and its coefficients, sets all of those to zero.
+pub fn parse_restrictions(text: &str, labels: &[String], terms: &[(String, Vec<usize>)]) -> Result<Vec<Restriction>> {
     let (mut reader, mut restrictions) = (Reader { text, labels, at: 0 }, Vec::new());
     loop {
-        let mut sides = vec![reader.side()?];
-        while reader.take("==") || reader.take("=") {
-            sides.push(reader.side()?);
-        }
-        if sides.len() == 1 {
-            sides.push(Side { text: "0", ..Side::default() });
-        }
-        for pair in sides.windows(2) {
-            let mut weights = pair[0].weights.clone();
-            pair[1].weights.iter().for_each(|(&place, weight)| *weights.entry(place).or_default() -= weight);
-            let restriction = Restriction {
-                text: format!("{} = {}", pair[0].text, pair[1].text),
-                weights: weights.into_iter().filter(|entry| entry.1 != 0.0).collect(),
-                value: pair[1].constant - pair[0].constant,
-            };
-            if restriction.weights.is_empty() {
-                return Err(Error::usage(format!("the hypothesis {} restricts no coefficient", restriction.text)));
-            }
-            restrictions.push(restriction);
+        restrictions.extend(reader.whole_term(terms).map_or_else(|| reader.equations(), Ok)?);
+        if restrictions.len() > MOST_RESTRICTIONS {
+            return Err(Error::data(format!(
+                "the hypothesis has over {MOST_RESTRICTIONS} restrictions, which is the limit"
+            ))
+            .help("compare the AIC of the fits with and without the term"));
         }
         if reader.rest().is_empty() {
             return Ok(restrictions);
@@ -112,6 +102,47 @@ impl<'a> Reader<'a> {
         error.under(self.text, self.at..self.at + length)
     }
 
+    /// Reads `term` or `term = 0`, if that is all that comes before the next comma.
+    fn whole_term(&mut self, terms: &[(String, Vec<usize>)]) -> Option<Vec<Restriction>> {
+        let start = self.text.len() - self.rest().len();
+        for (label, columns) in terms.iter().filter(|(_, columns)| !columns.is_empty()) {
+            let Some(length) = spelled_length(&self.text[start..], label) else { continue };
+            self.at = start + length;
+            let is_zero = !(self.take("==") || self.take("=")) || self.take("0");
+            if is_zero && (self.rest().is_empty() || self.rest().starts_with(',')) {
+                let zero = |&column: &usize| Restriction {
+                    text: format!("{} = 0", self.labels[column]),
+                    weights: vec![(column, 1.0)],
+                    value: 0.0,
+                };
+                return Some(columns.iter().map(zero).collect());
+            }
+        }
+        self.at = start;
+        None
+    }
+
+    fn equations(&mut self) -> Result<Vec<Restriction>> {
+        let mut sides = vec![self.side()?];
+        while self.take("==") || self.take("=") {
+            sides.push(self.side()?);
+        }
+        if sides.len() == 1 {
+            sides.push(Side { text: "0", ..Side::default() });
+        }
+        let equation = |[left, right]: &[Side; 2]| {
+            let mut weights = left.weights.clone();
+            right.weights.iter().for_each(|(&place, weight)| *weights.entry(place).or_default() -= weight);
+            let text = format!("{} = {}", left.text, right.text);
+            let weights: Vec<_> = weights.into_iter().filter(|entry| entry.1 != 0.0).collect();
+            if weights.is_empty() {
+                return Err(Error::usage(format!("the hypothesis {text} restricts no coefficient")));
+            }
+            Ok(Restriction { text, weights, value: right.constant - left.constant })
+        };
+        sides.array_windows().map(equation).collect()
+    }
+
     fn side(&mut self) -> Result<Side<'a>> {
         let (start, mut side) = (self.at, Side::default());
         let mut sign = if self.take("-") { -1.0 } else { 1.0 };
@@ -171,7 +202,10 @@ mod tests {
 
     fn parse(text: &str) -> Result<Vec<(Weights, f64)>> {
         let labels = ["Intercept", "x", "x2", "I(x - 1)", "g[T.a, b]", "x:g[T.a, b]"].map(String::from);
-        Ok(parse_restrictions(text, &labels)?.into_iter().map(|r| (r.weights, r.value)).collect())
+        Ok(parse_restrictions(text, &labels, &[("x".to_owned(), vec![1]), ("g".to_owned(), vec![4, 5])])?
+            .into_iter()
+            .map(|r| (r.weights, r.value))
+            .collect())
     }
 
     #[test]
@@ -180,6 +214,10 @@ mod tests {
         assert_eq!(
             parse("2*I(x-1) - 3 = x/4, x:g[T.a, b]").unwrap(),
             [(vec![(1, -0.25), (3, 2.0)], 3.0), (vec![(5, 1.0)], 0.0)]
+        );
+        assert_eq!(
+            parse("g = 0, x = 0.5").unwrap(),
+            [(vec![(4, 1.0)], 0.0), (vec![(5, 1.0)], 0.0), (vec![(1, 1.0)], 0.5)]
         );
         assert_eq!(parse("x = x2 = -1").unwrap()[1], (vec![(2, 1.0)], -1.0));
     }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::spell_name;
 use crate::diagnostic::Error;
+use crate::name::spell_name;
 
 #[derive(Debug, Clone)]
 pub struct Formula {
@@ -114,6 +114,11 @@ impl Node {
     /// Puts carets under this node.
     pub fn point(&self, error: Error) -> Error {
         error.under(&self.source, self.span.clone())
+    }
+
+    /// For a number or text that stands where a column should.
+    pub fn as_name_help(&self) -> String {
+        format!("a column of that name is written `{}`", self.to_string().trim_matches('"'))
     }
 
     /// Whether the source, from this node on, starts with `text`.

@@ -119,18 +119,16 @@ impl Expander<'_> {
         let (first, rest) = match &node.syntax {
             Syntax::Dot => return Ok(self.import(self.dot)),
             Syntax::Name(_) | Syntax::Call(..) => return Ok(vec![vec![self.place(node)]]),
-            Syntax::Group(inner) if has_bare_number(inner) => return Err(arithmetic(inner)),
+            Syntax::Group(inner) if has_bare_number(inner) && !has_bar(inner) => return Err(arithmetic(inner)),
             Syntax::Group(inner) => return self.sum(inner, true),
             Syntax::Number(_) | Syntax::Text(_) => {
-                let name = node.to_string().trim_matches('"').to_owned();
-                return Err(node
-                    .point(Error::usage(format!("{node} is not a term")))
-                    .help(format!("a column of that name is written `{name}`")));
+                return Err(node.point(Error::usage(format!("{node} is not a term"))).help(node.as_name_help()));
             }
-            Syntax::Chain(_, rest) if rest[0].0 == Operator::Or => {
-                let error = node.point(Error::usage("| is not part of csvreg's formulas"));
+            Syntax::Chain(..) if has_bar(node) => {
+                let error =
+                    node.point(Error::usage("| is not part of csvreg's formulas, which have no random effects"));
                 return Err(
-                    error.help("for an intercept for each group write + C(group); for a fit for each, --by group")
+                    error.help("for an intercept for each group write + C(group); for errors that allow for groups, --cluster group; for a fit for each, --by group")
                 );
             }
             Syntax::Chain(first, rest) if !rest[0].0.is_logical() => (first, rest),
@@ -187,6 +185,10 @@ impl Expander<'_> {
         }
         Ok(terms)
     }
+}
+
+fn has_bar(node: &Node) -> bool {
+    matches!(&node.syntax, Syntax::Chain(_, rest) if rest[0].0 == Operator::Or)
 }
 
 /// Whether a number stands where a term should.

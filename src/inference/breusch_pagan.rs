@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::design::Side;
 use crate::diagnostic::{Error, Result};
-use crate::fit::{Feasible, Fit, Link, Method, Pilot, VarianceModel, Weighting, Work, least_squares};
+use crate::fit::{Feasible, Fit, Link, Method, Pilot, VarianceModel, Work, least_squares};
 use crate::formula::{MOST_COLUMNS, Terms, parse_expression};
 use crate::numeric::{Block, Extent, Layout, Moments, Solution, vector};
 use crate::table::{Batch, Sweep};
@@ -109,11 +109,7 @@ pub fn test_variance(fit: &Fit, side: Option<&Side>, variant: Variant) -> Result
         return Ok(screen.map_or_else(Explained::undefined, |screen| screen.finish(fit)));
     }
     let is_own = side.is_none() && sample.layout().intercept;
-    let pilot = match side.is_some_and(Side::uses_fitted) {
-        true if fit.weighting.is_equal() => Some(Pilot::of(fit)?),
-        true => Some(Pilot::of(&Fit::new(sample, Weighting::default())?)?),
-        false => None,
-    };
+    let pilot = side.is_some_and(Side::uses_fitted).then(|| Pilot::beside(fit)).transpose()?;
     let side = side.unwrap_or(sample.study.mean_with_intercept());
     let terms =
         (!is_own).then(|| VarianceModel::new(side, sample, Link::LogVariance, pilot.map(Arc::new))).transpose()?;

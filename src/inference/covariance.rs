@@ -23,6 +23,8 @@ pub enum CovarianceKind {
     /// With this many lags, or the default number.
     Hac(Option<usize>),
     Cluster,
+    /// That of a robust fit.
+    HuberH1,
 }
 
 impl CovarianceKind {
@@ -36,7 +38,14 @@ impl CovarianceKind {
             Self::Hc3 => "hc3",
             Self::Hac(_) => "hac",
             Self::Cluster => "cluster",
+            Self::HuberH1 => "h1",
         }
+    }
+}
+
+impl Serialize for CovarianceKind {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
     }
 }
 
@@ -121,7 +130,7 @@ fn at_least_zero(variance: f64) -> f64 {
 }
 
 /// A covariance, and what goes with it.
-pub struct Errors {
+pub struct Uncertainty {
     pub kind: CovarianceKind,
     pub covariance: Covariance,
     /// For t and F; infinite for normal quantiles.
@@ -132,27 +141,28 @@ pub struct Errors {
     pub unit_leverages: usize,
 }
 
-impl Errors {
-    pub fn spherical(variance: f64, fit: &Fit) -> Self {
+impl Uncertainty {
+    pub fn spherical(kind: CovarianceKind, variance: f64, fit: &Fit) -> Self {
         let covariance = if variance.is_nan() { Covariance::Unknown } else { Covariance::Spherical(variance) };
-        Self {
-            kind: CovarianceKind::Classical,
-            covariance,
-            df: fit.df_resid() as f64,
-            lags: None,
-            clusters: None,
-            unit_leverages: 0,
+        Self { kind, covariance, df: fit.df_resid() as f64, lags: None, clusters: None, unit_leverages: 0 }
+    }
+
+    /// The standard error of one coefficient; NaN for a column that is left out.
+    pub fn of_estimate(&self, fit: &Fit, column: usize) -> f64 {
+        if !fit.solution.keeps(column) {
+            return f64::NAN;
         }
+        self.covariance.standard_error(&fit.solution.basis.of_estimates(fit.sample.layout(), &[(column, 1.0)]))
     }
 
     pub fn of(fit: &Fit, kind: CovarianceKind) -> Result<Self> {
-        let mut errors = Self { kind, ..Self::spherical(fit.sigma().powi(2), fit) };
+        let mut errors = Self::spherical(kind, fit.sigma().powi(2), fit);
         let (rows, df) = (fit.sample.rows() as f64, errors.df);
         let (middle, factor, undetermined) = match kind {
             CovarianceKind::FixedScale => {
                 return Ok(Self { covariance: Covariance::Spherical(1.0), df: f64::INFINITY, ..errors });
             }
-            _ if kind == CovarianceKind::Classical || fit.is_perfect() => return Ok(errors),
+            CovarianceKind::Classical | CovarianceKind::HuberH1 => return Ok(errors),
             CovarianceKind::Hac(lags) => {
                 let lags = lags.unwrap_or((4.0 * (rows / 100.0).powf(2.0 / 9.0)) as usize);
                 if lags >= fit.sample.rows() {
@@ -167,12 +177,16 @@ impl Errors {
                 (errors.clusters, errors.df) = (Some(clusters), clusters as f64 - 1.0);
                 (middle, clusters as f64 / errors.df * (rows - 1.0) / df, None)
             }
+            _ if fit.is_perfect() => return Ok(errors),
             _ => {
                 let (middle, undetermined) = sandwich::independent(fit, kind)?;
                 errors.unit_leverages = undetermined.as_ref().map_or(0, |rows| rows.1);
                 (middle, if kind == CovarianceKind::Hc1 { rows / df } else { 1.0 }, undetermined.map(|rows| rows.0))
             }
         };
+        if fit.is_perfect() {
+            return Ok(errors);
+        }
         let floor = if kind == CovarianceKind::Cluster { NEGLIGIBLE * fit.sigma().powi(2) } else { 0.0 };
         Ok(Self {
             covariance: Covariance::Sandwich { middle: middle.map(|value| value * factor), undetermined, floor },

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Result;
 use crate::fit::{Fit, Norm, Robust, Work, least_squares};
+use crate::numeric::{Basis, Layout, vector};
 use crate::table::{Batch, Origin, Sweep};
 
 /// Whether the fit passes through a row whatever its response is.
@@ -16,6 +17,8 @@ pub struct Scale {
     sigma: f64,
     rank: f64,
     df: f64,
+    /// Whether the residuals are only rounding error.
+    is_exact: bool,
     /// For a robust fit, whose scale one row barely moves.
     norm: Option<Norm>,
     /// A row that holds nearly all of the residual sum of squares, and sigma without it.
@@ -30,6 +33,7 @@ impl Scale {
             rank: fit.solution.rank() as f64,
             df: fit.df_resid() as f64,
             norm: robust.map(|robust| robust.norm),
+            is_exact: fit.is_perfect(),
             dominant: None,
         }
     }
@@ -40,13 +44,10 @@ impl Scale {
             return Ok(self);
         }
         let sample = fit.sample;
-        let find = |found: &mut Option<Origin>, work: &mut Work, batch: &mut Batch| {
-            fit.load(batch, work);
-            fit.orthonormalize(work);
-            work.q.row_squares(&mut work.spare);
-            let dominates =
-                |&row: &usize| self.standardize(work.residuals[row], work.spare[row]).powi(2) > self.df * (1.0 - 1e-6);
-            *found = found.or_else(|| (0..batch.rows()).find(dominates).map(|row| batch.origin(row)));
+        let find = |found: &mut Option<Origin>, (work, rows): &mut (Work, Influence), batch: &mut Batch| {
+            rows.fill_from(fit, self, batch, work);
+            let row = rows.standardized.iter().position(|own| own * own > self.df * (1.0 - 1e-6));
+            *found = found.or(row.map(|row| batch.origin(row)));
             Ok(())
         };
         let found =
@@ -69,7 +70,7 @@ impl Scale {
 
     /// √weight times the residual, over its own standard error. Like the figures below, NaN where undefined.
     #[inline(always)]
-    pub fn standardize(&self, residual: f64, leverage: f64) -> f64 {
+    fn standardize(&self, residual: f64, leverage: f64) -> f64 {
         let standardized = residual / (self.sigma * (1.0 - leverage).sqrt());
         if !is_unit_leverage(leverage) & (self.sigma > 0.0) { standardized } else { f64::NAN }
     }
@@ -89,5 +90,57 @@ impl Scale {
     #[inline(always)]
     pub fn cooks_distance(&self, standardized: f64, leverage: f64) -> f64 {
         standardized * standardized * leverage / (self.rank * (1.0 - leverage))
+    }
+}
+
+/// The figures of each row of a block.
+#[derive(Default)]
+pub struct Influence {
+    pub fitted: Vec<f64>,
+    pub residuals: Vec<f64>,
+    /// √weight times the residual.
+    pub weighted: Vec<f64>,
+    pub leverages: Vec<f64>,
+    pub standardized: Vec<f64>,
+}
+
+/// What [`Influence`] needs of a fit.
+pub struct Surface<'a> {
+    pub layout: &'a Layout,
+    pub basis: &'a Basis,
+    /// For the shifted columns and response.
+    pub coefficients: &'a [f64],
+    pub response_shift: f64,
+}
+
+impl Influence {
+    /// `work` holds the unweighted rows and the roots of their weights.
+    pub fn fill(&mut self, surface: &Surface, scale: Scale, work: &mut Work) {
+        let Surface { layout, basis, coefficients, response_shift } = *surface;
+        work.x.block.combine(layout, coefficients, response_shift, &mut self.fitted);
+        work.x.block.residuals(layout, coefficients, &mut self.residuals);
+        if scale.is_exact {
+            self.residuals.fill(0.0);
+        }
+        self.weighted.clone_from(&self.residuals);
+        vector::multiply(&mut self.weighted, &work.roots);
+        basis.transform(layout, &work.x.block, &mut work.q);
+        work.q.row_squares(&mut self.leverages);
+        vector::combine(&mut self.leverages, &work.roots, |leverage, root| root * root * leverage);
+        vector::map(&mut self.leverages, |leverage| leverage.min(1.0));
+        self.standardized.clone_from(&self.weighted);
+        vector::combine(&mut self.standardized, &self.leverages, move |own, leverage| scale.standardize(own, leverage));
+    }
+
+    pub fn fill_from(&mut self, fit: &Fit, scale: Scale, batch: &mut Batch, work: &mut Work) {
+        let (layout, solution) = (fit.sample.layout(), &fit.solution);
+        fit.sample.fill(batch, &mut work.x);
+        fit.weighting.fill_roots(layout, batch, work);
+        let response_shift = fit.sample.response.shift;
+        self.fill(
+            &Surface { layout, basis: &solution.basis, coefficients: &solution.coefficients, response_shift },
+            scale,
+            work,
+        );
     }
 }

@@ -9,8 +9,8 @@ mod sandwich;
 mod wald;
 
 pub use breusch_pagan::{Explained, Variant, remaining_variance, test_variance};
-pub use covariance::{Covariance, CovarianceKind, Errors};
-pub use influence::Scale;
+pub use covariance::{Covariance, CovarianceKind, Uncertainty};
+pub use influence::{Influence, Scale, Surface};
 pub use normality::{jarque_bera, omnibus};
 pub use residuals::ResidualSummary;
 pub use wald::{overall_wald, test_restrictions};

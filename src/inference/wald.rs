@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use super::{Covariance, Errors};
+use super::{Covariance, Uncertainty};
 use crate::diagnostic::{Error, Result};
 use crate::fit::Fit;
 use crate::formula::Restriction;
@@ -15,7 +15,7 @@ pub struct Wald {
     pub estimates: Vec<(f64, f64)>,
 }
 
-pub fn test_restrictions(fit: &Fit, errors: &Errors, restrictions: &[Restriction]) -> Result<Wald> {
+pub fn test_restrictions(fit: &Fit, errors: &Uncertainty, restrictions: &[Restriction]) -> Result<Wald> {
     let (solution, count) = (&fit.solution, restrictions.len());
     if let Some(restriction) =
         restrictions.iter().find(|restriction| restriction.weights.iter().any(|entry| !solution.keeps(entry.0)))
@@ -55,7 +55,7 @@ pub fn test_restrictions(fit: &Fit, errors: &Errors, restrictions: &[Restriction
 ///
 /// In orthonormal coordinates the hypothesis says that the effects z are a multiple t of those of a
 /// column of ones, c. The statistic is the least of (z − tc)ᵀ M⁻¹ (z − tc) over t.
-pub fn overall_wald(fit: &Fit, errors: &Errors) -> f64 {
+pub fn overall_wald(fit: &Fit, errors: &Uncertainty) -> f64 {
     let (solution, layout) = (&fit.solution, fit.sample.layout());
     let (middle, rounding) = match &errors.covariance {
         Covariance::Spherical(variance) => {

@@ -5,7 +5,7 @@ use super::{Groups, Predictor};
 use crate::design::{Omissions, Study};
 use crate::diagnostic::Result;
 use crate::fit::Work;
-use crate::inference::Scale;
+use crate::inference::{Influence, Scale, Surface};
 use crate::table::{Batch, Original};
 
 const ADDED: [&str; 6] = ["fitted", "residual", "weight", "leverage", "student_residual", "cooks_distance"];
@@ -17,35 +17,32 @@ pub fn augment(
     write: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
 ) -> Result<()> {
     let writer = RowWriter::new(study.archive.dialects(), &ADDED, RowFormat::Csv);
-    let rows = |(work, part, fitted): &mut (Work, Batch, Vec<f64>), batch: &mut Batch, original: &Original| {
+    let rows = |(work, part, own): &mut (Work, Batch, Influence), batch: &mut Batch, original: &Original| {
         let (mut is_fitted, mut added) = (vec![true; batch.rows()], vec![vec![f64::NAN; batch.rows()]; ADDED.len()]);
-        study.judge_wanted(&mut Omissions::default(), fitted, batch, &mut is_fitted)?;
+        study.judge_wanted(&mut Omissions::default(), &mut work.spare, batch, &mut is_fitted)?;
         // A row that made its group fail has no fit to find.
-        let _ = study.judge_usable(&mut Omissions::default(), fitted, batch, &mut is_fitted);
+        let _ = study.judge_usable(&mut Omissions::default(), &mut work.spare, batch, &mut is_fitted);
         groups.split(
             batch,
             (0..batch.rows() as u32).filter(|&row| is_fitted[row as usize]),
             part,
             |(predictor, scale), batch, rows| {
-                let layout = &predictor.matrix.layout;
-                predictor.matrix.fill(batch, &mut work.x, 1);
-                predictor.response.fill(batch, work.x.block.response_mut());
-                work.x.block.combine(layout, &predictor.coefficients, predictor.response.shift, fitted);
-                work.x.block.residuals(layout, &predictor.coefficients, &mut work.residuals);
-                predictor.weighting.fill_roots(layout, batch, work);
-                predictor.basis.transform(layout, &work.x.block, &mut work.q);
-                work.q.row_squares(&mut work.spare);
+                let Predictor { matrix, response, basis, coefficients, .. } = predictor;
+                matrix.fill(batch, &mut work.x, 1);
+                response.fill(batch, work.x.block.response_mut());
+                predictor.weighting.fill_roots(&matrix.layout, batch, work);
+                own.fill(
+                    &Surface { layout: &matrix.layout, basis, coefficients, response_shift: response.shift },
+                    *scale,
+                    work,
+                );
                 for (place, &row) in rows.iter().enumerate() {
-                    let (root, residual) = (work.roots.get(place).copied().unwrap_or(1.0), work.residuals[place]);
-                    let (weight, leverage) = (
-                        root * root * scale.robust_weight(root * residual),
-                        (root * root * work.spare[place]).min(1.0),
-                    );
-                    let standardized = scale.standardize(root * residual, leverage);
+                    let root = work.roots.get(place).copied().unwrap_or(1.0);
+                    let (leverage, standardized) = (own.leverages[place], own.standardized[place]);
                     let values = [
-                        fitted[place],
-                        residual,
-                        weight,
+                        own.fitted[place],
+                        own.residuals[place],
+                        root * root * scale.robust_weight(own.weighted[place]),
                         leverage,
                         scale.studentize(standardized, batch.origin(place)),
                         scale.cooks_distance(standardized, leverage),

@@ -3,7 +3,8 @@
 use super::rows::{RowFormat, RowWriter};
 use super::{Model, Outputs, Predictor};
 use crate::diagnostic::{Error, Note, Result, counted, figure, percent, quoted, some_of};
-use crate::formula::{Node, spell_name};
+use crate::formula::Node;
+use crate::name::spell_name;
 use crate::numeric::vector;
 use crate::runtime::Runtime;
 use crate::table::{Batch, Dialect, Input, Original, ReadOptions, Schema, Stream, find_column};
@@ -51,15 +52,9 @@ pub fn predict(
     let schema = model.schema.with_sources(inputs);
     let inverse =
         options.original_scale.then(|| Inverse::of(&model.groups.items[0].1.response.variable.node)).transpose()?;
-    let mut is_optional = vec![true; schema.columns.len()];
-    let required = model
-        .groups
-        .items
-        .iter()
-        .flat_map(|(_, predictor)| predictor.matrix.input_columns())
-        .chain(model.groups.columns.iter().copied());
-    required.for_each(|column| is_optional[column] = false);
-    let required: Vec<_> = (0..is_optional.len()).filter(|&column| !is_optional[column]).collect();
+    let required = model.required_columns();
+    let is_optional: Vec<_> =
+        (0..schema.columns.len()).map(|column| required.binary_search(&column).is_err()).collect();
     let stream = Stream::open(
         inputs,
         read_options,

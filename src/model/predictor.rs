@@ -5,7 +5,7 @@ use crate::bayes::Posterior;
 use crate::design::{Matrix, Response};
 use crate::diagnostic::Result;
 use crate::fit::{Fit, Weighting, Work};
-use crate::inference::{Covariance, CovarianceKind, Errors};
+use crate::inference::{Covariance, CovarianceKind, Uncertainty};
 use crate::numeric::distributions::t_multiplier;
 use crate::numeric::{Basis, Columns, Dependency, Extent, vector};
 use crate::table::{Batch, Sweep};
@@ -54,7 +54,7 @@ pub struct Outputs {
 
 impl Predictor {
     /// `sigma` is the standard deviation of a row of weight 1.
-    pub fn new(fit: &Fit, errors: &Errors, sigma: f64) -> Result<Self> {
+    pub fn new(fit: &Fit, errors: &Uncertainty, sigma: f64) -> Result<Self> {
         let (sample, solution) = (fit.sample, &fit.solution);
         let mut columns = sample.matrix.input_columns();
         columns.retain(|&column| !sample.table.schema.columns[column].kind.has_labels());
@@ -95,7 +95,7 @@ impl Predictor {
             coefficients: draws[..columns].iter().map(mean).collect(),
             estimates: posterior.draws[..columns].iter().map(mean).collect(),
             simulation: Some(Simulation::new(draws)),
-            ..Self::new(fit, &Errors::spherical(fit.sigma().powi(2), fit), fit.sigma())?
+            ..Self::new(fit, &Uncertainty::of(fit, CovarianceKind::Classical)?, fit.sigma())?
         })
     }
 

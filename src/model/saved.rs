@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::simulate::Simulation;
 use super::{Groups, Predictor};
-use crate::design::{Inputs, Matrix, MatrixSpec, Response, Study, VariableSpec, WeightKind, Weights};
+use crate::design::{Matrix, MatrixSpec, NeededColumns, Response, Role, Study, VariableSpec, WeightKind, Weights};
 use crate::diagnostic::{Error, Result, quoted, some_of};
 use crate::fit::{Link, Pilot, VarianceModel, Weighting};
 use crate::formula::Node;
@@ -167,7 +167,7 @@ impl SavedModel {
     }
 
     fn restore(self) -> Result<Model> {
-        let mut inputs = Inputs::default();
+        let mut inputs = NeededColumns::default();
         self.columns.iter().for_each(|column| _ = inputs.place(&Node::column(&column.name), column.mode));
         let is_sound = |column: &SavedColumn| {
             column.labels.is_sorted_by(|a, b| a < b)
@@ -236,8 +236,8 @@ fn labels_in_use<'a>(study: &'a Study, fits: &[(&[usize], &'a Predictor)]) -> Ve
 }
 
 impl SavedFit {
-    fn restore(self, known: Option<Arc<Weights>>, inputs: &mut Inputs, schema: &Schema) -> Result<Predictor> {
-        let matrix = Matrix::restore(&self.design, inputs, schema, false)?;
+    fn restore(self, known: Option<Arc<Weights>>, inputs: &mut NeededColumns, schema: &Schema) -> Result<Predictor> {
+        let matrix = Matrix::restore(&self.design, inputs, schema, Role::Model)?;
         let (layout, columns) = (&matrix.layout, matrix.layout.columns());
         require(columns > 0 && self.coefficients.len() == columns && self.estimates.len() == columns, "coefficients")?;
         require(
@@ -251,7 +251,7 @@ impl SavedFit {
         require(are_within(&self.dependencies, columns), "dependencies")?;
         require(self.ranges.iter().all(|range| range.0 < schema.columns.len()), "ranges")?;
         let model = self.variance_model.map(|saved| {
-            let matrix = Matrix::restore(&saved.design, inputs, schema, true)?;
+            let matrix = Matrix::restore(&saved.design, inputs, schema, Role::Variance)?;
             let needs_pilot = matrix.variables.iter().any(|variable| variable.node.uses_fitted());
             let has_pilot = saved.fitted.as_ref().map_or(!needs_pilot, |pilot| pilot.coefficients.len() == columns);
             require(
@@ -304,6 +304,16 @@ fn require(holds: bool, part: &str) -> Result<()> {
 }
 
 impl Model {
+    /// The columns without which there is no prediction, in ascending order.
+    pub fn required_columns(&self) -> Vec<usize> {
+        let terms = self.groups.items.iter().flat_map(|(_, predictor)| predictor.matrix.input_columns());
+        terms
+            .chain(self.groups.columns.iter().copied())
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect()
+    }
+
     /// For a message about a level that is not among them.
     pub fn describe_levels(&self) -> String {
         let labelled = self.schema.columns.iter().filter(|column| !column.labels.is_empty());

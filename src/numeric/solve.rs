@@ -11,7 +11,7 @@ use super::{Arrow, Basis, Coordinates, DoubleDouble, Layout, vector, vectorized}
 const MOST_INFLATION: f64 = 1e5;
 /// A column is collinear if what the others leave of it is under this share of the terms that cancelled.
 /// It covers data that was printed with 15 digits.
-pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
+const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
 pub struct Solution {
     pub basis: Basis,

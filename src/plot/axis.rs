@@ -86,7 +86,7 @@ impl Axis {
         let Extent { min, max } = self.extent;
         match &self.scale {
             Scale::Names(names) => {
-                names.iter().enumerate().map(|(place, name)| (-(place as f64), super::fitted(name, 18))).collect()
+                names.iter().enumerate().map(|(place, name)| (-(place as f64), super::truncated(name, 18))).collect()
             }
             Scale::Dates if let Some(ticks) = date_ticks(min, max, most) => ticks,
             _ => {

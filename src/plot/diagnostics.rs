@@ -65,32 +65,36 @@ fn zero_line(rows: &[Row], x: fn(&Row) -> f64) -> Layer {
 }
 
 fn against_fitted(title: &str, label: &str, rows: &[Row], y: fn(&Row) -> f64) -> Panel {
-    let layers = vec![cloud_of(rows, |row| (row.fitted, y(row))), zero_line(rows, |row| row.fitted)];
+    let point = |row: &Row| (row.fitted, y(row));
+    let layers = vec![cloud_of(rows, point), zero_line(rows, |row| row.fitted), trend(rows, point)];
     Panel::new(title, Axis::numbers("fitted value"), Axis::numbers(label), layers)
 }
 
 fn scale_location(rows: &[Row]) -> Panel {
     let point = |row: &Row| (row.fitted, row.standardized.abs().sqrt());
-    let mut sampled: Vec<_> =
-        rows.iter().filter(|row| row.is_in_even_sample && row.standardized.is_finite()).map(point).collect();
-    sampled.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    // The trend is the mean of each of several runs of rows, which never splits a tie.
-    let (least, mut runs) = (
-        sampled.len().div_ceil(((sampled.len() as f64).sqrt() / 2.0).clamp(3.0, 15.0) as usize),
-        Vec::<(f64, Point)>::new(),
-    );
-    for ties in sampled.chunk_by(|a, b| (a.0 - b.0).abs() <= 1e-12 * a.0.abs()) {
-        if runs.last().is_none_or(|run| run.0 >= least as f64) {
-            runs.push((0.0, (0.0, 0.0)));
-        }
-        let last = runs.len() - 1;
-        ties.iter()
-            .for_each(|point| runs[last] = (runs[last].0 + 1.0, (runs[last].1.0 + point.0, runs[last].1.1 + point.1)));
-    }
-    let trend = Layer::Line(runs.into_iter().map(|(count, (x, y))| (x / count, y / count)).collect(), Ink::Series(1));
     let mut y = Axis::numbers("√|standardized residual|");
     y.include(0.0);
-    Panel::new("Scale-location", Axis::numbers("fitted value"), y, vec![cloud_of(rows, point), trend])
+    Panel::new("Scale-location", Axis::numbers("fitted value"), y, vec![cloud_of(rows, point), trend(rows, point)])
+}
+
+/// Joins the means of several runs of rows. A run never splits a tie.
+fn trend(rows: &[Row], point: impl Fn(&Row) -> Point) -> Layer {
+    let mut points: Vec<_> =
+        rows.iter().filter(|row| row.is_in_even_sample).map(point).filter(|own| own.1.is_finite()).collect();
+    points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let least = points.len().div_ceil(((points.len() as f64).sqrt() / 2.0).clamp(3.0, 15.0) as usize);
+    let mut runs = Vec::<Vec<Point>>::new();
+    for ties in points.chunk_by(|a, b| (a.0 - b.0).abs() <= 1e-12 * a.0.abs()) {
+        match runs.last_mut() {
+            Some(run) if run.len() < least => run.extend(ties),
+            _ => runs.push(ties.to_vec()),
+        }
+    }
+    let mean = |run: &Vec<Point>| {
+        let (x, y) = run.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+        (x / run.len() as f64, y / run.len() as f64)
+    };
+    Layer::Line(runs.iter().map(mean).collect(), Ink::Series(1))
 }
 
 fn normal_quantiles(rows: &[Row]) -> Panel {

@@ -90,7 +90,7 @@ impl Panel {
 }
 
 /// `text` made safe and cut to at most `width` columns.
-fn fitted(text: &str, width: usize) -> String {
+fn truncated(text: &str, width: usize) -> String {
     use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
     let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     if text.width() <= width {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::diagnostic::Result;
 use crate::fit::{Fit, Work};
-use crate::inference::Scale;
+use crate::inference::{Influence, Scale};
 use crate::numeric::{Moments, vector};
 use crate::table::{Batch, Origin, Sweep};
 
@@ -35,31 +35,14 @@ pub struct Row {
 #[derive(Default)]
 struct Figures {
     work: Work,
-    fitted: Vec<f64>,
-    residuals: Vec<f64>,
-    standardized: Vec<f64>,
-    leverages: Vec<f64>,
+    rows: Influence,
     importances: Vec<f64>,
     priorities: Vec<f64>,
 }
 
 impl Figures {
     fn fill(&mut self, fit: &Fit, scale: Scale, batch: &mut Batch) {
-        let (sample, work) = (fit.sample, &mut self.work);
-        fit.weighting.load_residuals(sample, &fit.solution.coefficients, batch, work);
-        if fit.is_perfect() {
-            work.residuals.fill(0.0);
-        }
-        fit.orthonormalize(work);
-        work.q.row_squares(&mut self.leverages);
-        vector::combine(&mut self.leverages, &work.roots, |leverage, root| leverage * root * root);
-        work.x.block.combine(sample.layout(), &fit.solution.coefficients, sample.response.shift, &mut self.fitted);
-        self.residuals.clone_from(&work.residuals);
-        vector::combine(&mut self.residuals, &work.roots, |residual, root| residual / root);
-        self.standardized.clone_from(&work.residuals);
-        vector::combine(&mut self.standardized, &self.leverages, move |residual, leverage| {
-            scale.standardize(residual, leverage)
-        });
+        self.rows.fill_from(fit, scale, batch, &mut self.work);
     }
 
     /// `usual` has the moments of the fitted values and of the residuals. Distances are like squared z-scores,
@@ -68,12 +51,12 @@ impl Figures {
         let [fitted, residual] =
             usual.map(|own| (own.mean, Some(own.variance().recip()).filter(|per| per.is_finite()).unwrap_or(0.0)));
         let square = |value: f64, (mean, per_variance): (f64, f64)| (value - mean) * (value - mean) * per_variance;
-        self.importances.clone_from(&self.fitted);
-        vector::combine(&mut self.importances, &self.leverages, move |value, leverage| {
+        self.importances.clone_from(&self.rows.fitted);
+        vector::combine(&mut self.importances, &self.rows.leverages, move |value, leverage| {
             square(value, fitted).max((leverage - mean_leverage) * per_leverage)
         });
-        self.priorities.clone_from(&self.residuals);
-        vector::combine(&mut self.priorities, &self.standardized, move |value, own| {
+        self.priorities.clone_from(&self.rows.residuals);
+        vector::combine(&mut self.priorities, &self.rows.standardized, move |value, own| {
             square(value, residual).max(own * own)
         });
         vector::combine(&mut self.importances, &self.priorities, |across, up| {
@@ -95,7 +78,7 @@ fn uniform(seed: f64) -> f64 {
 pub fn pick_rows(fit: &Fit, scale: Scale, predictor: Option<usize>) -> Result<Vec<Row>> {
     let (table, mut glimpsed) = (&fit.sample.table, Figures::default());
     glimpsed.fill(fit, scale, &mut table.glimpse()?);
-    let usual = [Moments::of(&glimpsed.fitted), Moments::of(&glimpsed.residuals)];
+    let usual = [Moments::of(&glimpsed.rows.fitted), Moments::of(&glimpsed.rows.residuals)];
     let stride = if table.rows() <= 2 * SAMPLED { 1 } else { table.rows().div_ceil(SAMPLED) | 1 };
     let (count, rank) = (table.rows() as f64, fit.solution.rank() as f64);
     // The priority to beat only rises, so a thread that sees it late merely passes on a few rows too many.
@@ -103,7 +86,7 @@ pub fn pick_rows(fit: &Fit, scale: Scale, predictor: Option<usize>) -> Result<Ve
     let add = |rows: &mut Vec<Row>, own: &mut Figures, batch: &mut Batch| {
         own.fill(fit, scale, batch);
         own.rank(batch.origins(), usual, (rank / count, 1.5 * count / rank.sqrt()));
-        let x = predictor.map_or(&own.fitted[..], |column| batch.column(column));
+        let x = predictor.map_or(&own.rows.fitted[..], |column| batch.column(column));
         // A start that varies keeps the even sample from falling into step with the data.
         let (start, bar) =
             ((uniform(-batch.origins()[0]) * stride as f64) as usize % stride, f64::from_bits(bar.load(Relaxed)));
@@ -118,11 +101,11 @@ pub fn pick_rows(fit: &Fit, scale: Scale, predictor: Option<usize>) -> Result<Ve
         rows.extend(places.into_iter().map(|at| Row {
             origin: batch.origin(at),
             x: x[at],
-            fitted: own.fitted[at],
-            residual: own.residuals[at],
-            weighted_residual: own.work.residuals[at],
-            standardized: own.standardized[at],
-            leverage: own.leverages[at],
+            fitted: own.rows.fitted[at],
+            residual: own.rows.residuals[at],
+            weighted_residual: own.rows.weighted[at],
+            standardized: own.rows.standardized[at],
+            leverage: own.rows.leverages[at],
             weight: 1.0,
             is_in_even_sample: at % stride == start,
             importance: own.importances[at],

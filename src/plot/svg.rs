@@ -12,7 +12,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::axis::{Axis, Ticks};
 use super::cloud::{SHADES, marks};
-use super::{Figure, Ink, Layer, Panel, Point, fitted};
+use super::{Figure, Ink, Layer, Panel, Point, truncated};
 use crate::diagnostic::{Error, Result};
 
 /// plotters places things on whole units, so there are several to a point.
@@ -81,9 +81,9 @@ impl Figure {
         root.fill(&WHITE)?;
         let (top, body) = root.split_vertically(header);
         let room = root.dim_in_pixel().0 as i32 - 32 * UNITS;
-        top.draw_text(&fitted(&self.title, characters(room, 15)), &style(15, HPos::Left), (16 * UNITS, 20 * UNITS))?;
+        top.draw_text(&truncated(&self.title, characters(room, 15)), &style(15, HPos::Left), (16 * UNITS, 20 * UNITS))?;
         top.draw_text(
-            &fitted(&self.caption, characters(room, SMALL)),
+            &truncated(&self.caption, characters(room, SMALL)),
             &style(SMALL, HPos::Left).color(&RGBColor(90, 90, 90)),
             (16 * UNITS, 39 * UNITS),
         )?;
@@ -129,17 +129,17 @@ impl Figure {
             .draw()?;
         let (middle_x, middle_y) = (left + across / 2, top + up / 2);
         area.draw_text(
-            &fitted(&panel.title, characters(across + right, NORMAL)),
+            &truncated(&panel.title, characters(across + right, NORMAL)),
             &style(NORMAL, HPos::Left),
             (left, 17 * UNITS),
         )?;
         area.draw_text(
-            &fitted(&panel.x.label, characters(across, NORMAL)),
+            &truncated(&panel.x.label, characters(across, NORMAL)),
             &style(NORMAL, HPos::Center),
             (middle_x, height - 14 * UNITS),
         )?;
         let upright = style(NORMAL, HPos::Center).transform(FontTransform::Rotate270);
-        area.draw_text(&fitted(&panel.y.label, characters(up, NORMAL)), &upright, (18 * UNITS, middle_y))?;
+        area.draw_text(&truncated(&panel.y.label, characters(up, NORMAL)), &upright, (18 * UNITS, middle_y))?;
         self.draw_layers(panel, &chart.plotting_area().strip_coord_spec())
     }
 

@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Figure, Ink, Layer, Panel, Point, fitted};
+use super::{Figure, Ink, Layer, Panel, Point, truncated};
 
 /// Without colour, series are told apart by these.
 const MARKERS: [char; 6] = ['o', '*', '+', 'x', '#', '@'];
@@ -28,7 +28,7 @@ impl Figure {
     pub fn text(&self, width: usize, has_color: bool) -> String {
         let width = width.clamp(30, 240);
         let columns = (width / NARROWEST_PANEL).clamp(1, self.columns);
-        let mut lines = vec![fitted(&self.title, width), fitted(&self.caption, width)];
+        let mut lines = vec![truncated(&self.title, width), truncated(&self.caption, width)];
         let uses_markers = self.panels.len() == 1;
         if !self.legend.is_empty() && (uses_markers || has_color) {
             for (index, name) in self.legend.iter().enumerate() {
@@ -36,7 +36,7 @@ impl Figure {
                 lines.push(format!(
                     "{} {}",
                     paint(&sample, Some(Ink::Series(index)), has_color),
-                    fitted(name, width - 4)
+                    truncated(name, width - 4)
                 ));
             }
         }
@@ -70,7 +70,7 @@ fn draw(panel: &Panel, width: usize, height: usize, uses_markers: bool, has_colo
     };
     panel.layers.iter().for_each(|layer| canvas.add(layer, &shares, uses_markers));
     let pad = |text: &str| {
-        let text = fitted(text, width);
+        let text = truncated(text, width);
         format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
     };
     let mut lines = vec![pad(&panel.title), pad(&panel.y.label)];
@@ -78,7 +78,7 @@ fn draw(panel: &Panel, width: usize, height: usize, uses_markers: bool, has_colo
         let tick = y_ticks
             .iter()
             .find(|tick| canvas.dot(shares((panel.x.extent.min, tick.0))).is_some_and(|dot| dot.1 / 4 == row));
-        let label = tick.map_or_else(String::new, |tick| fitted(&tick.1, margin));
+        let label = tick.map_or_else(String::new, |tick| truncated(&tick.1, margin));
         let letter = |cell: &Cell| {
             cell.letter.or(char::from_u32(0x2800 + u32::from(cell.dots)).filter(|_| cell.dots != 0)).unwrap_or(' ')
         };

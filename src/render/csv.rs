@@ -15,6 +15,14 @@ impl Writer {
         Self(csv::Writer::from_writer(Vec::new()))
     }
 
+    /// A column of `--by` whose name is among `own` gains a closing `_`.
+    fn header(&mut self, group: &[(String, String)], own: &[&str]) -> csv::Result<()> {
+        let distinct =
+            |(name, _): &(String, _)| if own.contains(&name.as_str()) { format!("{name}_") } else { name.clone() };
+        let names: Vec<_> = group.iter().map(distinct).collect();
+        self.row(names.iter().map(String::as_str).chain(own.iter().copied()), &[])
+    }
+
     fn row<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>, numbers: &[f64]) -> csv::Result<()> {
         let mut buffer = zmij::Buffer::new();
         texts.into_iter().try_for_each(|text| self.0.write_field(&*as_text(text)))?;
@@ -44,12 +52,7 @@ pub fn table(entries: &[Entry]) -> Result<Vec<u8>> {
     let mut done = entries.iter().filter_map(|entry| Some((&entry.group, entry.outcome.done()?))).enumerate();
     let outcome = done.try_for_each(|(index, (group, report))| {
         if index == 0 {
-            let own = header(report);
-            let names: Vec<_> = group
-                .iter()
-                .map(|(name, _)| if own.contains(&name.as_str()) { format!("{name}_") } else { name.clone() })
-                .collect();
-            writer.row(names.iter().map(String::as_str).chain(own.iter().map(|name| &**name)), &[])?;
+            writer.header(group, &header(report))?;
         }
         let mut row = |texts: &[&str], numbers: &[f64]| {
             writer.row(group.iter().map(|own| own.1.as_str()).chain(texts.iter().copied()), numbers)
@@ -79,6 +82,8 @@ pub fn table(entries: &[Entry]) -> Result<Vec<u8>> {
                         own.ess_bulk,
                         own.ess_tail,
                         own.rhat,
+                        own.ci_low,
+                        own.ci_high,
                     ],
                 )
             }),
@@ -99,47 +104,43 @@ fn header(report: &Report) -> Vec<&'static str> {
         Report::Comparison(_) => [&["name"][..], &COEFFICIENT].concat(),
         Report::Test(_) => vec!["test", "statistic", "df", "p_value", "n"],
         Report::Bayes(_) => {
-            vec!["name", "mean", "se_mean", "sd", "q2_5", "q25", "q50", "q75", "q97_5", "ess_bulk", "ess_tail", "rhat"]
+            vec![
+                "name", "mean", "se_mean", "sd", "q2_5", "q25", "q50", "q75", "q97_5", "ess_bulk", "ess_tail", "rhat",
+                "ci_low", "ci_high",
+            ]
         }
         Report::Columns(_) => vec!["name", "type", "missing", "min", "max", "n_levels"],
     }
 }
 
-/// The layout of R's `posterior::draws_df`. `draws` has, for each entry, a column for each parameter and
-/// then `lp__` and `divergent__`. A group has empty cells for the parameters that only others have.
-pub fn draws_csv(entries: &[Entry], draws: &[&[Vec<f64>]]) -> Result<Vec<u8>> {
-    let fits: Vec<_> =
-        entries
-            .iter()
-            .zip(draws)
-            .filter_map(|(entry, draws)| {
-                if let Report::Bayes(bayes) = entry.outcome.done()? { Some((entry, bayes, draws)) } else { None }
-            })
-            .collect();
+/// The layout of R's `posterior::draws_df`. A group has empty cells for the parameters that only others have.
+pub fn draws_csv(entries: &[Entry]) -> Result<Vec<u8>> {
+    let fits: Vec<_> = entries
+        .iter()
+        .filter_map(|entry| match entry.outcome.done()? {
+            Report::Bayes(bayes) => Some((entry, bayes, bayes.kept_draws.as_ref()?)),
+            _ => None,
+        })
+        .collect();
     let mut names = Vec::new();
-    for parameter in fits.iter().flat_map(|fit| &fit.1.parameters) {
+    for parameter in fits.iter().flat_map(|(_, bayes, _)| &bayes.parameters) {
         names.extend((!names.contains(&parameter.name.as_str())).then_some(parameter.name.as_str()));
     }
-    let (mut writer, groups) =
-        (Writer::new(), entries.iter().take(1).flat_map(|entry| &entry.group).map(|own| own.0.as_str()));
-    let outcome = writer
-        .row(
-            groups.chain([".chain", ".iteration", ".draw"]).chain(names.iter().copied()).chain(["lp__", "divergent__"]),
-            &[],
-        )
-        .and_then(|()| {
-            fits.iter().try_for_each(|(entry, bayes, draws)| {
-                let places = names.iter().map(|name| bayes.parameters.iter().position(|own| own.name == *name));
-                let places: Vec<_> = places.chain([Some(draws.len() - 2), Some(draws.len() - 1)]).collect();
-                (0..bayes.chains * bayes.draws).try_for_each(|draw| {
-                    let counters = [draw / bayes.draws + 1, draw % bayes.draws + 1, draw + 1].map(|count| count as f64);
-                    let values = places.iter().map(|place| place.map_or(f64::NAN, |place| draws[place][draw]));
-                    writer.row(
-                        entry.group.iter().map(|own| own.1.as_str()),
-                        &counters.into_iter().chain(values).collect::<Vec<_>>(),
-                    )
-                })
-            })
-        });
+    let own = [&[".chain", ".iteration", ".draw"], &names[..], &["lp__", "divergent__"]].concat();
+    let mut writer = Writer::new();
+    let outcome = writer.header(entries.first().map_or(&[], |entry| &entry.group), &own).and_then(|()| {
+        for (entry, bayes, draws) in &fits {
+            let places: Vec<_> =
+                names.iter().map(|name| bayes.parameters.iter().position(|own| own.name == *name)).collect();
+            for draw in 0..draws.log_densities.len() {
+                let counters = [draw / bayes.draws + 1, draw % bayes.draws + 1, draw + 1].map(|count| count as f64);
+                let values = places.iter().map(|place| place.map_or(f64::NAN, |place| draws.parameters[place][draw]));
+                let sampler = [draws.log_densities[draw], f64::from(draws.is_divergent[draw])];
+                let numbers: Vec<_> = counters.into_iter().chain(values).chain(sampler).collect();
+                writer.row(entry.group.iter().map(|(_, label)| label.as_str()), &numbers)?;
+            }
+        }
+        Ok(())
+    });
     writer.finish(outcome)
 }

@@ -2,6 +2,7 @@
 
 mod csv;
 mod document;
+mod loose_notes;
 mod markup;
 mod numbers;
 mod plain;
@@ -9,8 +10,9 @@ mod r;
 mod summary;
 
 pub use csv::draws_csv;
+pub use loose_notes::{hypothesis_tests, loose_notes};
 
-use crate::diagnostic::{Error, Note, Result, counted, printable};
+use crate::diagnostic::{Error, Result, printable};
 use crate::plot::Figure;
 use crate::report::{Entry, Outcome, Report};
 use document::Item;
@@ -92,28 +94,4 @@ fn for_terminal(entry: &Entry, style: &Style) -> String {
 /// The explanations alone, for a format that cannot hold them.
 pub fn explanations(entries: &[Entry]) -> String {
     plain::text(entries.iter().flat_map(document::explanation))
-}
-
-/// Each kind of note once, however many groups have it.
-pub fn loose_notes(entries: &[Entry]) -> Vec<String> {
-    let mut kinds: Vec<(Note, &Entry, usize, bool)> = Vec::new();
-    for entry in entries {
-        let failure = if let Outcome::Failed { error } = &entry.outcome {
-            Some(Note::new("failed", format!("No fit: {error}.")))
-        } else {
-            None
-        };
-        for note in entry.outcome.done().map_or(&[][..], Report::notes).iter().chain(&failure) {
-            match kinds.iter_mut().find(|kind| kind.0.code == note.code && !std::ptr::eq(kind.1, entry)) {
-                Some((first, _, count, is_same)) => (*count, *is_same) = (*count + 1, *is_same && first == note),
-                None => kinds.push((note.clone(), entry, 1, true)),
-            }
-        }
-    }
-    let line = |(note, entry, count, is_same): (Note, &Entry, usize, bool)| match count {
-        _ if count == entries.len() && is_same => note.message,
-        1 => format!("{}: {}", entry.group_title(), note.message),
-        _ => format!("{}, and likewise {}: {}", entry.group_title(), counted(count - 1, "other group"), note.message),
-    };
-    kinds.into_iter().map(line).collect()
 }

@@ -1,6 +1,6 @@
 //! Numbers with the digits that statsmodels and R give them.
 
-use crate::diagnostic::significant;
+use crate::diagnostic::{significant, significant_padded};
 
 /// statsmodels' cell with `places` decimals, except that nothing but zero prints as zero.
 pub fn cell(value: f64, places: usize) -> String {
@@ -8,17 +8,17 @@ pub fn cell(value: f64, places: usize) -> String {
     match value.abs() {
         0.0 => "0".to_owned(),
         1e-4..1e4 if plain.contains(|c| matches!(c, '1'..='9')) => plain,
-        _ => significant(value, places, false),
+        _ => significant(value, places),
     }
 }
 
 pub fn fixed(value: f64, places: usize) -> String {
-    if value.abs() < 1e15 { format!("{value:.places$}") } else { significant(value, 4, false) }
+    if value.abs() < 1e15 { format!("{value:.places$}") } else { significant(value, 4) }
 }
 
 /// C's `%#.{digits}g`.
 pub fn general(value: f64, digits: usize) -> String {
-    significant(value, digits, true)
+    significant_padded(value, digits)
 }
 
 /// For a paper, where 0.000 would be wrong.

@@ -1,7 +1,7 @@
 //! A fit in the layout of R's `summary(lm)`.
 
 use super::Style;
-use super::document::{Table, extras, listed, statistic_name};
+use super::document::{Listed, Table, extras, listed, statistic_name};
 use super::numbers::{p_value, r_p_values, round, together};
 use super::plain::aligned;
 use crate::diagnostic::{counted, printable, significant};
@@ -13,7 +13,7 @@ pub fn summary(fit: &FitReport, style: &Style) -> String {
     let heading = if fit.is_weighted() { "Weighted Residuals:" } else { "Residuals:" };
     let mut lines = vec![
         "Call:".to_owned(),
-        format!("{}(formula = {})", fit.model, printable(&fit.formula)),
+        format!("{}(formula = {})", fit.model.name(), printable(&fit.formula)),
         String::new(),
         heading.to_owned(),
     ];
@@ -26,7 +26,7 @@ pub fn summary(fit: &FitReport, style: &Style) -> String {
     for (title, table, below) in extras(fit, style, p_value) {
         lines.extend([format!("{title}:")].into_iter().chain(aligned(&table, 1)).chain(below).chain([String::new()]));
     }
-    let short = |value: f64| significant(value, DIGITS, false);
+    let short = |value: f64| significant(value, DIGITS);
     lines.push(format!(
         "Residual standard error: {} on {} degrees of freedom",
         together(&[fit.sigma], DIGITS)[0],
@@ -65,8 +65,10 @@ fn quantiles(fit: &FitReport) -> Vec<String> {
 /// R's `printCoefmat()`.
 fn coefficients(fit: &FitReport, style: &Style) -> Vec<String> {
     let entries = listed(fit, style);
+    let shown: Vec<_> =
+        entries.iter().filter_map(|entry| if let Listed::Shown(place) = entry { Some(*place) } else { None }).collect();
     let column = |figure: fn(&Coefficient) -> f64| {
-        entries.iter().flatten().map(|&place| figure(&fit.coefficients[place])).collect::<Vec<_>>()
+        shown.iter().map(|&place| figure(&fit.coefficients[place])).collect::<Vec<_>>()
     };
     let both = [column(|own| own.estimate), column(|own| own.std_error)].concat();
     let least = both.iter().map(|value| value.abs()).filter(|&size| size > 0.0).fold(f64::INFINITY, f64::min);
@@ -74,9 +76,9 @@ fn coefficients(fit: &FitReport, style: &Style) -> Vec<String> {
     let both = together(&both.iter().map(|&value| round(value, places)).collect::<Vec<_>>(), DIGITS);
     let statistics = together(&column(|own| round(own.t, DIGITS as i32 - 1)), DIGITS);
     let p_values = r_p_values(&column(|own| own.p_value), DIGITS - 1);
-    let mut shown = 0..;
-    let row = |entry: &Result<usize, String>| match (entry, entry.is_ok().then(|| shown.next()).flatten()) {
-        (&Ok(place), Some(at)) => {
+    let row = |entry: &Listed| match entry {
+        &Listed::Shown(place) => {
+            let at = shown.partition_point(|&earlier| earlier < place);
             let own = &fit.coefficients[place];
             let stars = [(0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, ".")]
                 .into_iter()
@@ -87,7 +89,7 @@ fn coefficients(fit: &FitReport, style: &Style) -> Vec<String> {
                 .map(String::from)
                 .into()
         }
-        _ => entry.clone().err().into_iter().collect(),
+        Listed::Gap(text) => vec![text.clone()],
     };
     let name = statistic_name(fit);
     let header = ["", "Estimate", "Std. Error", &format!("{name} value"), &format!("Pr(>|{name}|)"), ""];

@@ -3,11 +3,11 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::Style;
-use super::document::{Table, coefficient_table, extras, listed, norm_name};
+use super::document::{Table, extras, main_table, norm_name};
 use super::numbers::{fixed, general};
 use super::plain::{WIDTH, wrapped};
 use crate::diagnostic::printable;
-use crate::report::FitReport;
+use crate::report::{CovarianceKind, FitReport};
 
 /// The least width of each column of a coefficient table, as in statsmodels.
 const WIDTHS: [usize; 7] = [10, 11, 11, 11, 11, 12, 12];
@@ -16,11 +16,7 @@ type Pairs = Vec<(&'static str, String)>;
 
 pub fn summary(fit: &FitReport, style: &Style) -> String {
     let p_value = |p| fixed(p, 3);
-    let main = coefficient_table(
-        fit,
-        listed(fit, style).into_iter().map(|entry| entry.map(|place| &fit.coefficients[place])),
-        p_value,
-    );
+    let main = main_table(fit, style, p_value);
     let extras = extras(fit, style, p_value);
     let mut widths = WIDTHS;
     for row in [&main]
@@ -45,7 +41,7 @@ pub fn summary(fit: &FitReport, style: &Style) -> String {
     };
     let title = format!(
         "{} Regression Results",
-        if fit.robust.is_some() { "Robust Linear Model".to_owned() } else { fit.model.to_uppercase() }
+        if fit.robust.is_some() { "Robust Linear Model".to_owned() } else { fit.model.name().to_uppercase() }
     );
     let mut lines = vec![format!("{title:^width$}"), thick.clone()];
     lines.extend(side_by_side(&top, width).into_iter().chain([thick.clone()]).chain(table(&main)));
@@ -87,12 +83,14 @@ fn side_by_side((left, right): &(Pairs, Pairs), width: usize) -> Vec<String> {
 
 fn overview(fit: &FitReport) -> (Pairs, Pairs) {
     let covariance = match fit.cov_type {
-        "nonrobust" | "fixed scale" | "cluster" => fit.cov_type.to_owned(),
-        initials => initials.to_uppercase(),
+        word @ (CovarianceKind::Classical | CovarianceKind::FixedScale | CovarianceKind::Cluster) => {
+            word.name().to_owned()
+        }
+        initials => initials.name().to_uppercase(),
     };
     let mut left = vec![
         ("Dep. Variable:", printable(&fit.response).into_owned()),
-        ("Model:", fit.model.to_uppercase()),
+        ("Model:", fit.model.name().to_uppercase()),
         ("Method:", if fit.robust.is_some() { "IRLS" } else { "Least Squares" }.to_owned()),
         ("No. Observations:", fit.n.to_string()),
         ("Df Residuals:", fit.df_resid.to_string()),

@@ -5,14 +5,40 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{Meaning, Quantity};
 use crate::diagnostic::Note;
 use crate::fit::{Method, Norm};
+use crate::inference::CovarianceKind;
+
+/// The level at which sentences call a result significant.
+pub const SIGNIFICANCE: f64 = 0.05;
+/// statsmodels' threshold for a footnote.
+pub const LARGE_CONDITION: f64 = 1000.0;
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Model {
+    Ols,
+    Wls,
+    Fwls,
+    Rlm,
+}
+
+impl Model {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ols => "ols",
+            Self::Wls => "wls",
+            Self::Fwls => "fwls",
+            Self::Rlm => "rlm",
+        }
+    }
+}
 
 /// A fit and its summary.
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct FitReport {
-    /// ols, wls, fwls or rlm.
-    pub model: &'static str,
+    pub model: Model,
     pub formula: String,
     pub response: String,
     /// The rows fitted.
@@ -22,7 +48,8 @@ pub struct FitReport {
     pub df_model: usize,
     pub df_resid: usize,
     /// nonrobust, fixed scale, hc0 to hc3, hac, cluster, or h1 for rlm.
-    pub cov_type: &'static str,
+    #[schemars(with = "String")]
+    pub cov_type: CovarianceKind,
     pub level: f64,
     pub coefficients: Vec<Coefficient>,
     /// Weighted for a weighted fit, and about zero if the model has no constant.
@@ -62,6 +89,9 @@ pub struct FitReport {
     /// The terms with many coefficients, and which those are.
     #[serde(skip)]
     pub long_terms: Vec<(String, Range<usize>)>,
+    /// Whether weighting moved an estimate further than chance would, which a right formula does not allow.
+    #[serde(skip)]
+    pub is_formula_suspect: bool,
     /// What the response and each coefficient stand for, if an explanation was asked for.
     #[serde(skip)]
     pub meanings: Option<(Quantity, Vec<Meaning>)>,
@@ -70,6 +100,15 @@ pub struct FitReport {
 impl FitReport {
     pub fn is_weighted(&self) -> bool {
         self.weights.is_some() || self.variance.is_some()
+    }
+
+    /// The correlation of neighbouring residuals that Durbin-Watson implies, if it is beyond chance.
+    pub fn autocorrelation(&self) -> Option<f64> {
+        Some(1.0 - self.residuals.durbin_watson / 2.0).filter(|own| own.abs() * (self.n as f64).sqrt() > 1.96)
+    }
+
+    pub fn assumes_independence(&self) -> bool {
+        !matches!(self.cov_type, CovarianceKind::Hac(_) | CovarianceKind::Cluster)
     }
 }
 
@@ -114,7 +153,7 @@ pub struct VarianceTest {
 impl VarianceTest {
     /// At 5%.
     pub fn rejects(&self) -> bool {
-        self.p_value < 0.05
+        self.p_value < SIGNIFICANCE
     }
 }
 
@@ -175,56 +214,4 @@ pub struct Outlier {
     /// In units of `sigma`.
     pub scaled_residual: f64,
     pub weight: f64,
-}
-
-/// A numeric variable, in terms of what it was made from.
-#[derive(Clone, PartialEq)]
-pub struct Quantity {
-    pub name: String,
-    pub step: Step,
-}
-
-/// What one unit of a variable is.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Step {
-    Unit,
-    /// A unit, counted from the mean.
-    Centered,
-    Day,
-    StandardDeviation,
-    /// The natural logarithm of the base.
-    Log(f64),
-    /// From false to true.
-    Truth,
-}
-
-/// What a coefficient stands for. `given` says where the variables that it interacts with are held.
-#[derive(Clone)]
-pub enum Meaning {
-    Intercept,
-    Slope {
-        of: Quantity,
-        given: Vec<String>,
-    },
-    /// One of several terms made from the same column.
-    Curve {
-        column: String,
-    },
-    Level {
-        variable: String,
-        level: String,
-        reference: Option<String>,
-        given: Vec<String>,
-    },
-    /// The slope at some levels, or with `references` its difference from the slope at those.
-    SlopeAt {
-        of: Quantity,
-        levels: String,
-        references: Option<String>,
-    },
-    /// The difference that `parts` make together, in the rows where `within` holds.
-    Interaction {
-        parts: Vec<String>,
-        within: Vec<String>,
-    },
 }

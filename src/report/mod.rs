@@ -1,19 +1,28 @@
 //! Results as plain values: the JSON contract, and all that rendering may know. A figure that is
 //! undefined is NaN here and null in JSON.
 
+mod bayes;
+mod columns;
+mod compare;
 mod fit;
-mod others;
+mod meaning;
+mod variance_test;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use crate::fit::{Method, Norm};
+pub use crate::inference::{CovarianceKind, Variant};
+pub use crate::table::{Kind, Mark, format_days};
+pub use bayes::{BayesReport, Draws, Parameter};
+pub use columns::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
+pub use compare::{Compared, Comparison};
 pub use fit::{
-    Coefficient, FitReport, Hypothesis, Meaning, Outlier, Quantity, Residuals, RobustReport, Step, Tested,
+    Coefficient, FitReport, Hypothesis, LARGE_CONDITION, Model, Outlier, Residuals, RobustReport, SIGNIFICANCE, Tested,
     VarianceCoefficient, VarianceReport, VarianceTest,
 };
-pub use others::{
-    BayesReport, ColumnReport, ColumnsReport, Compared, Comparison, LevelCount, Parameter, SourceReport, TestReport,
-};
+pub use meaning::{Meaning, Quantity, Step};
+pub use variance_test::TestReport;
 
 use crate::diagnostic::Note;
 

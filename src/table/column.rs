@@ -36,7 +36,7 @@ pub struct Tally {
     pub places: u8,
 }
 
-/// What a cell's text always stands for in this column.
+/// What a cell's text stands for in this column.
 #[derive(Clone, Copy)]
 enum Meaning {
     /// A label's code, or NaN for a blank.
@@ -47,6 +47,11 @@ enum Meaning {
     Date {
         days: f64,
         is_doubtful: bool,
+    },
+    Number {
+        value: f64,
+        places: u8,
+        doubt: Option<Doubt>,
     },
 }
 
@@ -126,28 +131,24 @@ impl<'a> ColumnReader<'a> {
                     continue;
                 }
                 let meaning = match self.remembered.get(&cells.piece.buffer, span) {
-                    Some(meaning) => Ok(meaning),
+                    Some(meaning) => meaning,
                     None => self.interpret(cells, row),
                 };
                 match meaning {
-                    Ok(Meaning::Code { code, is_word }) => {
+                    Meaning::Code { code, is_word } => {
                         scratch.codes[row] = code;
                         self.tally.words += usize::from(is_word);
                         self.tally.has_missing |= !is_word;
                         others += 1;
                     }
-                    Ok(Meaning::Date { days, is_doubtful }) => {
+                    Meaning::Date { days, is_doubtful } => {
                         scratch.set(row, days, is_doubtful.then_some(Doubt::DayFirst));
                         dates += 1;
                     }
-                    Err(number) => {
+                    Meaning::Number { value, places: own, doubt } => {
                         self.is_wrapped |= is_wrapped(raw);
-                        places = places.max(number.places.min(u8::MAX.into()) as u8);
-                        scratch.set(
-                            row,
-                            number.value,
-                            if let Shows::Perhaps(mark) = number.mark { Some(mark.into()) } else { None },
-                        );
+                        places = places.max(own);
+                        scratch.set(row, value, doubt);
                     }
                 }
             }
@@ -201,8 +202,7 @@ impl<'a> ColumnReader<'a> {
         self.evidence.record(sign, Origin::new(cells.source, cells.rows.line(cells.piece, row)), text);
     }
 
-    /// A number is returned as the error: there are too many different ones to remember.
-    fn interpret(&mut self, cells: &Cells, row: usize) -> Result<Meaning, Number> {
+    fn interpret(&mut self, cells: &Cells, row: usize) -> Meaning {
         let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
         let content = unquote(raw);
         let blank = Meaning::Code { code: f64::NAN, is_word: false };
@@ -215,7 +215,9 @@ impl<'a> ColumnReader<'a> {
             Ok((_, Cell::Number(number))) if self.missing_numbers.contains(&number.value) => blank,
             Ok((_, Cell::Number(number))) if self.mode == Mode::Detect => {
                 self.record_number(cells, row, &number);
-                return Err(number);
+                // There are too many different numbers to remember.
+                let doubt = if let Shows::Perhaps(mark) = number.mark { Some(mark.into()) } else { None };
+                return Meaning::Number { value: number.value, places: number.places.min(u8::MAX.into()) as u8, doubt };
             }
             Ok((text, Cell::Date(date))) if self.mode == Mode::Detect => {
                 self.look_for(cells, Sign::Date, || Some(row));
@@ -230,7 +232,7 @@ impl<'a> ColumnReader<'a> {
                     Meaning::Date { days: date.days, is_doubtful: date.order == Shows::Perhaps(DateOrder::DayFirst) };
                 // Days recur and are worth remembering; timestamps seldom do.
                 if date.days.fract() != 0.0 {
-                    return Ok(meaning);
+                    return meaning;
                 }
                 meaning
             }
@@ -243,13 +245,14 @@ impl<'a> ColumnReader<'a> {
                 };
                 self.record(cells, row, sign);
                 let code = self.labels.code(if self.mode == Mode::LowercaseLabel { name.to_lowercase() } else { name });
-                let code =
-                    code.inspect_err(|_| self.record(cells, row, Sign::OtherLabel)).unwrap_or_else(|shared| shared);
+                if code == self.labels.other() {
+                    self.record(cells, row, Sign::OtherLabel);
+                }
                 Meaning::Code { code: code.into(), is_word: cell != Cell::Placeholder }
             }
         };
         self.remembered.insert(&cells.piece.buffer, cells.rows.span(row, self.place), meaning);
-        Ok(meaning)
+        meaning
     }
 
     fn record_number(&mut self, cells: &Cells, row: usize, number: &Number) {

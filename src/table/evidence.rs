@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::cell::{Marks, resembles_date};
 use super::{DateOrder, Kind, Mark, Origin, ReadOptions, Spelling};
 use crate::diagnostic::{Error, Result, quoted};
-use crate::formula::spell_name;
+use crate::name::spell_name;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sign {

@@ -23,14 +23,18 @@ impl Labels {
         Self { codes: Mutex::new(labels.iter().cloned().zip(0..).collect()), most: labels.len() }
     }
 
-    /// The label's code; or, as the error, the code that all share once there is no more room.
-    pub fn code(&self, label: String) -> Result<u32, u32> {
+    /// The code that new labels share once there is no more room.
+    pub fn other(&self) -> u32 {
+        self.most as u32
+    }
+
+    pub fn code(&self, label: String) -> u32 {
         let mut codes = self.lock();
         let next = codes.len() as u32;
         if codes.len() < self.most {
-            Ok(*codes.entry(label).or_insert(next))
+            *codes.entry(label).or_insert(next)
         } else {
-            codes.get(&label).copied().ok_or(self.most as u32)
+            codes.get(&label).copied().unwrap_or(self.other())
         }
     }
 

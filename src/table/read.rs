@@ -14,7 +14,7 @@ use super::text::{Cutter, Dialect, find_column};
 use super::totals::{self, Sheet};
 use super::{Column, DateOrder, Input, Kind, Mark, Mode, Origin, ReadOptions, Request, Schema, Spelling, Table};
 use crate::diagnostic::{Error, Note, Result, quoted, some_of};
-use crate::formula::spell_name;
+use crate::name::spell_name;
 use crate::runtime::{Runtime, Shelf, Store};
 
 /// Inputs whose first header has been read.

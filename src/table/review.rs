@@ -1,7 +1,7 @@
 //! Follows an input's odd rows in file order, and decides which are errors and which are left out.
 
-use super::text::{Dialect, Fault, Findings, Problem, Remark};
-use super::totals::{Candidate, MOST_CANDIDATES};
+use super::text::{Candidate, Dialect, Fault, Findings, Problem, Remark};
+use super::totals::MOST_CANDIDATES;
 use crate::diagnostic::{Note, Result, counted, quoted, some_of};
 
 const EXAMPLES: usize = 5;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{assert_holds, assert_refused, csv_rows, json, note, number, text};
+use crate::support::{assert_holds, assert_refused, csv_rows, json, note, number, table, text};
 
 #[test]
 fn flat_priors_give_a_t_posterior_about_the_weighted_fit() {
@@ -96,4 +96,20 @@ fn a_prior_that_conflicts_with_the_data_finds_the_true_mode() {
             "{prior}: {slope}"
         );
     }
+}
+
+#[test]
+fn a_column_called_sigma_is_kept_apart_from_the_parameter() {
+    let data = table("sigma,y", 40, |row| format!("{row},{}", 10 * row + row % 3));
+    let draws = csv_rows(&text(&["bayes", "y ~ sigma", "--save-draws=-", "--prior=sigma=normal(5,0.01)"], data));
+    assert_holds(&draws[0], &json!({"`sigma`": 10, "sigma": 5}), 0.05, "draw");
+}
+
+#[test]
+fn the_explanation_agrees_with_the_warnings_and_the_table_has_the_level() {
+    let out = text(&["bayes", "y ~ x", "cone.csv", "--draws=50", "--explain", "--level=0.8"], "");
+    assert!(
+        out.contains("effective sample size is under") && out.contains("Follow the notes") && out.contains("[10%"),
+        "{out}"
+    );
 }

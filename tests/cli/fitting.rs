@@ -140,7 +140,7 @@ fn a_collapsed_variance_names_the_term_and_a_way_out() {
 fn mistakes_are_named_with_their_fix() {
     for (arguments, status, words) in [
         (&["ols", "price ~ siez"][..], 1, &["  price ~ siez\n          ^^^^", "did you mean size?"][..]),
-        (&["ols", "price ~ ln(size)"], 2, &["did you mean log()?"]),
+        (&["ols", "price ~ ln(size)"], 2, &["is log()"]),
         (&["ols", "price ~ size / 100"], 2, &["I(size/100)"]),
         (&["ols", "price ~ log(age)"], 1, &["log(age) is infinite, where age is 0", "--where 'age > 0'"]),
         (&["ols", "price ~ sqrt(district)"], 1, &["a number is needed"]),

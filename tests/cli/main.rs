@@ -1,5 +1,6 @@
 //! csvreg as its users meet it, through the command line.
 
+mod advice;
 mod bayes;
 mod examples;
 mod fitting;

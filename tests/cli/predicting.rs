@@ -202,3 +202,32 @@ fn a_file_is_read_ahead_for_what_its_last_line_settles() {
     std::fs::write(&file, table("x;id", 80_000, |_| "3.202;1".to_owned()) + "1.234,5;2\n").unwrap();
     assert_holds(&csv_rows(&text(&["predict", &model.path, &file], ""))[0]["fit"], &json!(3202), 1e-9, "first row");
 }
+
+#[test]
+fn a_totals_row_is_left_out_or_named() {
+    let model = save(&["ols", "y ~ x"], "x,y\n1,2\n2,5\n3,6\n4,9\n");
+    let rows = |count: usize| {
+        table("g,x,y", count, |row| format!("SD,{},2", row % 2)) + &format!("Total,{},{}\n", count / 2, 2 * count)
+    };
+    let short = format!("{}.csv", model.path);
+    std::fs::write(&short, rows(6)).unwrap();
+    let (out, notes) = both(&["predict", &model.path, &short], "");
+    assert!(csv_rows(&out).len() == 6 && notes.contains("totals row") && notes.contains("on the 6 rows"), "{notes}");
+    let long = finish(command(&["predict", &model.path]), rows(18_000));
+    assert_eq!(long.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&long.stderr).contains("line 18002 (\"Total\")"));
+    assert_eq!(csv_rows(&text(&["predict", &model.path, "--keep-totals"], rows(18_000))).len(), 18_001);
+}
+
+#[test]
+fn each_typed_row_must_be_whole() {
+    let model = save(&["ols", "price ~ size + age", "homes.csv"], "");
+    assert_refused(&["predict", &model.path, "--at=size=90", "--at=age=3"], "", 1, &["needs age", "one whole row"]);
+}
+
+#[test]
+fn one_group_s_failure_leaves_the_other_s_rows_alone() {
+    let data = "g,x,y,w\na,1,2,-1\nb,1,2,0\nb,2,3,1\nb,3,7,1\nb,4,8,1\n";
+    let rows = csv_rows(&text(&["wls", "y ~ x", "--weights=w", "--by=g", "--augment=-"], data));
+    assert_eq!(rows.iter().map(|row| row["fitted"].is_null()).collect::<Vec<_>>(), [true, true, false, false, false]);
+}

@@ -1,10 +1,12 @@
 //! What one cell says, judged on its own. Where that leaves a doubt, the rest of the file settles it.
 
+mod aggregate;
 mod date;
 mod number;
 
 use unicode_normalization::UnicodeNormalization;
 
+pub use aggregate::{Aggregate, aggregate, is_totals_label};
 pub use date::{Date, DateOrder, days_since_epoch, format_days, resembles_date, resembles_season, swap_day_and_month};
 pub use number::{Mark, Marks, Number, regrouped};
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::scan::is_line_end;
 use super::{Dialect, Fault, Index, Piece, Problem, Record, unquote};
-use crate::table::cell::Cell;
-use crate::table::totals::{Candidate, is_totals_label};
+use crate::table::ReadOptions;
+use crate::table::cell::{Cell, aggregate, is_totals_label};
 
 /// A row of words that is a footnote if no data follows it.
 #[derive(Debug, Clone)]
@@ -16,6 +16,28 @@ pub struct Remark {
     pub is_row: bool,
     /// Whether it reads as a sentence, and not as what is left of a row.
     pub is_prose: bool,
+}
+
+/// A row that is labelled like a total.
+#[derive(Debug, Clone)]
+pub struct Candidate {
+    pub line: u64,
+    pub label: String,
+}
+
+impl Candidate {
+    pub fn new(line: u64, raw_label: &[u8]) -> Self {
+        Self { line, label: String::from_utf8_lossy(&unquote(raw_label)).trim().to_owned() }
+    }
+
+    /// A label that the question or the model names as a level never marks a totals row.
+    pub fn is_allowed(&self, options: &ReadOptions, levels: &[String]) -> bool {
+        !options.keep_totals && !levels.contains(&self.label)
+    }
+
+    pub fn has_known_label(&self) -> bool {
+        aggregate(self.label.as_bytes()).is_some()
+    }
 }
 
 /// What a piece holds besides plain rows. Whether these matter depends on the rest of the file.

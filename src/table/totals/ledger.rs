@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::words::{Figure, figure};
 use super::{Candidate, MOST_CANDIDATES};
 use crate::numeric::{Extent, Moments, vector};
+use crate::table::cell::{Aggregate, aggregate};
 
 /// Some rows, column by column.
 #[derive(Clone)]
@@ -14,7 +14,7 @@ struct Rows(Vec<(Moments, Extent)>);
 #[derive(Clone, Copy)]
 struct Claim {
     /// `None` for a label that is not a known word.
-    figure: Option<Figure>,
+    figure: Option<Aggregate>,
     /// Whether no ordinary row follows it.
     is_closing: bool,
 }
@@ -56,18 +56,18 @@ impl Rows {
             values.iter().zip(&self.0).filter(|(value, column)| !value.is_nan() && column.0.count > 0.0)
         {
             let is = |figure| equals(figure, value, moments, extent, claim.is_closing);
-            let may_be_sum = matches!(claim.figure, Some(Figure::Sum) | None);
+            let may_be_sum = matches!(claim.figure, Some(Aggregate::Sum) | None);
             // A sum that lies outside several numbers is no coincidence.
-            telling += usize::from(may_be_sum && is(Figure::Sum) && moments.count >= 4.0 && extent.excludes(value));
+            telling += usize::from(may_be_sum && is(Aggregate::Sum) && moments.count >= 4.0 && extent.excludes(value));
             checked += 1;
             // A row labelled Total often averages its rates.
-            matched += usize::from(is(claim.figure.unwrap_or(Figure::Sum)) || (may_be_sum && is(Figure::Mean)));
+            matched += usize::from(is(claim.figure.unwrap_or(Aggregate::Sum)) || (may_be_sum && is(Aggregate::Mean)));
         }
         match claim.figure {
             None => telling >= 2 && matched == checked,
             // One row bears out only its own copy.
             Some(figure) if self.0.iter().all(|column| column.0.count < 2.0) => {
-                figure == Figure::Sum && matched >= 2 && matched == checked
+                figure == Aggregate::Sum && matched >= 2 && matched == checked
             }
             Some(_) => telling > 0 || (matched > 0 && 3 * matched >= 2 * checked),
         }
@@ -75,7 +75,7 @@ impl Rows {
 }
 
 /// Whether `value` is the `figure` of some numbers, as far as the digits that it shows can tell.
-fn equals(figure: Figure, value: f64, moments: &Moments, extent: &Extent, is_closing: bool) -> bool {
+fn equals(figure: Aggregate, value: f64, moments: &Moments, extent: &Extent, is_closing: bool) -> bool {
     let Moments { count, mean, .. } = *moments;
     let shown = (0..12).map(|places| 10_f64.powi(places)).find(|scale| (value * scale).round() / scale == value);
     let (exact, deviation) = (1e-9 * value.abs(), if count > 1.0 { moments.variance().sqrt() } else { 0.0 });
@@ -83,15 +83,15 @@ fn equals(figure: Figure, value: f64, moments: &Moments, extent: &Extent, is_clo
     // In mid-table, a rating called "Average" could be near the mean by chance.
     let slack = if is_closing { rounding } else { rounding.min(0.1 * deviation + exact) };
     match figure {
-        Figure::Sum => (value - count * mean).abs() <= rounding.max(1e-3 * value.abs()),
-        Figure::Mean => (value - mean).abs() <= slack,
-        Figure::Deviation => {
+        Aggregate::Sum => (value - count * mean).abs() <= rounding.max(1e-3 * value.abs()),
+        Aggregate::Mean => (value - mean).abs() <= slack,
+        Aggregate::Deviation => {
             [deviation, deviation * (1.0 - 1.0 / count).sqrt()].iter().any(|sd| (value - sd).abs() <= slack)
         }
-        Figure::Min => value == extent.min,
-        Figure::Max => value == extent.max,
-        Figure::Count => value == count,
-        Figure::Other => false,
+        Aggregate::Min => value == extent.min,
+        Aggregate::Max => value == extent.max,
+        Aggregate::Count => value == count,
+        Aggregate::Other => false,
     }
 }
 
@@ -148,7 +148,7 @@ impl Ledger {
         let (count, none) = (self.values.len(), Rows::new(self.between[0].0.len()));
         let closing = self.between.iter().rposition(|rows| !rows.is_empty()).unwrap_or(0);
         let claim = |place: usize| Claim {
-            figure: figure(self.candidates[place].label.as_bytes()),
+            figure: aggregate(self.candidates[place].label.as_bytes()),
             is_closing: place >= closing,
         };
         let mut ordinary = none.clone();
@@ -180,14 +180,15 @@ impl Ledger {
             .zip(&verdicts)
             .for_each(|(row, &yes)| *votes.entry(&row.label).or_default() += if yes { 1 } else { -1 });
         // Someone called Max may well have the highest marks, so only sums and means vouch for themselves.
-        let vouches =
-            |place: usize| verdicts[place] && matches!(claim(place).figure, Some(Figure::Sum | Figure::Mean) | None);
+        let vouches = |place: usize| {
+            verdicts[place] && matches!(claim(place).figure, Some(Aggregate::Sum | Aggregate::Mean) | None)
+        };
         let first = (closing..count).find(|&place| vouches(place));
         let has_company = first.is_some() || verdicts[closing..].iter().filter(|&&yes| yes).count() > 1;
         let is_total = |&place: &usize| match claim(place) {
             Claim { is_closing: true, figure } if has_company => {
                 verdicts[place]
-                    || figure == Some(Figure::Other)
+                    || figure == Some(Aggregate::Other)
                     || (figure.is_some() && first.is_some_and(|first| first < place))
             }
             _ => vouches(place) && votes[&self.candidates[place].label] > 0,

@@ -1,8 +1,8 @@
 //! A short input, in which every cell can be a label and every column can bear a total out.
 
-use super::{Candidate, Ledger, words};
+use super::{Candidate, Ledger};
 use crate::table::Mark;
-use crate::table::cell::{Cell, Shows, regrouped};
+use crate::table::cell::{Cell, Shows, aggregate, regrouped};
 use crate::table::text::{Dialect, Piece, Rows, unquote};
 
 pub struct Sheet<'a> {
@@ -35,7 +35,7 @@ impl<'a> Sheet<'a> {
             };
             let label = (0..self.dialect.names.len())
                 .map(|column| self.cell(row, column))
-                .find(|cell| cell.last().is_some_and(|last| !last.is_ascii_digit()) && words::figure(cell).is_some());
+                .find(|cell| cell.last().is_some_and(|last| !last.is_ascii_digit()) && aggregate(cell).is_some());
             Some(Candidate::new(line, label.or_else(unknown)?))
         };
         self.lines.iter().take_while(|&&line| line <= self.last_data_line).enumerate().filter_map(labelled).collect()

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Figure {
+pub enum Aggregate {
     Sum,
     Mean,
     Min,
@@ -16,21 +16,21 @@ pub enum Figure {
     Other,
 }
 
-const WORDS: [(Figure, &str); 7] = [
+const WORDS: [(Aggregate, &str); 7] = [
     (
-        Figure::Sum,
+        Aggregate::Sum,
         "total totals totale totales totaal totalt totaux tot subtotal sub eindtotaal grand sum sums summe summa somme suma soma \
          gesamt gesamtergebnis gesamtsumme ergebnis insgesamt all overall Итого Всего 合計 合计 总计 計",
     ),
     (
-        Figure::Mean,
+        Aggregate::Mean,
         "average averages avg mean means mittelwert durchschnitt moyenne promedio media gemiddelde Среднее 平均",
     ),
-    (Figure::Min, "min minimum"),
-    (Figure::Max, "max maximum"),
-    (Figure::Count, "count"),
-    (Figure::Deviation, "sd std stdev stddev deviation"),
-    (Figure::Other, "median mode variance range"),
+    (Aggregate::Min, "min minimum"),
+    (Aggregate::Max, "max maximum"),
+    (Aggregate::Count, "count"),
+    (Aggregate::Deviation, "sd std stdev stddev deviation"),
+    (Aggregate::Other, "median mode variance range"),
 ];
 
 /// A bit for the first three bytes of each of [`WORDS`].
@@ -54,15 +54,18 @@ const fn row(first: u8, second: u8) -> usize {
 }
 
 /// By the last such word in a short label, so that "Grand Mean" is a mean.
-pub fn figure(label: &[u8]) -> Option<Figure> {
-    static FIGURES: LazyLock<HashMap<&[u8], Figure>> = LazyLock::new(|| {
-        WORDS.iter().flat_map(|&(figure, words)| words.split(' ').map(move |word| (word.as_bytes(), figure))).collect()
+pub fn aggregate(label: &[u8]) -> Option<Aggregate> {
+    static AGGREGATES: LazyLock<HashMap<&[u8], Aggregate>> = LazyLock::new(|| {
+        WORDS
+            .iter()
+            .flat_map(|&(aggregate, words)| words.split(' ').map(move |word| (word.as_bytes(), aggregate)))
+            .collect()
     });
     let mut lowered = [0; 40];
     let lowered = lowered.get_mut(..label.len())?;
     lowered.iter_mut().zip(label).for_each(|(own, byte)| *own = byte.to_ascii_lowercase());
     let words = lowered.rsplit(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
-    words.filter(|word| starts_a_word(word)).find_map(|word| FIGURES.get(word).copied())
+    words.filter(|word| starts_a_word(word)).find_map(|word| AGGREGATES.get(word).copied())
 }
 
 /// A test that is cheap enough for every row of a long file: it looks only at labels that start like one
@@ -75,7 +78,7 @@ pub fn is_totals_label(label: &[u8]) -> bool {
     let ends_a_word = end.last_chunk().is_some_and(|last: &[u8; 4]| {
         matches!(&(u32::from_ne_bytes(*last) | 0x2020_2020).to_ne_bytes(), b"otal" | b"rage")
     });
-    (starts_a_word(start) || ends_a_word || is_wrapping(start.first())) && figure(label).is_some()
+    (starts_a_word(start) || ends_a_word || is_wrapping(start.first())) && aggregate(label).is_some()
 }
 
 #[inline(always)]

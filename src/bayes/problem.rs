@@ -1,0 +1,212 @@
+//! A sample and priors as a density over whitened coordinates, centred on a point estimate.
+
+use std::f64::consts::SQRT_2;
+use std::sync::Arc;
+
+use super::Prior;
+use super::density::{Density, Parameter};
+use super::likelihood::Likelihood;
+use super::propriety::{refuse_collinear, refuse_exact_fit, refuse_exact_groups};
+use crate::design::{Sample, Side};
+use crate::diagnostic::{Error, Result};
+use crate::fit::{Fit, Link, Maximum, Pilot, VarianceModel, Weighting, maximize};
+use crate::formula::find_coefficient;
+use crate::numeric::{Basis, Layout, vector};
+
+/// The names that stand beside the parameters' in a file of draws.
+const SAMPLER_NAMES: [&str; 5] = [".chain", ".iteration", ".draw", "lp__", "divergent__"];
+
+/// Everything that the sampler needs.
+pub struct Problem<'a> {
+    pub fit: Fit<'a>,
+    pub names: Vec<String>,
+    pub density: Density,
+    /// The coefficients of the shifted columns, for predicting.
+    pub shifted: Vec<Parameter>,
+    /// What the density leaves out of `lp__`.
+    pub constant: f64,
+}
+
+/// The place of one regression's coefficients among all the coordinates.
+struct Placement<'a> {
+    layout: &'a Layout,
+    basis: &'a Basis,
+    /// The posterior standard deviation along each of the basis's directions, roughly.
+    spread: f64,
+    first: usize,
+    dimension: usize,
+}
+
+impl Placement<'_> {
+    fn parameter(&self, center: f64, direction: &[f64]) -> Parameter {
+        let mut slopes = vec![0.0; self.dimension];
+        vector::add_scaled(&mut slopes[self.first..], self.spread, direction);
+        Parameter { center, slopes, is_log: false, prior: None }
+    }
+
+    fn as_written(&self, estimates: &[f64]) -> Vec<Parameter> {
+        let direction = |column| self.basis.of_estimates(self.layout, &[(column, 1.0)]).rest;
+        (0..self.layout.columns()).map(|column| self.parameter(estimates[column], &direction(column))).collect()
+    }
+
+    fn shifted(&self, coefficients: &[f64]) -> Vec<Parameter> {
+        (0..self.layout.columns()).map(|column| self.parameter(coefficients[column], self.basis.row(column))).collect()
+    }
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(sample: &'a Sample<'a>, priors: &[Prior]) -> Result<Self> {
+        // Proper priors may well make these posteriors proper, but the sampler's coordinates come from the fit.
+        let improper = |error: Error| match priors {
+            [] => error.because("the posterior is improper"),
+            _ => error.because("the data alone must determine the model, whatever the priors"),
+        };
+        let start = Fit::new(sample, Weighting::given(sample))?;
+        let names = sample.matrix.labels(&sample.table.schema);
+        let means = names.len();
+        refuse_collinear(&start.solution, &names).map_err(improper)?;
+        refuse_exact_fit(&start, priors.is_empty() && sample.study.variance.is_none()).map_err(improper)?;
+        let mut problem = match &sample.study.variance {
+            Some(side) => {
+                Self::with_modelled_variance(maximize_variance(&start, side).map_err(improper)?, names, improper)?
+            }
+            None => Self::with_constant_variance(start, names),
+        };
+        problem.tell_names_apart(means);
+        problem.assign_priors(priors, means)?;
+        if let Some(model) = &problem.fit.weighting.model
+            && problem.density.parameters[means + 1..].iter().any(|parameter| parameter.prior.is_none())
+        {
+            refuse_exact_groups(&problem.fit, model)?;
+        }
+        Ok(problem)
+    }
+
+    fn with_constant_variance(fit: Fit<'a>, mut names: Vec<String>) -> Self {
+        let (solution, means, sigma) = (&fit.solution, names.len(), fit.sigma());
+        let (rows, df) = (fit.sample.rows() as f64, fit.df_resid() as f64);
+        let mean = Placement {
+            layout: fit.sample.layout(),
+            basis: &solution.basis,
+            spread: sigma,
+            first: 0,
+            dimension: means + 1,
+        };
+        let step = (2.0 * df).sqrt().recip();
+        let last = |center: f64, slope: f64, is_log| Parameter {
+            center,
+            slopes: [vec![0.0; means], vec![slope]].concat(),
+            is_log,
+            prior: None,
+        };
+        let mut parameters = mean.as_written(&solution.estimates);
+        let mut shifted = mean.shifted(&solution.coefficients);
+        names.push("sigma".to_owned());
+        parameters.push(last(sigma.ln(), step, true));
+        shifted.push(last(2.0 * sigma.ln(), 2.0 * step, false));
+        let density = Density { likelihood: Likelihood::Constant { rows, df, step }, parameters };
+        Self { fit, names, density, shifted, constant: -(rows - 1.0) * sigma.ln() }
+    }
+
+    fn with_modelled_variance(
+        maximum: Maximum<'a>,
+        mut names: Vec<String>,
+        improper: impl Fn(Error) -> Error,
+    ) -> Result<Self> {
+        let Maximum { fit, model, information, .. } = maximum;
+        let (layout, solution, means) = (&model.matrix.layout, &fit.solution, names.len());
+        names.extend(model.matrix.labels(&fit.sample.table.schema).iter().map(|label| format!("variance:{label}")));
+        refuse_collinear(&information, &names[means..]).map_err(improper)?;
+        let dimension = names.len();
+        let mean = Placement { layout: fit.sample.layout(), basis: &solution.basis, spread: 1.0, first: 0, dimension };
+        let variance = Placement { layout, basis: &information.basis, spread: SQRT_2, first: means, dimension };
+        let mut parameters = mean.as_written(&solution.estimates);
+        let mut shifted = mean.shifted(&solution.coefficients);
+        parameters.extend(variance.as_written(&model.estimates()));
+        shifted.extend(variance.shifted(&model.coefficients));
+        let log_variances: f64 = (0..layout.columns())
+            .map(|column| information.column_sum(layout, column) * model.coefficients[column])
+            .sum();
+        let density = Density { likelihood: Likelihood::modelled(&fit, &model, &information.basis)?, parameters };
+        Ok(Self { fit, names, density, shifted, constant: -0.5 * log_variances })
+    }
+
+    /// A column that is itself called sigma, or the like, goes by its name in backticks.
+    fn tell_names_apart(&mut self, means: usize) {
+        let (own, others) = self.names.split_at_mut(means);
+        for name in own.iter_mut().filter(|name| others.contains(name) || SAMPLER_NAMES.contains(&name.as_str())) {
+            *name = format!("`{name}`");
+        }
+    }
+
+    /// A prior by name wins over `*`, in whichever order they were given.
+    fn assign_priors(&mut self, priors: &[Prior], means: usize) -> Result<()> {
+        let (general, named): (Vec<_>, Vec<_>) = priors.iter().partition(|prior| prior.name == "*");
+        for prior in general {
+            self.density.parameters[..means]
+                .iter_mut()
+                .for_each(|parameter| parameter.prior = Some(prior.distribution));
+        }
+        for prior in named {
+            self.density.parameters[find_coefficient(&prior.name, &self.names)?].prior = Some(prior.distribution);
+        }
+        Ok(())
+    }
+}
+
+fn maximize_variance<'a>(start: &Fit<'a>, side: &Side) -> Result<Maximum<'a>> {
+    let pilot = side.uses_fitted().then(|| Pilot::beside(start)).transpose()?;
+    let mut model = VarianceModel::new(side, start.sample, Link::LogVariance, pilot.map(Arc::new))?;
+    Arc::make_mut(&mut model.matrix).forgo_lead();
+    maximize(start, model)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bayes::transform::{Target, Transform};
+    use crate::design::Question;
+    use crate::formula::{parse_formula, parse_terms};
+    use crate::runtime::{Progress, Runtime};
+    use crate::table::{Input, ReadOptions};
+
+    #[test]
+    fn gradients_match_finite_differences() {
+        let input = [Input::Text("cone".to_owned(), include_bytes!("../../testdata/cone.csv").to_vec())];
+        let shaped = ["*=student_t(3,0,500)", "x=normal(90,2)"];
+        for (variance, priors) in [
+            (None, &[][..]),
+            (None, &shaped),
+            (None, &["sigma=cauchy(0,100)", "*=exponential(0.01)"]),
+            (Some("log(x)"), &[]),
+            (Some("x + log(x)"), &["variance:x=exponential(50)", "Intercept=cauchy(0,10)"]),
+        ] {
+            let (formula, variance) =
+                (parse_formula("y ~ x").unwrap(), variance.map(|terms| parse_terms(terms).unwrap()));
+            let question = Question { formula, variance, weights: None, filter: None, by: Vec::new(), cluster: None };
+            let study = question
+                .read(&input, &ReadOptions::default(), &Runtime::new(Some(1), None, Progress::hidden()), false)
+                .unwrap();
+            let sample = study.sample(&study.table, |_, _| false).unwrap();
+            let problem =
+                Problem::new(&sample, &priors.iter().map(|prior| prior.parse().unwrap()).collect::<Vec<_>>()).unwrap();
+            let transform = Transform::choose(&problem.density).unwrap();
+            let mut target = Target::new(&problem.density, &transform);
+            let point = &[0.7, -1.3, 0.4, 1.1, -0.6][..target.dimension()];
+            let (mut gradient, mut unused) = (point.to_vec(), point.to_vec());
+            target.log_density(point, &mut gradient).unwrap();
+            for (index, slope) in gradient.iter().enumerate() {
+                let mut height = |step: f64| {
+                    let mut moved = point.to_vec();
+                    moved[index] += step;
+                    target.log_density(&moved, &mut unused).unwrap()
+                };
+                let difference = (height(1e-5) - height(-1e-5)) / 2e-5;
+                assert!(
+                    (difference - slope).abs() < 1e-6 * (1.0 + slope.abs()),
+                    "{priors:?}, {index}: {difference} against {slope}"
+                );
+            }
+        }
+    }
+}

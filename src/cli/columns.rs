@@ -1,0 +1,21 @@
+//! Runs `columns`.
+
+use super::arguments::Columns;
+use super::options::inputs;
+use super::show::show;
+use crate::analysis::describe_columns;
+use crate::diagnostic::Result;
+use crate::render::{Format, Style};
+use crate::report::{Entry, Outcome, Report};
+use crate::runtime::Progress;
+
+impl Columns {
+    pub fn run(self) -> Result<()> {
+        let runtime = self.machine.runtime(Progress::on_terminal());
+        let report = describe_columns(&inputs(&self.files)?, &self.reading.options(), &runtime);
+        runtime.progress.finish();
+        let entry =
+            Entry { group: Vec::new(), outcome: Outcome::Done(Report::Columns(report?)), explanation: Vec::new() };
+        show(&[entry], None, &Style { format: if self.json { Format::Json } else { self.format }, is_full: true })
+    }
+}

@@ -1,0 +1,59 @@
+//! Tips for a wrong command line, where the nearest spelling would lead the wrong way.
+
+use clap::CommandFactory;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+
+use super::arguments::Arguments;
+use crate::diagnostic::some_of;
+
+const ROBUST: &str = "for errors that allow unequal variance use --cov hc3; Stata's robust is --cov hc1";
+
+/// Words from R, statsmodels, pandas and Stata, and what they are here.
+const HABITS: [(&str, &str); 12] = [
+    ("robust --robust --vce --vcov --cov-type --cov_type --se", ROBUST),
+    ("cluster clustered", "for clustered errors use --cluster COL"),
+    ("lm reg regress regression fit", "the command is ols: csvreg ols 'y ~ x' data.csv"),
+    ("glm logit probit poisson lmer", "csvreg fits linear models only; the plain one is ols"),
+    ("gls", "csvreg fwls estimates the variance, and csvreg wls takes weights that you know"),
+    ("--sep --separator -d", "the separator is usually found by itself; --delimiter sets it"),
+    ("--data --file --input", "name the file after the formula, with no option before it"),
+    ("--formula", "write the formula after the command, with no option before it"),
+    ("--subset --filter --if --query", "to fit some rows use --where"),
+    ("--alpha --conf --confidence", "the coverage of the intervals is --level, such as --level 0.9"),
+    ("--output --out -o", "redirect the result with > FILE; --save, --augment and --plot write the other outputs"),
+    ("--no-intercept --noconstant", "add - 1 to the formula"),
+];
+
+pub fn improve(mut error: clap::Error) -> clap::Error {
+    let context = match error.kind() {
+        ErrorKind::UnknownArgument => ContextKind::InvalidArg,
+        ErrorKind::InvalidSubcommand => ContextKind::InvalidSubcommand,
+        ErrorKind::InvalidValue if text(&error, ContextKind::InvalidArg).starts_with("--cov") => {
+            ContextKind::InvalidValue
+        }
+        _ => return error,
+    };
+    let given = text(&error, context);
+    let habit = HABITS.iter().find(|(words, _)| words.split(' ').any(|word| word == given)).map(|habit| habit.1);
+    let unnamed = given.contains('~').then_some("a command goes before the formula: csvreg ols 'y ~ x' data.csv");
+    if let Some(tip) = habit.or(unnamed).map(str::to_owned).or_else(|| owners(given)) {
+        for guess in [ContextKind::SuggestedArg, ContextKind::SuggestedValue, ContextKind::SuggestedSubcommand] {
+            error.remove(guess);
+        }
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
+fn text(error: &clap::Error, context: ContextKind) -> &str {
+    if let Some(ContextValue::String(text)) = error.get(context) { text } else { "" }
+}
+
+/// Says which commands have an option that was given to one that does not.
+fn owners(given: &str) -> Option<String> {
+    let (long, mut command) = (given.strip_prefix("--")?, Arguments::command());
+    command.build();
+    let has_it = |own: &&clap::Command| own.get_arguments().any(|option| option.get_long() == Some(long));
+    let owners = some_of(command.get_subcommands().filter(has_it).map(clap::Command::get_name), 10);
+    (!owners.is_empty()).then(|| format!("{given} belongs after one of these commands: {owners}"))
+}

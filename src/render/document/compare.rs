@@ -1,0 +1,46 @@
+//! The layout of `compare`.
+
+use super::{Item, Listed, Table, listed};
+use crate::diagnostic::counted;
+use crate::render::Style;
+use crate::render::numbers::{cell, fixed, p_value};
+use crate::report::{Comparison, CovarianceKind, FitReport, Model};
+
+pub fn items(report: &Comparison, style: &Style) -> Vec<Item> {
+    let Some((_, ols)) = report.done().next() else { return Vec::new() };
+    let row = |label: &str, figure: &dyn Fn(&str, &FitReport) -> String| {
+        [label.to_owned()].into_iter().chain(report.done().map(|(name, fit)| figure(name, fit))).collect()
+    };
+    // The robust columns share everything with OLS but its errors.
+    let own = |label: &str, figure: &dyn Fn(&FitReport) -> String| {
+        row(label, &|_, fit| {
+            if fit.model == Model::Ols && fit.cov_type != CovarianceKind::Classical {
+                String::new()
+            } else {
+                figure(fit)
+            }
+        })
+    };
+    let mut rows = Vec::new();
+    for entry in listed(ols, style) {
+        match entry {
+            Listed::Shown(place) => rows.extend([
+                row(&ols.coefficients[place].term, &|_, fit| format!("{} ", cell(fit.coefficients[place].estimate, 4))),
+                row("", &|_, fit| format!("({})", cell(fit.coefficients[place].std_error, 4))),
+            ]),
+            Listed::Gap(gap) => rows.push(vec![gap]),
+        }
+    }
+    rows.extend([
+        own("Log-likelihood", &|fit| fixed(fit.log_likelihood, 2) + " "),
+        own("AIC", &|fit| fixed(fit.aic, 1) + " "),
+        own("R², original scale", &|fit| fixed(fit.r_squared_original, 4) + " "),
+        own("Breusch-Pagan p", &|fit| fit.breusch_pagan.map_or_else(String::new, |test| p_value(test.p_value) + " ")),
+    ]);
+    let header = row("", &|name, _| name.to_uppercase() + " ");
+    vec![
+        Item::Heading(format!("Estimators compared: {}", ols.formula)),
+        Item::Text(format!("{}. Standard errors are in parentheses.", counted(ols.n, "row"))),
+        Item::Table(Table { header, ..Table::new(&[], rows) }),
+    ]
+}

@@ -1,0 +1,53 @@
+//! What a coefficient stands for, as far as an explanation needs to know.
+
+/// A numeric variable, in terms of what it was made from.
+#[derive(Clone, PartialEq)]
+pub struct Quantity {
+    pub name: String,
+    pub step: Step,
+}
+
+/// What one unit of a variable is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Unit,
+    /// A unit, counted from the mean.
+    Centered,
+    Day,
+    StandardDeviation,
+    /// The natural logarithm of the base.
+    Log(f64),
+    /// From false to true.
+    Truth,
+}
+
+/// What a coefficient stands for. `given` says where the variables that it interacts with are held.
+#[derive(Clone)]
+pub enum Meaning {
+    Intercept,
+    Slope {
+        of: Quantity,
+        given: Vec<String>,
+    },
+    /// One of several terms made from the same column.
+    Curve {
+        column: String,
+    },
+    Level {
+        variable: String,
+        level: String,
+        reference: Option<String>,
+        given: Vec<String>,
+    },
+    /// The slope at some levels, or with `references` its difference from the slope at those.
+    SlopeAt {
+        of: Quantity,
+        levels: String,
+        references: Option<String>,
+    },
+    /// The difference that `parts` make together, in the rows where `within` holds.
+    Interaction {
+        parts: Vec<String>,
+        within: Vec<String>,
+    },
+}

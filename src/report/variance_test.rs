@@ -1,0 +1,26 @@
+//! The result of `bptest`.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::VarianceTest;
+use crate::diagnostic::Note;
+use crate::inference::Variant;
+
+/// A test for unequal error variance.
+#[derive(Serialize, JsonSchema)]
+pub struct TestReport {
+    pub test: Variant,
+    #[serde(flatten)]
+    pub result: VarianceTest,
+    pub n: usize,
+    pub n_dropped: usize,
+    pub formula: String,
+    /// What the squared residuals were regressed on.
+    pub terms: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weights: Option<String>,
+    /// The result at 5%, in a sentence.
+    pub verdict: String,
+    pub notes: Vec<Note>,
+}

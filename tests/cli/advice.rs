@@ -1,0 +1,78 @@
+//! Notes and tips that keep a newcomer from the wrong analysis.
+
+use serde_json::json;
+
+use crate::support::{Random, assert_holds, assert_refused, both, json, note, table, text};
+
+#[test]
+fn habits_from_other_programs_get_the_right_tip() {
+    for (formula, option, status, words) in [
+        ("price ~ size", "--cov=robust", 2, "--cov hc3"),
+        ("price ~ size", "--sep=,", 2, "--delimiter"),
+        ("price ~ size", "--weights=age", 2, "wls"),
+        ("price ~ size", "--cluster=age,district", 1, "one-way"),
+        ("price ~ size", "--where=age %in% c(1,2)", 2, "g == 1 | g == 2"),
+        ("price ~ size + (1 | district)", "--json", 2, "--cluster"),
+        ("price ~ i.age", "--json", 1, "C(age)"),
+        ("price ~ lag(size)", "--json", 2, "column of the file"),
+        ("price ~ homes$size", "--json", 2, "without data$"),
+        ("price ~ poly(size, 2, raw=FALSE)", "--json", 2, "plain powers"),
+        ("\"sale price\" ~ size", "--json", 2, "`sale price`"),
+    ] {
+        assert_refused(&["ols", formula, "homes.csv", option], "", status, &[words]);
+    }
+    assert_refused(&["lm", "price ~ size"], "", 2, &["the command is ols"]);
+    assert_refused(&["price ~ size"], "", 2, &["csvreg ols"]);
+}
+
+#[test]
+fn weighting_that_moves_the_estimates_casts_doubt_on_the_formula_and_seldom_otherwise() {
+    let mut random = Random(11);
+    let mut doubts = |bend: f64| {
+        let data = table("g,x,y", 100 * 120, |row| {
+            let x = random.uniform(1.0, 10.0);
+            format!("{},{x},{}", row % 100, 5.0 + x + bend * x * x + 0.1 * x * x * random.normal())
+        });
+        text(&["fwls", "y ~ x", "--by=g", "--json"], data).matches("formula_suspect").count()
+    };
+    let (straight, curved) = (doubts(0.0), doubts(1.0));
+    assert!(straight <= 5 && curved >= 50, "{straight} and {curved} of 100");
+}
+
+#[test]
+fn dependence_between_rows_is_pointed_out_until_it_is_allowed_for() {
+    let data = table("g,x,y", 200, |row| format!("{},{},{}", row / 20, row % 20, (row / 20 * 7) % 10 + row % 3));
+    assert!(note(&json(&["ols", "y ~ x"], &data), "dependent_rows").is_some());
+    assert!(note(&json(&["ols", "y ~ x", "--cluster=g"], &data), "dependent_rows").is_none());
+    let absorbed = json(&["ols", "y ~ x + C(g)", "--cluster=g"], &data);
+    assert!(note(&absorbed, "no_cluster_variation").unwrap().contains("levels of g"));
+}
+
+#[test]
+fn a_whole_term_is_tested_as_all_its_coefficients() {
+    let test = |hypothesis: &str| {
+        json(&["ols", "price ~ size + district", "homes.csv", "--hypothesis", hypothesis], "")["hypothesis"].clone()
+    };
+    assert_eq!(test("district"), test("district[T.harbour], district[T.hills]"));
+    let aside = both(&["ols", "price ~ district", "homes.csv", "--hypothesis=district", "--format=csv"], "").1;
+    assert!(aside.contains("Joint Wald test"), "{aside}");
+}
+
+#[test]
+fn groups_share_a_note_only_if_its_words_are_the_same() {
+    let data = table("g,x,y", 30, |row| {
+        format!("{},{row},{}", row % 3, if [0, 1, 2, 5].contains(&row) { "NA".into() } else { (row * row).to_string() })
+    });
+    let notes = both(&["ols", "y ~ x", "--by=g", "--format=csv"], data).1;
+    assert!(
+        notes.contains("g = 0 and 1 other group: Left out 1 row") && notes.contains("g = 2: Left out 2 rows"),
+        "{notes}"
+    );
+}
+
+#[test]
+fn an_exact_fit_still_counts_its_clusters_and_lags() {
+    let data = table("g,x,y", 12, |row| format!("{},{row},{}", row % 3, 2 * row));
+    assert_holds(&json(&["ols", "y ~ x", "--cluster=g"], &data), &json!({"clusters": 3}), 0.0, "clusters");
+    assert_holds(&json(&["ols", "y ~ x", "--lags=3"], &data), &json!({"lags": 3}), 0.0, "lags");
+}
