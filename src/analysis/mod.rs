@@ -46,6 +46,7 @@ pub struct Analysis {
     pub keeps_draws: bool,
     pub draws_figure: bool,
     pub explains: bool,
+    pub shows_quartiles: bool,
 }
 
 /// What is kept of one group's fit besides its report.

@@ -75,7 +75,7 @@ pub struct Summary<'a> {
 impl<'a> Summary<'a> {
     pub fn new(context: &'a Context<'a>, estimator: Estimator<'a>) -> Result<Self> {
         let (fit, sample) = (estimator.fit(), estimator.fit().sample);
-        let residuals = ResidualSummary::of(fit)?;
+        let residuals = ResidualSummary::of(fit, context.analysis.shows_quartiles)?;
         let explained = match estimator {
             Estimator::LeastSquares(_) => {
                 Some(residuals.explained.map_or_else(|| test_variance(fit, None, Variant::Koenker), Ok)?)

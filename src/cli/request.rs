@@ -122,6 +122,7 @@ impl Job {
                 keeps_scale: false,
                 keeps_draws: false,
                 draws_figure: presentation.plot.is_some() || format == Format::Html,
+                shows_quartiles: matches!(format, Format::Json | Format::R),
                 explains: presentation.explain || format == Format::Html,
             },
             inputs: inputs(&model.files)?,

@@ -46,7 +46,8 @@ impl Sums {
 }
 
 impl ResidualSummary {
-    pub fn of(fit: &Fit) -> Result<Self> {
+    /// The quartiles need every residual kept, so without `with_quartiles` they are NaN.
+    pub fn of(fit: &Fit, with_quartiles: bool) -> Result<Self> {
         let sample = fit.sample;
         let per_unit = (sample.rows() as f64 / fit.solution.residual_squares).sqrt();
         let new = || Sums { screen: Screen::new(fit), ..Sums::default() };
@@ -56,7 +57,9 @@ impl ResidualSummary {
             if fit.is_perfect() {
                 residuals.fill(0.0);
             }
-            sums.values.extend_from_slice(residuals);
+            if with_quartiles {
+                sums.values.extend_from_slice(residuals);
+            }
             sums.extent.merge(Extent::of(residuals));
             if !work.roots.is_empty() {
                 sums.response.merge(Moments::of(work.x.block.response()));
@@ -80,9 +83,10 @@ impl ResidualSummary {
             all.log_weights += some.log_weights;
             all.unweighted_squares += some.unweighted_squares;
             all.screen.iter_mut().zip(some.screen).for_each(|(all, some)| all.merge(some));
-            series.extend(&some.values)
+            if with_quartiles { series.extend(&some.values) } else { Ok(()) }
         })?;
-        let (quartiles, moments) = (series.quantiles(&[0.25, 0.5, 0.75])?, all.moments);
+        let quartiles = if with_quartiles { series.quantiles(&[0.25, 0.5, 0.75])? } else { vec![f64::NAN; 3] };
+        let moments = all.moments;
         Ok(Self {
             quantiles: [all.extent.min, quartiles[0], quartiles[1], quartiles[2], all.extent.max],
             moments,

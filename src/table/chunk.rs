@@ -1,5 +1,5 @@
-//! Parsed rows at rest. Numbers with few digits are kept as 32-bit integers, which halves the memory
-//! and gives back the very same doubles.
+//! Parsed rows at rest. Numbers with few digits are kept as integers of one to four bytes, which give
+//! back the very same doubles. Fresh memory is slow to come by, so this also saves time.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,14 +7,12 @@ use std::sync::Arc;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::cell::{regrouped, swap_day_and_month};
-use super::decimals::POWERS_OF_TEN;
+use super::decimals::{POWERS_OF_TEN, is_doubtful};
 use super::{DateOrder, Mark, Schema};
 use crate::diagnostic::Result;
-use crate::numeric::vector::ROUNDER;
+use crate::numeric::vector::{self, ROUNDER};
 use crate::numeric::vectorized;
 use crate::runtime::{Shelf, Store, Stored};
-
-const MISSING: i32 = i32::MIN;
 
 /// Which way a cell might have to be read again.
 #[derive(Clone, Copy)]
@@ -30,13 +28,43 @@ impl From<Mark> for Doubt {
     }
 }
 
+/// The bytes of each integer. Three are kept as a run of the low two, then a run of the high one.
+#[derive(Clone, Copy)]
+enum Width {
+    One = 1,
+    Two,
+    Three,
+    Four,
+}
+
+impl Width {
+    /// The least integer stands for a missing value.
+    #[inline(always)]
+    const fn missing(self) -> i32 {
+        -1 << (8 * self as u32 - 1)
+    }
+}
+
+/// Which rows of a field have a [`Doubt`].
+#[derive(Clone, Copy)]
+enum Doubts {
+    None,
+    /// This one, in every row whose value could be written like 1.234.
+    Implied(u8),
+    /// A byte for each row follows the values.
+    Listed,
+}
+
 #[derive(Clone, Copy)]
 enum Encoding {
-    /// Integers to be divided by this power of ten.
-    Scaled(u8),
+    /// Integers to be divided by ten to the power of `places`.
+    Scaled {
+        places: u8,
+        width: Width,
+    },
     Double,
     /// Integers to be looked up in the column's `recode`.
-    Codes,
+    Codes(Width),
     /// No data: the values count up from the shape's `first_origin`.
     Counting,
 }
@@ -44,8 +72,7 @@ enum Encoding {
 #[derive(Clone, Copy)]
 struct Field {
     encoding: Encoding,
-    /// Whether a [`Doubt`] for each row follows the values.
-    has_doubts: bool,
+    doubts: Doubts,
     /// In words.
     offset: u32,
 }
@@ -92,6 +119,7 @@ impl Chunk {
 pub struct Packer {
     shape: Shape,
     words: Vec<u64>,
+    integers: Vec<i32>,
     used: usize,
 }
 
@@ -103,28 +131,40 @@ impl Packer {
 
     /// `places` is how many decimals to try packing the values with. NaN is missing.
     pub fn push_numbers(&mut self, values: &[f64], places: u8, doubts: Option<&[u8]>) {
-        let offset = self.used;
-        let encoding = if places <= 9 && self.try_integers(values, POWERS_OF_TEN[usize::from(places)]) {
-            Encoding::Scaled(places)
-        } else {
-            self.used = offset;
-            self.claim().copy_from_slice(values);
-            Encoding::Double
+        let offset = self.used as u32;
+        let scale = POWERS_OF_TEN.get(usize::from(places)).filter(|_| places <= 9);
+        let encoding = match scale.and_then(|&scale| self.try_integers(values, scale)) {
+            Some(width) => Encoding::Scaled { places, width },
+            None => {
+                self.claim().copy_from_slice(values);
+                Encoding::Double
+            }
         };
-        if let Some(doubts) = doubts {
-            self.claim().copy_from_slice(doubts);
+        let doubts = doubts.map_or(Doubts::None, |doubts| self.push_doubts(values, doubts));
+        self.shape.fields.push(Field { encoding, doubts, offset });
+    }
+
+    fn push_doubts(&mut self, values: &[f64], doubts: &[u8]) -> Doubts {
+        let doubt = doubts.iter().copied().find(|&doubt| doubt != 0).unwrap_or(0);
+        let differences = vectorized!(move values.iter().zip(doubts).fold(0, |differences, (&value, &own)| {
+            differences | u64::from(own ^ if is_doubtful(value, 1000.0) { doubt } else { 0 })
+        }));
+        if differences == 0 && doubt != Doubt::DayFirst as u8 {
+            return Doubts::Implied(doubt);
         }
-        self.shape.fields.push(Field { encoding, has_doubts: doubts.is_some(), offset: offset as u32 });
+        self.claim().copy_from_slice(doubts);
+        Doubts::Listed
     }
 
     pub fn push_codes(&mut self, codes: &[f64]) {
-        self.shape.fields.push(Field { encoding: Encoding::Codes, has_doubts: false, offset: self.used as u32 });
-        self.try_integers(codes, 1.0);
+        let offset = self.used as u32;
+        let width = self.try_integers(codes, 1.0).expect("codes are under 2³¹");
+        self.shape.fields.push(Field { encoding: Encoding::Codes(width), doubts: Doubts::None, offset });
     }
 
     pub fn push_counting(&mut self, first: f64) {
         self.shape.first_origin = first;
-        self.shape.fields.push(Field { encoding: Encoding::Counting, has_doubts: false, offset: 0 });
+        self.shape.fields.push(Field { encoding: Encoding::Counting, doubts: Doubts::None, offset: 0 });
     }
 
     pub fn packed(&self) -> (&Shape, &[u8]) {
@@ -143,19 +183,43 @@ impl Packer {
         &mut cast_slice_mut(&mut self.words[start..self.used])[..self.shape.rows]
     }
 
-    /// Whether every value comes back exactly.
-    fn try_integers(&mut self, values: &[f64], scale: f64) -> bool {
-        let (integers, inverse) = (self.claim::<i32>(), scale.recip());
-        vectorized!(move {
-            let mut inexact = 0_u64;
-            for (integer, &value) in integers.iter_mut().zip(values) {
+    /// Writes nothing unless every value comes back exactly.
+    fn try_integers(&mut self, values: &[f64], scale: f64) -> Option<Width> {
+        const MISSING: i32 = Width::Four.missing();
+        let mut integers = std::mem::take(&mut self.integers);
+        integers.resize(values.len(), 0);
+        let (out, inverse) = (&mut integers[..], scale.recip());
+        // Every bit of any magnitude; an inexact value sets the top one.
+        let magnitudes = vectorized!(move {
+            let mut magnitudes = 0_u32;
+            for (integer, &value) in out.iter_mut().zip(values) {
                 let whole = (value * scale + ROUNDER).to_bits() as i32;
-                inexact |=
-                    u64::from(!value.is_nan() & ((whole == MISSING) | (unscale(whole, scale, inverse) != value)));
-                *integer = if value.is_nan() { MISSING } else { whole };
+                let own = if unscale(whole, scale, inverse) == value { whole } else { MISSING };
+                magnitudes |= if value.is_nan() { 0 } else { own.unsigned_abs() };
+                *integer = own;
             }
-            inexact == 0
-        })
+            magnitudes
+        });
+        let width = [Width::One, Width::Two, Width::Three, Width::Four]
+            .into_iter()
+            .find(|width| magnitudes < width.missing().unsigned_abs());
+        match width {
+            Some(Width::One) => self.narrow(&integers, |own| own.max(Width::One.missing()) as i8),
+            Some(Width::Two) => self.narrow(&integers, |own| own.max(Width::Two.missing()) as i16),
+            Some(Width::Three) => {
+                self.narrow(&integers, |own| own as u16);
+                self.narrow(&integers, |own| (own.max(Width::Three.missing()) >> 16) as i8);
+            }
+            Some(Width::Four) => self.claim().copy_from_slice(&integers),
+            None => {}
+        }
+        self.integers = integers;
+        width
+    }
+
+    fn narrow<T: Pod>(&mut self, integers: &[i32], part: impl Fn(i32) -> T) {
+        let out = self.claim();
+        vectorized!(move out.iter_mut().zip(integers).for_each(|(out, &integer)| *out = part(integer)));
     }
 }
 
@@ -196,17 +260,17 @@ impl Shape {
         let mut rest = &bytes[field.offset as usize * size_of::<u64>()..];
         match field.encoding {
             Encoding::Double => picked.apply(self.take(&mut rest), out, |_, value: f64| value),
-            Encoding::Scaled(places) => {
-                let scale = POWERS_OF_TEN[usize::from(places)];
+            Encoding::Scaled { places, width } => {
+                let (scale, missing) = (POWERS_OF_TEN[usize::from(places)], width.missing());
                 let inverse = scale.recip();
-                picked.apply(self.take(&mut rest), out, move |_, value: i32| {
-                    if value == MISSING { f64::NAN } else { unscale(value, scale, inverse) }
+                self.widen(&mut rest, width, picked, out, move |value| {
+                    if value == missing { f64::NAN } else { unscale(value, scale, inverse) }
                 });
             }
-            Encoding::Codes => {
-                let recode = &schema.columns[column].recode;
-                picked.apply(self.take(&mut rest), out, |_, code: u32| {
-                    recode.get(code as usize).copied().unwrap_or(f64::NAN)
+            Encoding::Codes(width) => {
+                let recode = &schema.columns[column].recode[..];
+                self.widen(&mut rest, width, picked, out, |code| {
+                    recode.get(code as u32 as usize).copied().unwrap_or(f64::NAN)
                 });
             }
             Encoding::Counting => {
@@ -223,24 +287,46 @@ impl Shape {
                 }
             }
         }
-        if field.has_doubts {
-            let spelling = schema.spellings[self.source][column];
-            let doubts = self.take(&mut rest);
-            if spelling.date_order == Some(DateOrder::MonthFirst) {
-                picked.apply(doubts, out, |value, doubt: u8| {
+        if let Doubts::None = field.doubts {
+            return;
+        }
+        let spelling = schema.spellings[self.source][column];
+        let grouping = spelling.decimal.map(|mark| Doubt::from(mark.other()) as u8);
+        match (field.doubts, grouping) {
+            (Doubts::Implied(doubt), Some(grouping)) if doubt == grouping => {
+                vector::map(out, |value| if is_doubtful(value, 1000.0) { regrouped(value) } else { value });
+            }
+            (Doubts::Listed, _) if spelling.date_order == Some(DateOrder::MonthFirst) => {
+                picked.apply(self.take(&mut rest), out, |value, doubt: u8| {
                     if doubt == Doubt::DayFirst as u8 { swap_day_and_month(value) } else { value }
                 });
-            } else if let Some(grouping) = spelling
-                .decimal
-                .map(|mark| Doubt::from(mark.other()) as u8)
-                .filter(|&doubt| memchr::memchr(doubt, doubts).is_some())
-            {
-                picked.apply(
-                    doubts,
-                    out,
-                    move |value, doubt: u8| if doubt == grouping { regrouped(value) } else { value },
-                );
             }
+            (Doubts::Listed, Some(grouping)) => {
+                picked.apply(
+                    self.take(&mut rest),
+                    out,
+                    move |value, doubt: u8| {
+                        if doubt == grouping { regrouped(value) } else { value }
+                    },
+                )
+            }
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn widen(&self, bytes: &mut &[u8], width: Width, picked: &Picked, out: &mut [f64], value: impl Fn(i32) -> f64) {
+        match width {
+            Width::One => picked.apply(self.take(bytes), out, move |_, own: i8| value(own.into())),
+            Width::Two => picked.apply(self.take(bytes), out, move |_, own: i16| value(own.into())),
+            Width::Three => {
+                // Between the two steps, `out` holds bits and not numbers.
+                picked.apply(self.take(bytes), out, |_, low: u16| f64::from_bits(low.into()));
+                picked.apply(self.take(bytes), out, move |low, high: i8| {
+                    value(i32::from(high) << 16 | low.to_bits() as i32)
+                });
+            }
+            Width::Four => picked.apply(self.take(bytes), out, move |_, own: i32| value(own)),
         }
     }
 
@@ -248,5 +334,37 @@ impl Shape {
         let (own, rest) = bytes.split_at((self.rows * size_of::<T>()).next_multiple_of(size_of::<u64>()));
         *bytes = rest;
         &cast_slice(own)[..self.rows]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(500))]
+        #[test]
+        fn numbers_of_every_width_come_back_bit_for_bit(
+            bits in 1_u32..34,
+            places in 0_u8..6,
+            shares in prop::collection::vec(prop_oneof![-1.0..1.0, Just(-1.0), Just(1.0), Just(f64::NAN)], 1..70),
+            is_below_edge: bool,
+        ) {
+            let largest = 2_f64.powi(bits as i32) - f64::from(is_below_edge);
+            let value = |share: &f64| (share * largest).round() / POWERS_OF_TEN[usize::from(places)] + 0.0;
+            let (values, mut packer): (Vec<_>, _) = (shares.iter().map(value).collect(), Packer::default());
+            packer.start(values.len(), 0);
+            packer.push_numbers(&values, places, None);
+            let (shape, bytes) = packer.packed();
+            let most = if is_below_edge && bits < 32 { bits as usize / 8 + 1 } else { 8 };
+            prop_assert!(bytes.len() < most * values.len() + 16);
+            for picked in [Picked::Run(0..values.len()), Picked::Listed(&(0..values.len() as u32).collect::<Vec<_>>())] {
+                let mut found = vec![0.0; values.len()];
+                shape.unpack(bytes, &Schema::default(), 0, &picked, &mut found);
+                prop_assert_eq!(format!("{found:?}"), format!("{values:?}"));
+            }
+        }
     }
 }

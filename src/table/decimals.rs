@@ -128,7 +128,7 @@ impl Decimals {
 
 /// As in `1.234`.
 #[inline(always)]
-fn is_doubtful(value: f64, scale: f64) -> bool {
+pub fn is_doubtful(value: f64, scale: f64) -> bool {
     (scale == 1000.0) & (value.abs() >= 1.0) & (value.abs() < 1000.0)
 }
 
