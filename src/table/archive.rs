@@ -78,7 +78,7 @@ impl Archive {
             (piece.first_line, piece.lines) = (text.first_line, text.lines);
             rows.read(piece, dialect, false);
             chunk.kept_rows(kept);
-            rows.records = kept.iter().map(|&row| rows.records[row as usize]).collect();
+            (rows.records, rows.stride) = (kept.iter().map(|&row| rows.records[row as usize]).collect(), None);
             batch.reshape(&table.schema, kept.len());
             batch.fill(0..kept.len(), &table.schema, (&chunk.shape, chunk.data.load(buffer)?), &Picked::Listed(kept));
             table.runtime.progress.advance(1);

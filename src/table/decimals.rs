@@ -3,6 +3,8 @@
 //! Each cell is copied out as the few 8-byte words that end where it ends. The arithmetic on those words
 //! has no branches, so the compiler does it for as many cells at once as the processor's vectors hold.
 
+use std::ops::Range;
+
 use super::text::Rows;
 use crate::numeric::vector::sum_pairs;
 use crate::numeric::{DoubleDouble, Extent, vectorized};
@@ -61,9 +63,19 @@ impl Decimals {
 
     /// Returns the words needed; if that is more than `WORDS`, nothing has been parsed.
     fn try_parse<const WORDS: usize>(&mut self, source: Source, values: &mut [f64]) -> usize {
-        let occurring = match source.is_wrapped {
-            true => self.copy_out::<WORDS, true>(source),
-            false => self.copy_out::<WORDS, false>(source),
+        let Source { bytes, rows, column, .. } = source;
+        let ends = &rows.index.ends[..];
+        let spans = rows.records.iter().map(|record| record.span(ends, column));
+        let occurring = match rows.stride {
+            _ if source.is_wrapped => self.copy_out::<WORDS, true>(bytes, spans),
+            Some(stride) if (1..stride).contains(&column) => {
+                let rows = ends[..stride * values.len()].chunks_exact(stride);
+                self.copy_out::<WORDS, false>(
+                    bytes,
+                    rows.map(move |row| row[column - 1] as usize + 1..row[column] as usize),
+                )
+            }
+            _ => self.copy_out::<WORDS, false>(bytes, spans),
         };
         // A cell that is too long for any number of words goes to the slow path, and does not count.
         let needed = ((occurring % (2 << (8 * MOST_WORDS))) | 2).ilog2().div_ceil(8) as usize;
@@ -77,12 +89,14 @@ impl Decimals {
 
     /// Returns a bit for each length that occurs.
     #[inline(never)]
-    fn copy_out<const WORDS: usize, const WRAPPED: bool>(&mut self, Source { bytes, rows, column, .. }: Source) -> u64 {
-        let (records, mut occurring) = (&rows.records[..], 0);
-        let (ends, lengths) = (&rows.index.ends[..], &mut self.lengths[..records.len()]);
-        let mut words = self.words.each_mut().map(|words| &mut words[..records.len()]);
-        for (row, record) in records.iter().enumerate() {
-            let span = record.span(ends, column);
+    fn copy_out<const WORDS: usize, const WRAPPED: bool>(
+        &mut self,
+        bytes: &[u8],
+        spans: impl Iterator<Item = Range<usize>>,
+    ) -> u64 {
+        let (lengths, mut occurring) = (&mut self.lengths[..], 0);
+        let mut words = self.words.each_mut().map(|words| &mut words[..lengths.len()]);
+        for (row, span) in (0..lengths.len()).zip(spans) {
             let (mut start, mut end) = (span.start, span.end);
             if WRAPPED {
                 while bytes[start] == b' ' && start < end {

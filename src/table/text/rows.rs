@@ -64,39 +64,40 @@ pub struct Rows {
     pub records: Vec<Record>,
     /// The line of each row; empty if they simply count up from the piece's first.
     pub lines: Vec<f64>,
+    /// The cells in each row, if the rows are all the records and all alike.
+    pub stride: Option<usize>,
 }
 
 impl Rows {
     /// With `keep_blank`, a row of empty cells is a row, as a prediction has to line up with its input.
     pub fn read(&mut self, piece: &Piece, dialect: &Dialect, keep_blank: bool) -> Findings {
-        let Self { index, records, lines } = self;
-        index.build(piece, dialect.delimiter);
-        records.clear();
-        lines.clear();
+        self.index.build(piece, dialect.delimiter);
+        self.lines.clear();
         let mut found = Findings { faults: piece.blanked.clone(), filled: dialect.filled, ..Findings::default() };
-        let is_line_a_record = piece.lines == index.records.len() as u64;
+        let is_line_a_record = piece.lines == self.index.records.len() as u64;
+        let row = |record: Record| Row { piece, index: &self.index, record, dialect, line: 0 };
+        let ordinary = match is_line_a_record {
+            true => self.index.records.iter().take_while(|&&record| row(record).is_ordinary(dialect.filled)).count(),
+            false => 0,
+        };
+        self.records.clear();
+        self.records.extend_from_slice(&self.index.records[..ordinary]);
+        self.stride = (ordinary == self.index.records.len()).then_some(dialect.width);
+        found.last_data_line = (ordinary > 0).then(|| piece.first_line + ordinary as u64 - 1);
         let (mut line, mut counted_to) = (piece.first_line, Piece::START);
-        // A row that starts with one of these is neither blank nor a remark nor the header again.
-        let heading = dialect.headings[0].first().copied();
-        let starts_number =
-            |byte: u8| (byte.is_ascii_digit() || byte == b'-') && Some(byte) != heading && byte != dialect.delimiter;
-        for (place, &record) in index.records.iter().enumerate() {
+        for (place, &record) in self.index.records.iter().enumerate().skip(ordinary) {
             if is_line_a_record {
                 line = piece.first_line + place as u64;
             } else {
                 line += dialect.count_lines(&piece.buffer[counted_to..record.start as usize]);
                 counted_to = record.start as usize;
             }
-            let row = Row { piece, index, record, dialect, line };
-            if !is_line_a_record && row.holds_rows() {
-                found.faults.push(row.fault(Problem::StrayQuotes));
-                continue;
-            }
-            let first = piece.buffer[record.start as usize + usize::from(piece.buffer[record.start as usize] == b'"')];
-            let is_regular = record.cells as usize == dialect.width
-                && (found.filled == dialect.width || row.ends_after(found.filled));
-            let is_plain = is_regular && ((starts_number(first) && !row.raw(1).is_empty()) || row.is_plain());
-            let verdict = if is_plain { Verdict::Data } else { row.judge(keep_blank, &mut found) };
+            let row = Row { line, ..row(record) };
+            let verdict = match () {
+                () if !is_line_a_record && row.holds_rows() => row.refuse(Problem::StrayQuotes, &mut found),
+                () if row.is_ordinary(found.filled) => Verdict::Data,
+                () => row.judge(keep_blank, &mut found),
+            };
             if verdict == Verdict::Data {
                 found.last_data_line = Some(line);
                 if !found.tail.is_empty() {
@@ -104,25 +105,14 @@ impl Rows {
                         .faults
                         .extend(found.tail.drain(..).filter(|remark| !remark.is_row).map(|remark| remark.fault));
                 }
-                let mut label = (first == dialect.delimiter)
-                    .then(|| row.first_filled())
-                    .flatten()
-                    .filter(|label| is_totals_label(label));
-                for &column in &dialect.label_columns[usize::from(starts_number(first))..] {
-                    if label.is_none() && is_totals_label(row.raw(column)) {
-                        label = Some(row.raw(column));
-                    }
-                }
-                if let Some(label) = label {
-                    found.totals.push(Candidate::new(line, label));
-                }
             }
             if verdict != Verdict::LeftOut {
-                if !lines.is_empty() || line != piece.first_line + records.len() as u64 {
-                    lines.extend((lines.len()..records.len()).map(|row| (piece.first_line + row as u64) as f64));
+                let (lines, count) = (&mut self.lines, self.records.len());
+                if !lines.is_empty() || line != piece.first_line + count as u64 {
+                    lines.extend((lines.len()..count).map(|row| (piece.first_line + row as u64) as f64));
                     lines.push(line as f64);
                 }
-                records.push(record);
+                self.records.push(record);
             }
         }
         found.faults.sort_by_key(|fault| fault.line);
@@ -173,7 +163,29 @@ impl<'a> Row<'a> {
         (columns..self.record.cells as usize).all(|column| self.is_blank(column))
     }
 
-    /// A quick test that clears nearly every row of the right width.
+    /// A quick test that clears nearly every row as data. Only the first `filled` columns are known to hold any.
+    #[inline(always)]
+    fn is_ordinary(&self, filled: usize) -> bool {
+        let (dialect, start) = (self.dialect, &self.piece.buffer[self.record.start as usize..]);
+        let first = start[usize::from(start[0] == b'"')];
+        // Such a row is neither blank nor a remark nor the header again.
+        let starts_number = (first.is_ascii_digit() | (first == b'-'))
+            & (Some(&first) != dialect.headings[0].first())
+            & (first != dialect.delimiter);
+        self.record.cells as usize == dialect.width
+            && (filled == dialect.width || self.ends_after(filled))
+            && ((starts_number && !self.raw(1).is_empty()) || self.is_plain())
+            && (first != dialect.delimiter || !self.first_filled().is_some_and(is_totals_label))
+            && !dialect.label_columns[usize::from(starts_number)..]
+                .iter()
+                .any(|&column| is_totals_label(self.raw(column)))
+    }
+
+    fn totals_label(&self) -> Option<&'a [u8]> {
+        let labels = self.dialect.label_columns.iter().map(|&column| self.raw(column));
+        self.first_filled().into_iter().chain(labels).find(|label| is_totals_label(label))
+    }
+
     #[inline(always)]
     fn is_plain(&self) -> bool {
         let (first, second) = (self.raw(0), self.raw(1));
@@ -199,24 +211,31 @@ impl<'a> Row<'a> {
         // An extra empty cell is a stray separator, unless it could be an empty last cell pushed along.
         let is_long = filled > named || (cells > dialect.width && filled == named && dialect.last_can_be_blank);
         let is_broken = is_long || cells < dialect.filled;
-        let fault = || self.fault(Problem::Width { cells, named });
         if let Some(is_prose) = self.as_remark(&first, filled, is_broken) {
-            found.tail.push(Remark { fault: fault(), is_row: !is_broken, is_prose });
+            found.tail.push(Remark {
+                fault: self.fault(Problem::Width { cells, named }),
+                is_row: !is_broken,
+                is_prose,
+            });
             return if is_broken { Verdict::LeftOut } else { Verdict::Hollow };
         }
         if is_broken {
-            found.faults.push(fault());
-            return Verdict::LeftOut;
+            return self.refuse(Problem::Width { cells, named }, found);
         }
         if self.may_be_commented_out() {
-            found.faults.push(self.fault(Problem::Comment));
-            return Verdict::LeftOut;
+            return self.refuse(Problem::Comment, found);
         }
         found.filled = found.filled.max(filled);
         if cells < named {
             found.short.push((self.line, cells));
         }
+        found.totals.extend(self.totals_label().map(|label| Candidate::new(self.line, label)));
         Verdict::Data
+    }
+
+    fn refuse(&self, problem: Problem, found: &mut Findings) -> Verdict {
+        found.faults.push(self.fault(problem));
+        Verdict::LeftOut
     }
 
     fn fault(&self, problem: Problem) -> Fault {
