@@ -19,7 +19,7 @@ pub fn diagnostics(fit: &Fit, scale: Scale, predictor: Option<&Predictor>, level
     let mut panels = Vec::new();
     if let (Some(predictor), Some(column)) = (predictor, column) {
         let curve = curve(predictor, sample, column, level);
-        let bands = if curve.new_row.is_empty() { "confidence band" } else { "confidence and prediction bands" };
+        let bands = if curve.new_row.is_empty() { "band for the mean" } else { "mean and prediction bands" };
         let layers = [
             Layer::Band(curve.new_row, Ink::Series(1)),
             Layer::Band(curve.mean, Ink::Series(1)),
@@ -51,7 +51,7 @@ pub fn diagnostics(fit: &Fit, scale: Scale, predictor: Option<&Predictor>, level
 }
 
 pub(super) fn caption(rows: usize) -> String {
-    let shading = if cloud::is_binned(rows) { "; darker cells hold more, and the extremes are kept" } else { "" };
+    let shading = if cloud::is_binned(rows) { "; crowded rows are merged, and the extremes kept" } else { "" };
     format!("{}{shading}", counted(rows, "row"))
 }
 

@@ -5,6 +5,7 @@ mod cloud;
 mod compare;
 mod curve;
 mod diagnostics;
+mod png;
 mod rows;
 mod svg;
 mod terminal;

@@ -1,4 +1,4 @@
-//! Draws a figure as SVG with plotters, and as PNG by rendering that with an embedded font.
+//! Draws a figure as SVG with plotters.
 
 use std::ops::Range;
 
@@ -7,7 +7,6 @@ use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-use resvg::{tiny_skia, usvg};
 use unicode_width::UnicodeWidthStr;
 
 use super::axis::{Axis, Ticks};
@@ -53,28 +52,6 @@ impl Figure {
             .replace(" stroke=\"none\"", "")
             .replace(" opacity=\"1\"", "")
             .replace("\" opacity=\"0.6\" fill", "\" fill-opacity=\"0.6\" fill"))
-    }
-
-    pub fn png(&self) -> Result<Vec<u8>> {
-        const ZOOM: f32 = 1.5;
-        let failed = |error: &dyn std::fmt::Display| Error::data(format!("cannot draw the plot: {error}"));
-        let resolvers = usvg::Resolvers { font: &EmbeddedFont, ..usvg::Resolvers::default() };
-        let tree = usvg::Tree::from_str(&self.svg()?, &usvg::Options::default(), &resolvers)
-            .map_err(|error| failed(&error))?;
-        let size = tree.size().to_int_size().scale_by(ZOOM);
-        let mut image = size
-            .and_then(|size| tiny_skia::Pixmap::new(size.width(), size.height()))
-            .ok_or_else(|| failed(&"it is too large"))?;
-        resvg::render(&tree, tiny_skia::Transform::from_scale(ZOOM, ZOOM), &mut image.as_mut());
-        let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, image.width(), image.height());
-        encoder.set_color(png::ColorType::Rgba);
-        encoder.set_compression(png::Compression::Fast);
-        encoder
-            .write_header()
-            .and_then(|mut writer| writer.write_image_data(image.data()).and_then(|()| writer.finish()))
-            .map_err(|error| failed(&error))?;
-        Ok(bytes)
     }
 
     fn draw(&self, root: &Area, header: u32, rows: usize) -> Drawn {
@@ -201,9 +178,9 @@ impl Figure {
                         [0, 1].map(|side| edges.iter().map(|&(x, edges)| at(&(x, edges[side]))).collect::<Vec<_>>());
                     area.draw(&Polygon::new(
                         low.iter().chain(high.iter().rev()).copied().collect::<Vec<_>>(),
-                        color(*ink).mix(0.11),
+                        color(*ink).mix(0.08),
                     ))?;
-                    [low, high].into_iter().try_for_each(|edge| self.stroke(area, edge, *ink, 4))?;
+                    [low, high].into_iter().try_for_each(|edge| self.stroke(area, edge, *ink, 6))?;
                 }
                 Layer::Label(point, text) => {
                     let (x, y) = at(point);
@@ -242,22 +219,6 @@ impl Figure {
     }
 }
 
-struct EmbeddedFont;
-
-impl usvg::FontResolver for EmbeddedFont {
-    fn select_font(&self, _: &usvg::Font) -> Option<usvg::FontKey> {
-        Some(usvg::FontKey(0))
-    }
-
-    fn select_fallback(&self, _: char, _: &usvg::Font, _: &[usvg::FontKey]) -> Option<usvg::FontKey> {
-        None
-    }
-
-    fn load(&self, _: usvg::FontKey) -> Option<usvg::FontData> {
-        Some(usvg::FontData::new(dejavu::sans::regular(), 0))
-    }
-}
-
 type Bounds = (Range<i32>, Range<i32>);
 
 /// The place near a point that stays inside the panel, clears other labels, and covers the fewest dots.
@@ -285,9 +246,10 @@ fn color(ink: Ink) -> RGBColor {
     }
 }
 
+/// Greys that stay light enough for every series to show against them.
 fn shaded(shade: usize) -> RGBColor {
-    let mix = |light: f64, dark: f64| (light + (dark - light) * shade as f64 / (SHADES - 1) as f64) as u8;
-    RGBColor(mix(190.0, 45.0), mix(211.0, 100.0), mix(230.0, 155.0))
+    let grey = (226 - 66 * shade / (SHADES - 1)) as u8;
+    RGBColor(grey, grey, grey)
 }
 
 fn style(points: i32, side: HPos) -> TextStyle<'static> {

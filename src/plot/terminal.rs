@@ -127,8 +127,12 @@ impl Canvas {
         const BITS: [[u8; 4]; 2] = [[0x01, 0x02, 0x04, 0x40], [0x08, 0x10, 0x20, 0x80]];
         let Some((x, y)) = self.dot(shares) else { return };
         let cell = &mut self.cells[y / 4 * self.width + x / 2];
+        // A line would be lost in a crowd of dots, so it cuts a path through them.
+        if ink != Ink::Data && cell.ink == Some(Ink::Data) && cell.dots.count_ones() > 5 {
+            *cell = Cell::default();
+        }
         match letter {
-            // A reference line never hides data.
+            // A reference line hides nothing else.
             Some(_) if ink == Ink::Reference && cell.ink.is_some() => return,
             Some(_) => cell.letter = letter,
             None => {

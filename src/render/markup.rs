@@ -78,13 +78,32 @@ pub fn latex(items: impl Iterator<Item = Item>) -> String {
                 line(&table, table.header.iter().map(String::as_str).collect()),
                 full_rows(&table).map(|row| line(&table, row)).collect(),
             );
-            let size = if columns.len() > 7 { "\\footnotesize\\setlength{\\tabcolsep}{3pt}" } else { "" };
+            let size = latex_size(&table);
             format!(
                 "\\begin{{center}}{size}\n\\begin{{tabular}}{{{columns}}}\n\\toprule\n{header}\\midrule\n{rows}\\bottomrule\n\\end{{tabular}}\n\\end{{center}}"
             )
         }
     };
     format!("% Needs \\usepackage{{booktabs}}\n{}\n", items.map(block).collect::<Vec<_>>().join("\n\n"))
+}
+
+/// The largest type in which a table should fit the 345 points of the article class.
+fn latex_size(table: &Table) -> &'static str {
+    let widest = |column| {
+        table
+            .rows
+            .iter()
+            .chain([&table.header])
+            .filter_map(|row| row.get(column))
+            .map(|cell: &String| cell.trim().chars().count())
+            .max()
+    };
+    let (columns, letters) = (table.header.len(), (0..table.header.len()).filter_map(widest).sum::<usize>());
+    match () {
+        () if 5 * letters + 12 * columns <= 345 => "",
+        () if 4 * letters + 6 * columns <= 345 => "\\footnotesize\\setlength{\\tabcolsep}{3pt}",
+        () => "\\scriptsize\\setlength{\\tabcolsep}{2pt}",
+    }
 }
 
 /// The picture goes before the first explanation.
