@@ -70,7 +70,7 @@ impl Context<'_> {
             is_sound: warnings.is_empty(),
             notes: [self.input_notes(sample), warnings].concat(),
             mean_terms: sample.layout().columns(),
-            kept_draws: self.analysis.keeps_draws.then(|| Draws {
+            kept_draws: self.analysis.keeps_draws.then_some(Draws {
                 parameters: posterior.draws,
                 log_densities: posterior.log_densities,
                 is_divergent: posterior.is_divergent,

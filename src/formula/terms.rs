@@ -25,7 +25,7 @@ impl Terms {
     pub fn expand(side: &Node, dot: &Terms) -> Result<Self> {
         let mut expander =
             Expander { dot, places: HashMap::default(), all: Terms { intercept: true, ..Self::default() } };
-        let mut terms = expander.sum(side, true)?;
+        let mut terms = within_limit(expander.sum(side, true)?, side)?;
         terms.sort_by_key(Vec::len);
         // A variable that was only mentioned to be removed must not be read.
         let Terms { intercept, variables, notes, .. } = expander.all;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::design::Side;
+use crate::design::{Part, Side};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Feasible, Fit, Link, Method, Pilot, VarianceModel, Work, least_squares};
 use crate::formula::{MOST_COLUMNS, Terms, parse_expression};
-use crate::numeric::{Block, Extent, Layout, Moments, Solution, vector};
+use crate::numeric::{Block, Extent, Moments, Products, Solution, vector};
 use crate::table::{Batch, Sweep};
 
 /// Which form of the test.
@@ -170,48 +170,24 @@ fn regress(fit: &Fit, terms: Option<&VarianceModel>) -> Result<Solution> {
 /// White's regression. The columns are shifted before they are multiplied, so an offset costs no digits.
 fn regress_on_products(fit: &Fit, terms: Option<&VarianceModel>) -> Result<Solution> {
     let (matrix, schema) = (terms.map_or(&fit.sample.matrix, |terms| &terms.matrix), &fit.sample.table.schema);
-    let columns = matrix.layout.columns();
-    // Within one term of levels, a product is zero or the column itself.
-    let mut first_partner: Vec<_> = (0..columns).collect();
-    for (_, own) in matrix.terms() {
-        let is_levels = matrix.parts(own.start, schema).all(|part| matches!(part, crate::design::Part::Level { .. }));
-        own.clone().filter(|_| is_levels).for_each(|column| first_partner[column] = own.end);
-    }
-    let count: usize = first_partner.iter().map(|first| columns - first).sum();
-    if count > MOST_COLUMNS {
-        let error = Error::data(format!("White's test would need {count} columns, and the limit is 10,000"));
-        return Err(error.help("test on fewer terms, as in --test white --variance 'fitted()'"));
-    }
-    let (mut glimpse, mut work) = (fit.sample.table.glimpse()?, Work::default());
-    let (seen, mut values) = (load(fit, terms, &mut glimpse, &mut work), vec![0.0; glimpse.rows()]);
-    // Powers of two, which change no digit, keep products of extreme units from overflowing.
-    let unit = |column: usize| {
-        seen.copy_column(&matrix.layout, column, &mut values);
-        Some(vector::dot(&values, &values).sqrt().log2().round())
-            .filter(|power| power.is_finite() && column > 0)
-            .map_or(1.0, |power| (-power).exp2())
+    let is_level = |part| matches!(part, Part::Level { .. });
+    let terms_of_levels = matrix.terms().filter(|(_, columns)| matrix.parts(columns.start, schema).all(is_level));
+    let indicators: Vec<_> = terms_of_levels.map(|(_, columns)| columns).collect();
+    let too_many = |count: usize, why: String| {
+        Error::data(format!("White's test would need {count} columns, {why}"))
+            .help("test on fewer terms, as in --test white --variance 'fitted()'")
     };
-    let units: Vec<_> = (0..columns).map(unit).collect();
-    let layout = Layout { intercept: true, ..Layout::dense(count) };
-    let solution = least_squares(&fit.sample.table, &layout, 0.0, &|batch, work| {
-        let mut products = std::mem::take(&mut work.q);
-        let block = load(fit, terms, batch, work);
-        products.dense.reshape(block.rows(), count + 1);
-        for (column, &unit) in units.iter().enumerate() {
-            block.copy_column(&matrix.layout, column, products.dense.column_mut(column));
-            vector::map(products.dense.column_mut(column), move |value| value * unit);
-        }
-        products.response_mut().copy_from_slice(block.response());
-        let pairs = (1..columns).flat_map(|left| (first_partner[left]..columns).map(move |right| (left, right)));
-        for (place, (left, right)) in (columns..).zip(pairs) {
-            products.dense.set_product(place, left, right);
-        }
-        work.q = products;
+    let (mut glimpse, mut work) = (fit.sample.table.glimpse()?, Work::default());
+    let products = Products::new(&matrix.layout, &indicators, load(fit, terms, &mut glimpse, &mut work), MOST_COLUMNS)
+        .map_err(|count| too_many(count, "and the limit is 10,000".to_owned()))?;
+    let solution = least_squares(&fit.sample.table, &products.layout, 0.0, &|batch, work| {
+        let mut out = std::mem::take(&mut work.q);
+        products.fill(load(fit, terms, batch, work), &mut out);
+        work.q = out;
         &work.q
     })?;
     if solution.rank() >= fit.sample.rows() {
-        let error = Error::data(format!("White's test has {count} columns, too many for {} rows", fit.sample.rows()));
-        return Err(error.help("test on fewer terms, as in --test white --variance 'fitted()'"));
+        return Err(too_many(products.layout.columns(), format!("too many for {} rows", fit.sample.rows())));
     }
     Ok(solution)
 }

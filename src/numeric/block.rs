@@ -140,16 +140,4 @@ impl Block {
             }
         }
     }
-
-    /// Writes one model column out in full.
-    pub fn copy_column(&self, layout: &Layout, column: usize, out: &mut [f64]) {
-        if let Ok(index) = layout.dense.binary_search(&column) {
-            return out.copy_from_slice(self.dense.column(index));
-        }
-        for (slot, columns) in self.slots.iter().zip(&layout.slots).filter(|(_, columns)| columns.contains(&column)) {
-            for (out, (index, value)) in out.iter_mut().zip(slot.entries()) {
-                *out = if columns.start + index == column { value } else { 0.0 };
-            }
-        }
-    }
 }

@@ -51,13 +51,6 @@ impl Columns {
         &mut self.values[self.start + index * self.stride..][..self.rows]
     }
 
-    /// Makes column `place` the product of two earlier ones.
-    pub fn set_product(&mut self, place: usize, left: usize, right: usize) {
-        let (earlier, later) = self.values[self.start..].split_at_mut(place * self.stride);
-        later[..self.rows].copy_from_slice(&earlier[left * self.stride..][..self.rows]);
-        super::vector::multiply(&mut later[..self.rows], &earlier[right * self.stride..]);
-    }
-
     /// Makes this the listed rows of `source`, which are in ascending order.
     pub fn gather(&mut self, source: &Self, rows: &[u32]) {
         self.reshape(rows.len(), source.count);

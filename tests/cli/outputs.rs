@@ -4,6 +4,7 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::{Command, Stdio};
 
 use crate::support::{BINARY, assert_refused, command, finish, table, text};
 
@@ -98,18 +99,28 @@ fn a_closed_pipe_ends_the_run_quietly() {
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
 
+/// The error of a run that fails under the limits that `script` sets.
+fn error_under(script: &str, input: String) -> String {
+    let mut limited = Command::new("sh");
+    limited.args(["-c", script, BINARY]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let output = finish(limited, input);
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0), "{message}");
+    message
+}
+
 #[test]
 fn a_disk_that_cannot_take_the_spill_is_a_clear_error() {
-    let mut limited = std::process::Command::new("sh");
-    limited.args(["-c", "trap '' XFSZ; ulimit -f 64; exec \"$0\" ols 'y ~ x' --memory 0", BINARY]);
-    limited
-        .stdin(std::process::Stdio::piped())
-        .stdout(std::process::Stdio::piped())
-        .stderr(std::process::Stdio::piped());
-    let output = finish(limited, table("x,y", 100_000, |row| format!("{row},1")));
-    let message = String::from_utf8(output.stderr).unwrap();
-    assert!(
-        output.status.code() == Some(1) && message.contains("cannot spill") && message.contains("TMPDIR"),
-        "{message}"
-    );
+    let script = "trap '' XFSZ; ulimit -f 64; exec \"$0\" ols 'y ~ x' --memory 0";
+    let message = error_under(script, table("x,y", 100_000, |row| format!("{row},1")));
+    assert!(message.contains("cannot spill") && message.contains("TMPDIR"), "{message}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn running_out_of_memory_is_a_clear_error() {
+    // The cross-product of 9,000 columns takes 650 MB.
+    let script = "ulimit -v 400000; exec \"$0\" ols 'y ~ g' --cov hac --threads 1";
+    let message = error_under(script, table("g,y", 18_000, |row| format!("g{},{row}", row % 9000)));
+    assert!(message.starts_with("error: the system refused more memory"), "{message}");
 }

@@ -156,6 +156,9 @@ fn labels_and_booleans_are_read_as_written() {
 fn limits_are_refused_by_name() {
     assert_refused(&["ols", "y ~ x"], format!("x,y\n1,2\n2,{}\n", "9".repeat(65 << 20)), 1, &["line 3", "64 MiB"]);
     assert_refused(&["ols", "y ~ ."], table("y,id", 150_000, |row| format!("1,k{row}")), 1, &["id", "10,000", "- id"]);
+    let names: String = (0..100_000).map(|column| format!(",x{column}")).collect();
+    let wide = table(&format!("y{names}"), 2, |row| format!("{row}{}", ",1".repeat(100_000)));
+    assert_refused(&["ols", "y ~ ."], wide, 1, &["more than 10,000 model columns"]);
     assert_refused(
         &["ols", "y ~ ."],
         table("y,x,id", 20, |row| format!("1,{row},k{row}")),

@@ -52,6 +52,13 @@ emit(c("bptest", "y ~ x + z + g", "panel.csv", "--test=original", "--variance=x 
      list(statistic = unname(bptest(fit, ~ x + store, studentize = FALSE, data = d)$statistic)))
 white <- bptest(fit, ~ (x + z + g)^2 + I(x^2) + I(z^2), data = d)
 emit(c("bptest", "y ~ x + z + g", "panel.csv", "--test=white"), list(statistic = unname(white$statistic), df = unname(white$parameter)))
+for (side in c("store", "x + store", "x + store + week", "z + x:store + h")) {
+  fit <- lm(as.formula(paste("y ~", side)), d)
+  x <- model.matrix(fit)
+  products <- do.call(cbind, lapply(seq_len(ncol(x)), function(j) x[, j] * x[, j:ncol(x), drop = FALSE]))
+  test <- lm(resid(fit)^2 ~ products)
+  emit(c("bptest", paste("y ~", side), "panel.csv", "--test=white"), list(statistic = nrow(d) * summary(test)$r.squared, df = test$rank - 1))
+}
 
 tight <- glsControl(tolerance = 1e-12, msTol = 1e-14, maxIter = 500, msMaxIter = 500)
 variances <- list("x" = varExp(form = ~ x), "log(x)" = varPower(form = ~ x), "x + g" = varComb(varExp(form = ~ x), varIdent(form = ~ 1 | g)))

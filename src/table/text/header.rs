@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::names::{fold_name, tidy_name};
 use super::{Index, Piece, Record, unquote};
@@ -24,6 +24,8 @@ pub struct Dialect {
     line_end: u8,
     /// Empty for an unnamed column.
     pub names: Vec<String>,
+    /// The columns that each folded name stands for.
+    pub(super) places: HashMap<String, Vec<usize>>,
     /// The names as they were written.
     pub headings: Vec<Vec<u8>>,
     pub header_line: Option<u64>,
@@ -250,8 +252,10 @@ impl Dialect {
             (self.data_start, rows) = (after(*first), others);
         }
         self.data_line = line_of(self.data_start);
-        let folded: HashSet<_> = self.names.iter().map(|name| fold_name(name)).collect();
-        self.is_settled = !rows.is_empty() && wanted.is_subset(&folded);
+        for (place, name) in self.names.iter().enumerate() {
+            self.places.entry(fold_name(name)).or_default().push(place);
+        }
+        self.is_settled = !rows.is_empty() && wanted.iter().all(|name| self.places.contains_key(name));
         let marked = rows.iter().filter(|&&row| head.raw(row, 0).starts_with(b"#")).count();
         self.may_have_comments = !options.no_comments && (marked == 0 || 10 * marked < 9 * rows.len());
         self.sample(head, rows);

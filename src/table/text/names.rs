@@ -20,13 +20,9 @@ pub fn fold_name(name: &str) -> String {
 /// The place of the column called `name`: in its own letter case or, failing that, in any.
 pub fn find_column(dialect: &Dialect, name: &str) -> Result<usize> {
     let (source, tidy, spelled) = (&dialect.source, tidy_name(name), spell_name(name));
-    let places = |same: &dyn Fn(&str) -> bool| {
-        (0..dialect.names.len()).filter(|&place| same(&dialect.names[place])).collect::<Vec<_>>()
-    };
-    let mut found = places(&|other| other == tidy);
-    if found.is_empty() {
-        let folded = fold_name(name);
-        found = places(&|other| other.to_lowercase() == folded);
+    let mut found = dialect.places.get(&fold_name(name)).cloned().unwrap_or_default();
+    if found.iter().any(|&place| dialect.names[place] == tidy) {
+        found.retain(|&place| dialect.names[place] == tidy);
     }
     let is_undecodable = |place: usize| std::str::from_utf8(&dialect.headings[place]).is_err();
     let undecodable = || {
