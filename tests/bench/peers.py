@@ -49,7 +49,7 @@ def times(binary, rscript, seed):
             f"{rscript} {folder / 'fit.R'} {file} {names}",
         ]
         runs = [[measure("", command) if command else (math.nan, math.nan) for command in commands] for _ in range(3)]
-        print(f"| {name} |", " | ".join(f"{seconds:.2f} s, {size:.0f} MiB" for seconds, size in np.median(runs, axis=0)), "|", flush=True)
+        print(f"| {name} |", " | ".join("not run" if math.isnan(size) else f"{seconds:.2f} s, {size:.0f} MiB" for seconds, size in np.median(runs, axis=0)), "|", flush=True)
 
 
 def digits(binary, folder):
