@@ -143,6 +143,19 @@ fn a_label_alone_does_not_make_a_totals_row() {
 }
 
 #[test]
+fn line_ends_of_several_kinds_lose_no_row() {
+    for rows in [5, 20_000] {
+        let line = |row: usize| format!("r{row},{row},{}{}", row % 7, ["\n", "\r\n", "\r", "\r", "\r"][row % 5]);
+        let body: String = (0..rows).map(line).collect();
+        let sums = [|row| row, |row| row % 7].map(|value: fn(usize) -> usize| (0..rows).map(value).sum::<usize>());
+        let total = format!("Total,{},{}\n", sums[0], sums[1]);
+        assert_eq!(json(&["ols", "y ~ x"], format!("name,x,y\n{body}{total}"))["n"], rows);
+        assert_refused(&["ols", "y ~ x"], format!("name,x,y\n{body}a,b,1\n"), 1, &[&format!("line {}", rows + 2)]);
+    }
+    assert_refused(&["ols", "y ~ x"], "x,y\n1,2\n2,4\n3,5\nSum,6\rSum,7\r4,4\n", 1, &["Sum"]);
+}
+
+#[test]
 fn labels_and_booleans_are_read_as_written() {
     let data = "id,flag,y\n007,TRUE,1\n7,false,2\n7.0,True,4\n10,FALSE,3\n007,false,8\n10,true,5\n";
     assert_eq!(

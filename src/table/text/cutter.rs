@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
 use super::input::Opened;
-use super::scan::{cut, is_line_end};
+use super::scan::{count_lines, cut, is_line_end};
 use super::{Dialect, Fault, Input, Problem};
 use crate::diagnostic::{Error, Result};
 use crate::table::ReadOptions;
@@ -172,7 +172,7 @@ impl<'a> Cutter<'a> {
         }
         (piece.end, piece.first_line) = (end, self.line);
         piece.buffer[end] = 0;
-        piece.lines = dialect.count_lines(piece.text());
+        piece.lines = count_lines(piece.text());
         self.line += piece.lines;
         Ok(end > Piece::START)
     }
@@ -187,7 +187,7 @@ impl<'a> Cutter<'a> {
             };
             let line_end =
                 memchr::memchr2(b'\n', b'\r', &piece.buffer[quote..piece.end]).ok_or_else(|| self.too_long())? + quote;
-            let line = self.line + dialect.count_lines(&piece.buffer[Piece::START..quote]);
+            let line = self.line + count_lines(&piece.buffer[Piece::START..quote]);
             let fault = Fault::new(line, Problem::UnclosedQuote, &piece.buffer[cut.end..line_end]);
             if !self.skip_bad_rows {
                 return Err(fault.error(&self.input.name()));

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::names::{fold_name, tidy_name};
-use super::{Index, Piece, Record, unquote};
+use super::{Index, Piece, Record, count_lines, unquote};
 use crate::diagnostic::{Error, Note, Result, counted, quoted};
 use crate::table::ReadOptions;
 use crate::table::cell::{Cell, Marks};
@@ -21,7 +21,6 @@ const SAMPLE: usize = 100;
 pub struct Dialect {
     pub source: String,
     pub delimiter: u8,
-    line_end: u8,
     /// Empty for an unnamed column.
     pub names: Vec<String>,
     /// The columns that each folded name stands for.
@@ -122,11 +121,9 @@ impl<'a> Head<'a> {
     fn is_preamble(&self, place: usize) -> bool {
         const LONGEST: usize = 30;
         let follows_gap = |later: usize| {
-            self.piece.buffer[self.index.line(self.records[later - 1]).end..self.records[later].start as usize]
-                .iter()
-                .filter(|&&byte| byte == b'\n')
-                .count()
-                > 1
+            count_lines(
+                &self.piece.buffer[self.index.line(self.records[later - 1]).end..self.records[later].start as usize],
+            ) > 1
         };
         let is_header = |later: usize| {
             self.is_wordy(self.records[later])
@@ -199,8 +196,7 @@ impl Dialect {
                 false => Error::data(format!("{source} is empty")).help("csvreg needs a header line and rows of data"),
             });
         };
-        let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-        let mut dialect = Self { source: source.to_owned(), delimiter: head.delimiter, line_end, ..Self::default() };
+        let mut dialect = Self { source: source.to_owned(), delimiter: head.delimiter, ..Self::default() };
         dialect.describe(&head, place, first_line, options, &wanted);
         Ok(dialect)
     }
@@ -213,8 +209,8 @@ impl Dialect {
         options: &ReadOptions,
         wanted: &HashSet<String>,
     ) {
-        let (buffer, line_end) = (&head.piece.buffer, self.line_end);
-        let line_of = |at: usize| first_line + memchr::memchr_iter(line_end, &buffer[Piece::START..at]).count() as u64;
+        let buffer = &head.piece.buffer;
+        let line_of = |at: usize| first_line + count_lines(&buffer[Piece::START..at]);
         let after = |record: Record| {
             let end = head.index.line(record).end;
             end + if buffer[end..head.piece.end].starts_with(b"\r\n") { 2 } else { 1 }
@@ -282,10 +278,6 @@ impl Dialect {
         self.starts_with_number = 2 * rows.iter().filter(|&&row| head.guess(row, 0).is_value()).count() > rows.len();
         self.label_columns =
             (0..named).filter(|&column| column == 0 || 2 * texts[column] > rows.len()).take(3).collect();
-    }
-
-    pub fn count_lines(&self, text: &[u8]) -> u64 {
-        memchr::memchr_iter(self.line_end, text).count() as u64
     }
 }
 

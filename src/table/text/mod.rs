@@ -15,4 +15,4 @@ pub use header::Dialect;
 pub use input::Input;
 pub use names::{find_column, fold_name};
 pub use rows::{Candidate, Findings, Remark, Rows};
-pub use scan::{Index, Record, unquote};
+pub use scan::{Index, Record, count_lines, unquote};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::scan::is_line_end;
+use super::scan::{count_lines, is_line_end};
 use super::{Dialect, Fault, Index, Piece, Problem, Record, unquote};
 use crate::table::ReadOptions;
 use crate::table::cell::{Cell, aggregate, is_totals_label};
@@ -89,7 +89,7 @@ impl Rows {
             if is_line_a_record {
                 line = piece.first_line + place as u64;
             } else {
-                line += dialect.count_lines(&piece.buffer[counted_to..record.start as usize]);
+                line += count_lines(&piece.buffer[counted_to..record.start as usize]);
                 counted_to = record.start as usize;
             }
             let row = Row { line, ..row(record) };
@@ -287,8 +287,7 @@ impl<'a> Row<'a> {
             cells().count() == self.dialect.width
                 && cells().enumerate().any(|(column, cell)| is_value(cell) && is_value(self.raw(column)))
         };
-        self.dialect.count_lines(text) > 0
-            && text.split(|&byte| is_line_end(byte)).filter(|line| !line.is_empty()).all(is_row)
+        count_lines(text) > 0 && text.split(|&byte| is_line_end(byte)).filter(|line| !line.is_empty()).all(is_row)
     }
 
     fn repeats_header(&self) -> bool {

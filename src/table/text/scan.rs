@@ -11,6 +11,19 @@ pub fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
 }
 
+/// LF, CRLF and CR each end a line, in any mixture, as they end a record. Rows are told apart by their lines.
+pub fn count_lines(text: &[u8]) -> u64 {
+    let ((blocks, rest), mut last) = (text.as_chunks::<64>(), [0; 64]);
+    last[..rest.len()].copy_from_slice(rest);
+    let (mut count, mut after_return) = (0, 0);
+    with_lanes!(|lanes| for block in blocks.iter().chain([&last]) {
+        let returns = lanes.matches(block, b'\r');
+        count += u64::from((returns | lanes.matches(block, b'\n') & !(returns << 1 | after_return)).count_ones());
+        after_return = returns >> 63;
+    });
+    count
+}
+
 /// What each of 64 bytes is, a bit to a byte.
 struct Masks {
     separators: u64,

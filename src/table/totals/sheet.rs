@@ -3,7 +3,7 @@
 use super::{Candidate, Ledger};
 use crate::table::Mark;
 use crate::table::cell::{Cell, Shows, aggregate, regrouped};
-use crate::table::text::{Dialect, Piece, Rows, unquote};
+use crate::table::text::{Dialect, Piece, Rows, count_lines, unquote};
 
 pub struct Sheet<'a> {
     piece: Piece,
@@ -16,7 +16,7 @@ pub struct Sheet<'a> {
 impl<'a> Sheet<'a> {
     pub fn new(mut piece: Piece, dialect: &'a Dialect) -> Self {
         let mut rows = Rows::default();
-        piece.lines = dialect.count_lines(piece.text());
+        piece.lines = count_lines(piece.text());
         let last_data_line = rows.read(&piece, dialect, false).last_data_line.unwrap_or(0);
         let lines = (0..rows.records.len()).map(|row| rows.line(&piece, row)).collect();
         Self { piece, rows, lines, last_data_line, dialect }
