@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::{Error, Result};
 use crate::table::{Dialect, Original, fold_name};
@@ -42,7 +42,8 @@ impl RowWriter {
             }
             name
         };
-        let names = headings.iter().map(|heading| String::from_utf8_lossy(heading).trim().to_owned());
+        let names = numbered(headings.iter().map(|heading| String::from_utf8_lossy(heading).trim().to_owned()))
+            .map(|(name, count)| if count == 1 { name } else { format!("{name}_{count}") });
         let names: Vec<_> = names.chain(added.iter().map(|&name| name.to_owned())).map(&mut unique).collect();
         let mut header = Vec::new();
         for heading in headings.iter().map(Vec::as_slice).chain(names[headings.len()..].iter().map(String::as_bytes)) {
@@ -69,10 +70,8 @@ impl RowWriter {
     /// A number that is not finite is written as empty, or null.
     pub fn write(&self, original: &Original, added: &[Vec<f64>]) -> Result<Vec<u8>> {
         let own: Vec<_> = identities(original.dialect).collect();
-        let places: Vec<_> = match own == self.columns {
-            true => (0..own.len()).map(Some).collect(),
-            false => self.columns.iter().map(|column| own.iter().position(|other| other == column)).collect(),
-        };
+        let place_of: HashMap<_, _> = own.iter().zip(0..).collect();
+        let places: Vec<Option<usize>> = self.columns.iter().map(|column| place_of.get(column).copied()).collect();
         if places.iter().flatten().count() < own.len() {
             let error =
                 Error::data(format!("{} has a column that the inputs before it do not", original.dialect.source));
@@ -124,9 +123,13 @@ impl RowWriter {
 }
 
 fn identities(dialect: &Dialect) -> impl Iterator<Item = (String, usize)> {
-    let mut counts = foldhash::HashMap::<String, usize>::default();
-    dialect.names.iter().map(move |name| {
-        let name = fold_name(name);
+    numbered(dialect.names.iter().map(|name| fold_name(name)))
+}
+
+/// Each name with how often it has come so far.
+fn numbered(names: impl Iterator<Item = String>) -> impl Iterator<Item = (String, usize)> {
+    let mut counts = HashMap::<String, usize>::default();
+    names.map(move |name| {
         let count = counts.entry(name.clone()).or_default();
         *count += 1;
         (name, *count)

@@ -231,3 +231,12 @@ fn one_group_s_failure_leaves_the_other_s_rows_alone() {
     let rows = csv_rows(&text(&["wls", "y ~ x", "--weights=w", "--by=g", "--augment=-"], data));
     assert_eq!(rows.iter().map(|row| row["fitted"].is_null()).collect::<Vec<_>>(), [true, true, false, false, false]);
 }
+
+#[test]
+fn a_sheet_padded_with_unnamed_columns_gets_short_distinct_keys() {
+    let padding = ",".repeat(16_382);
+    let row = json(&["predict", "models/v1-wls.json"], format!("x,store{padding}\n2,s01{padding}\n"));
+    let keys = row.as_object().unwrap().keys();
+    assert_eq!((keys.len(), keys.map(String::len).max()), (16_384 + 6, Some("pi_high".len())));
+    assert_eq!(row["_16382"], "");
+}

@@ -23,15 +23,15 @@ pub trait Lanes: Copy {
 /// Runs a block with `$lanes` bound to the best [`Lanes`] for this processor.
 macro_rules! with_lanes {
     (|$lanes:ident| $body:expr) => {
-        'chosen: {
+        match pulp::Arch::new() {
             #[cfg(all(target_arch = "x86_64", not(feature = "portable")))]
-            match pulp::Arch::new() {
-                pulp::Arch::V4($lanes) => break 'chosen with_lanes!(@inlined $lanes, $body),
-                pulp::Arch::V3($lanes) => break 'chosen with_lanes!(@inlined $lanes, $body),
-                _ => {}
+            pulp::Arch::V4($lanes) => with_lanes!(@inlined $lanes, $body),
+            #[cfg(all(target_arch = "x86_64", not(feature = "portable")))]
+            pulp::Arch::V3($lanes) => with_lanes!(@inlined $lanes, $body),
+            _ => {
+                let $lanes = ();
+                $body
             }
-            let $lanes = ();
-            break 'chosen $body;
         }
     };
     (@inlined $lanes:ident, $body:expr) => {
