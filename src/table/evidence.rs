@@ -117,10 +117,31 @@ pub struct Case<'a> {
 
 /// What the rest of an input says about spelling.
 pub struct Surroundings<'a> {
-    pub options: &'a ReadOptions,
-    pub delimiter: u8,
-    pub in_use: &'a [Evidence],
-    pub other_marks: Marks,
+    options: &'a ReadOptions,
+    delimiter: u8,
+    /// Those of the columns in use, and of all columns.
+    marks_in_use: Marks,
+    marks: Marks,
+    date_order: Option<DateOrder>,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn new(options: &'a ReadOptions, delimiter: u8, in_use: &[Evidence], other_marks: Marks) -> Self {
+        let (mut marks_in_use, mut marks) = (Marks::default(), other_marks);
+        in_use.iter().for_each(|column| marks_in_use.merge(column.marks()));
+        marks.merge(marks_in_use);
+        Self { options, delimiter, marks_in_use, marks, date_order: order_shown_by(in_use) }
+    }
+}
+
+const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
+
+fn order_shown_by(columns: &[Evidence]) -> Option<DateOrder> {
+    match ORDERS.map(|order| columns.iter().any(|column| column.has(&Sign::Order(order)))) {
+        [true, false] => Some(ORDERS[0]),
+        [false, true] => Some(ORDERS[1]),
+        _ => None,
+    }
 }
 
 impl Case<'_> {
@@ -248,10 +269,7 @@ impl Case<'_> {
         if let Some(own) = self.evidence.marks().only() {
             return Ok(Some(own));
         }
-        let mut in_use = Marks::default();
-        around.in_use.iter().for_each(|other| in_use.merge(other.marks()));
-        let mut anywhere = in_use;
-        anywhere.merge(around.other_marks);
+        let (in_use, anywhere) = (around.marks_in_use, around.marks);
         let unsettled = |seen| {
             self.error(
                 seen,
@@ -274,27 +292,19 @@ impl Case<'_> {
 
     fn date_order(&self, around: &Surroundings, fallback: Option<DateOrder>) -> Result<Option<DateOrder>> {
         const HELP: &str = "add --date-format %d/%m/%Y or --date-format %m/%d/%Y, spelled as the file does";
-        let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
-        if let [Some(day), Some(month)] = orders.map(|order| self.evidence.get(&Sign::Order(order))) {
+        if let [Some(day), Some(month)] = ORDERS.map(|order| self.evidence.get(&Sign::Order(order))) {
             return Err(self
                 .clash(month, "has day and month the other way round from", day)
                 .help("write the dates one way"));
         }
-        let shown_by = |columns: &[Evidence]| match orders
-            .map(|order| columns.iter().any(|column| column.has(&Sign::Order(order))))
-        {
-            [true, false] => Some(orders[0]),
-            [false, true] => Some(orders[1]),
-            _ => None,
-        };
-        let shown = shown_by(std::slice::from_ref(self.evidence));
+        let shown = order_shown_by(std::slice::from_ref(self.evidence));
         match self.evidence.get(&Sign::DoubtfulOrder) {
             Some(seen) => {
                 let unsettled = || {
                     self.error(seen, "could have the day or the month first, and no other date settles which")
                         .help(HELP)
                 };
-                shown.or_else(|| shown_by(around.in_use)).or(fallback).map(Some).ok_or_else(unsettled)
+                shown.or(around.date_order).or(fallback).map(Some).ok_or_else(unsettled)
             }
             None => Ok(shown),
         }

@@ -30,8 +30,8 @@ impl<'a> Task<'a> {
         Self { dialect, options, source, columns, missing_numbers }
     }
 
-    pub fn surroundings(&'a self, in_use: &'a [Evidence], other_marks: Marks) -> Surroundings<'a> {
-        Surroundings { options: self.options, delimiter: self.dialect.delimiter, in_use, other_marks }
+    pub fn surroundings(&'a self, in_use: &[Evidence], other_marks: Marks) -> Surroundings<'a> {
+        Surroundings::new(self.options, self.dialect.delimiter, in_use, other_marks)
     }
 }
 

@@ -152,7 +152,7 @@ impl Harvest<'_> {
                     (column.has_missing | has_missing, column.words + words, column.places.max(places));
             }
         }
-        self.settle_spellings(&task.surroundings(&evidence, other_marks))?;
+        self.settle_spellings(&evidence, &task.surroundings(&evidence, other_marks))?;
 
         let sheet = whole.map(|piece| Sheet::new(piece, dialect));
         if let Some(sheet) = &sheet {
@@ -192,9 +192,9 @@ impl Harvest<'_> {
             .help(format!("if it is an identifier, leave it out: '... - {name}'; for a fit for each level, use --by")))
     }
 
-    fn settle_spellings(&mut self, around: &Surroundings) -> Result<()> {
+    fn settle_spellings(&mut self, evidence: &[Evidence], around: &Surroundings) -> Result<()> {
         let mut spellings = Vec::new();
-        for ((request, evidence), column) in self.requests.iter().zip(around.in_use).zip(&mut self.schema.columns) {
+        for ((request, evidence), column) in self.requests.iter().zip(evidence).zip(&mut self.schema.columns) {
             let case = Case { name: &request.name, evidence, sources: &self.schema.sources };
             spellings.push(match case.spelling(around, Spelling::default()) {
                 Err(error) if request.is_tolerant => {
