@@ -27,7 +27,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         Ok("reader") => {
             // An input over 64 KiB takes other paths, so now and then its first half is repeated.
             let (start, end) = bytes.split_at(bytes.len() / 2);
-            let repeats = if choice >= 240 { 70_000 / start.len().max(1) } else { 1 };
+            let repeats = if choice >= 248 { 70_000 / start.len().max(1) } else { 1 };
             std::fs::write("input.csv", [&start.repeat(repeats), end].concat()).unwrap();
             match choice % 5 {
                 0 => csvreg(&["columns", "input.csv"]),
