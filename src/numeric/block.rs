@@ -63,7 +63,7 @@ impl Layout {
 }
 
 /// For each row, which of a term's columns is non-zero and its value. A row with none holds a zero.
-#[derive(Default, Clone)]
+#[derive(Default)]
 pub struct Slot {
     pub index: Vec<u32>,
     pub value: Vec<f64>,

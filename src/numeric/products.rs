@@ -82,7 +82,8 @@ impl Products {
         }
         out.slots.resize_with(self.slots.len(), Slot::default);
         for (out, &(slot, partner)) in out.slots.iter_mut().zip(&self.slots) {
-            out.clone_from(&source.slots[slot]);
+            out.index.clone_from(&source.slots[slot].index);
+            out.value.resize(source.slots[slot].value.len(), 0.0);
             let factor = match partner {
                 Partner::Dense(index) => dense(index),
                 Partner::Itself => values(slot),
