@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::names::{fold_name, tidy_name};
+use super::scan::is_line_end;
 use super::{Index, Piece, Record, count_lines, unquote};
 use crate::diagnostic::{Error, Note, Result, counted, quoted};
 use crate::table::ReadOptions;
@@ -172,8 +173,7 @@ impl Dialect {
     ) -> Result<Self> {
         let text = piece.text();
         refuse_binary(text, source)?;
-        let stated =
-            options.delimiter.or_else(|| separator_line(text.split(|&byte| byte == b'\n' || byte == b'\r').next()?));
+        let stated = options.delimiter.or_else(|| separator_line(text.split(|&byte| is_line_end(byte)).next()?));
         let (mut tried, absent): (Vec<_>, Vec<_>) =
             SEPARATORS.iter().partition(|&&byte| memchr::memchr(byte, text).is_some());
         // One that is absent stands for a file of one column.
