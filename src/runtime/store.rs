@@ -31,7 +31,7 @@ impl Budget {
             (self.limit.get().is_none() && total <= ALWAYS_AVAILABLE)
                 || total <= self.limit.get_or_init(|| usable_memory() / 2) / 4 * 3
         };
-        self.used.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|&total| fits(total))).is_ok()
+        self.used.try_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|&total| fits(total))).is_ok()
     }
 }
 

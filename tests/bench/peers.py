@@ -26,7 +26,7 @@ print(smf.ols("y ~ " + " + ".join(frame.columns.drop("y")), frame).fit().summary
 FIXEST = """a <- commandArgs(TRUE); library(data.table); library(fixest); setDTthreads(0); setFixest_nthreads(0)
 d <- fread(a[1], select = if (length(a) > 1) a[-1])
 print(summary(feols(as.formula(paste("y ~", paste(setdiff(names(d), c("y", "g")), collapse = "+"), if ("g" %in% names(d)) "| g")), d, vcov = "iid")))"""
-NIST = dict(Norris="x", Pontius="poly(x, 2)", NoInt1="0 + x", NoInt2="0 + x", Filip="poly(x, 10)", Longley=".")
+NIST = {"Norris": "x", "Pontius": "poly(x, 2)", "NoInt1": "0 + x", "NoInt2": "0 + x", "Filip": "poly(x, 10)", "Longley": "."}
 NIST |= {f"Wampler{index}": "poly(x, 5)" for index in range(1, 6)}
 
 
@@ -52,12 +52,19 @@ def times(binary, rscript, seed):
         print(f"| {name} |", " | ".join("not run" if math.isnan(size) else f"{seconds:.2f} s, {size:.0f} MiB" for seconds, size in np.median(runs, axis=0)), "|", flush=True)
 
 
+def correct_digits(found, certified):
+    error = max(abs(own - exact) / (abs(exact) or 1) for own, exact in zip(found, certified, strict=True))
+    return -math.log10(max(error, 1e-15))
+
+
 def digits(binary, folder):
     for name, terms in NIST.items():
-        certified = [[float(own) for own in row] for row in re.findall(r"^\s*B\d+\s+(\S+)\s+(\S+)\s*$", (folder / f"{name}.dat").read_text(), re.M)]
-        fit = json.loads(subprocess.run([binary, "ols", f"y ~ {terms}", folder / f"{name}.csv", "--json"], check=True, stdout=subprocess.PIPE).stdout)
-        error = lambda key, place: max(abs(own[key] - row[place]) / (abs(row[place]) or 1) for own, row in zip(fit["coefficients"], certified, strict=True))
-        print(f"| {name} |", " | ".join(f"{-math.log10(max(error(*figure), 1e-15)):.1f}" for figure in [("estimate", 0), ("std_error", 1)]), "|")
+        rows = re.findall(r"^\s*B\d+\s+(\S+)\s+(\S+)\s*$", (folder / f"{name}.dat").read_text(), re.MULTILINE)
+        command = [binary, "ols", f"y ~ {terms}", folder / f"{name}.csv", "--json"]
+        coefficients = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)["coefficients"]
+        estimates = correct_digits([own["estimate"] for own in coefficients], [float(row[0]) for row in rows])
+        errors = correct_digits([own["std_error"] for own in coefficients], [float(row[1]) for row in rows])
+        print(f"| {name} | {estimates:.1f} | {errors:.1f} |")
 
 
 if __name__ == "__main__":

@@ -19,8 +19,8 @@ from race import measure, words
 FOLDER = Path(tempfile.gettempdir()) / "csvreg-survey"
 PLAIN = "'y ~ x1 + x2 + x3'"
 CASES = [
-    *[("plain", f"ols {PLAIN} --cov {cov}") for cov in "nonrobust hc0 hc1 hc2 hc3 hac".split()],
-    *[("plain", f"ols {PLAIN} --format {form}") for form in "r json csv markdown latex html".split()],
+    *[("plain", f"ols {PLAIN} --cov {cov}") for cov in ["nonrobust", "hc0", "hc1", "hc2", "hc3", "hac"]],
+    *[("plain", f"ols {PLAIN} --format {form}") for form in ["r", "json", "csv", "markdown", "latex", "html"]],
     *[("plain", f"ols {PLAIN} --plot {plot}") for plot in ["-", "{out}.svg", "{out}.png"]],
     *[("plain", f"ols {PLAIN} {option}") for option in ["--explain", "--cluster store", "--hypothesis 'x1 = x2'", "--where 'x1 > 5'", "--save {out}.model", "--augment /dev/null"]],
     ("plain", "predict {out}.model"),

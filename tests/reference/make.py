@@ -49,12 +49,12 @@ def summary(fit, order):
     e = np.asarray(fit.wresid)
     bera, _, skew, kurtosis = jarque_bera(e)
     figures = dict(zip(["min", "q1", "median", "q3", "max"], np.quantile(e, [0, 0.25, 0.5, 0.75, 1])))
-    figures |= dict(skew=skew, kurtosis=kurtosis, jarque_bera=bera, omnibus=omni_normtest(e)[0], durbin_watson=durbin_watson(e))
-    return dict(
-        coefficients=coefficients(fit, order), r_squared=fit.rsquared, adj_r_squared=fit.rsquared_adj, f=fit.fvalue,
-        f_p_value=fit.f_pvalue, log_likelihood=fit.llf, aic=fit.aic, bic=fit.bic, condition_number=fit.condition_number,
-        residuals=figures,
-    )
+    figures |= {"skew": skew, "kurtosis": kurtosis, "jarque_bera": bera, "omnibus": omni_normtest(e)[0], "durbin_watson": durbin_watson(e)}
+    return {
+        "coefficients": coefficients(fit, order), "r_squared": fit.rsquared, "adj_r_squared": fit.rsquared_adj, "f": fit.fvalue,
+        "f_p_value": fit.f_pvalue, "log_likelihood": fit.llf, "aic": fit.aic, "bic": fit.bic, "condition_number": fit.condition_number,
+        "residuals": figures,
+    }
 
 
 def statsmodels_cases(d):
@@ -69,18 +69,18 @@ def statsmodels_cases(d):
         tested = sm.add_constant(ols.model.exog) if ols.k_constant == 0 else ols.model.exog
         u = np.asarray(wls.wresid) ** 2
         yield ["ols", formula, "panel.csv"], summary(ols, order), 1e-8
-        yield ["wls", formula, "panel.csv", "--sd=x"], summary(wls, order) | dict(
-            breusch_pagan=dict(statistic=len(u) * sm.OLS(u, tested).fit().rsquared)), 1e-8
+        yield ["wls", formula, "panel.csv", "--sd=x"], summary(wls, order) | {
+            "breusch_pagan": {"statistic": len(u) * sm.OLS(u, tested).fit().rsquared}}, 1e-8
     ols = smf.ols("y ~ x + z", d).fit()
-    yield ["ols", "y ~ x + z", "panel.csv"], dict(breusch_pagan=dict(statistic=het_breuschpagan(ols.resid, ols.model.exog)[0])), 1e-9
+    yield ["ols", "y ~ x + z", "panel.csv"], {"breusch_pagan": {"statistic": het_breuschpagan(ols.resid, ols.model.exog)[0]}}, 1e-9
     test = smf.ols("y ~ x + z", d).fit(cov_type="HC3", use_t=True).f_test("x = 2, Intercept + 230*z = 30")
-    yield ["ols", "y ~ x + z", "panel.csv", "--cov=hc3", "--hypothesis=x = 2, Intercept + 230*z = 30"], dict(
-        hypothesis=dict(f=float(test.fvalue), p_value=float(test.pvalue))), 1e-8
+    yield ["ols", "y ~ x + z", "panel.csv", "--cov=hc3", "--hypothesis=x = 2, Intercept + 230*z = 30"], {
+        "hypothesis": {"f": float(test.fvalue), "p_value": float(test.pvalue)}}, 1e-8
     huber = smf.rlm("y ~ x + z", d).fit(tol=1e-14, maxiter=500, conv="coefs")
     bisquare = smf.rlm("y ~ x + z", d, M=sm.robust.norms.TukeyBiweight()).fit(tol=1e-14, maxiter=500, conv="coefs", start_params=huber.params)
     for norm, fit in [("huber", huber), ("bisquare", bisquare)]:
-        table = [dict(estimate=b, std_error=s) for b, s in zip(fit.params, fit.bse)]
-        yield ["rlm", "y ~ x + z", "panel.csv", "--norm", norm], dict(coefficients=table, sigma=fit.scale), 1e-6
+        table = [{"estimate": b, "std_error": s} for b, s in zip(fit.params, fit.bse)]
+        yield ["rlm", "y ~ x + z", "panel.csv", "--norm", norm], {"coefficients": table, "sigma": fit.scale}, 1e-6
     squares = sm.OLS(np.log(ols.resid**2), sm.add_constant(ols.fittedvalues)).fit()
     fit = smf.wls("y ~ x + z", d, weights=np.exp(-squares.fittedvalues)).fit()
     yield ["fwls", "y ~ x + z", "panel.csv", "--method=log-resid", "--cov=nonrobust"], summary(fit, ["Intercept", "x", "z"]), 1e-8
@@ -91,7 +91,7 @@ def exact_polynomial(d, degree):
     mpmath.mp.dps = 120
     X = mpmath.matrix([[float(mpmath.mpf(z) ** power) for power in range(degree + 1)] for z in d.z])
     estimates = mpmath.lu_solve(X.T * X, X.T * mpmath.matrix(list(d.y)))
-    return ["ols", f"y ~ poly(z, {degree})", "panel.csv"], dict(coefficients=[dict(estimate=float(b)) for b in estimates]), 1e-7
+    return ["ols", f"y ~ poly(z, {degree})", "panel.csv"], {"coefficients": [{"estimate": float(b)} for b in estimates]}, 1e-7
 
 
 def convergence():
@@ -102,7 +102,7 @@ def convergence():
         sticky[:, draw] = 0.85 * sticky[:, draw - 1] + rng.normal(size=4)
     for draws in [rng.standard_t(3, (4, 100)).round(4), sticky.round(1), (rng.normal(size=(3, 75)) * [[1], [1], [3]] + [[0], [1], [0]]).round(4)]:
         figures = [arviz.rhat(draws), arviz.ess(draws, method="bulk"), arviz.ess(draws, method="tail"), arviz.mcse(draws)]
-        yield dict(draws=draws.tolist(), figures=[float(np.squeeze(figure)) for figure in figures])
+        yield {"draws": draws.tolist(), "figures": [float(np.squeeze(figure)) for figure in figures]}
 
 
 def tails():
@@ -118,7 +118,7 @@ def tails():
 d = panel()
 d.to_csv(DATA / "panel.csv", index=False)
 cases = [("statsmodels", case) for case in statsmodels_cases(d)] + [("mpmath", exact_polynomial(d, 6))]
-lines = [json.dumps(dict(peer=peer, args=args, tolerance=tolerance, expect=expect)) + "\n" for peer, (args, expect, tolerance) in cases]
+lines = [json.dumps({"peer": peer, "args": args, "tolerance": tolerance, "expect": expect}) + "\n" for peer, (args, expect, tolerance) in cases]
 from_r = subprocess.run(["Rscript", HERE / "make.R"], cwd=DATA, check=True, stdout=subprocess.PIPE, text=True).stdout
 (DATA / "reference.jsonl").write_text("".join(lines) + from_r)
 (DATA / "convergence.json").write_text(json.dumps(list(convergence())) + "\n")
