@@ -1,7 +1,7 @@
 //! `bayes`: the posterior in a table, and whether to trust it.
 
 use super::summary::spell_terms;
-use super::{Context, Kept, meanings};
+use super::{Context, Kept, collinearity, meanings};
 use crate::bayes::{Convergence, Diagnoser, Posterior, Settings};
 use crate::design::Sample;
 use crate::diagnostic::{Note, Result, counted, some_of};
@@ -68,7 +68,7 @@ impl Context<'_> {
             parameters,
             lp,
             is_sound: warnings.is_empty(),
-            notes: [self.input_notes(sample), warnings].concat(),
+            notes: [self.input_notes(sample), collinearity::notes(&posterior.fit, &posterior.names), warnings].concat(),
             mean_terms: sample.layout().columns(),
             kept_draws: self.analysis.keeps_draws.then_some(Draws {
                 parameters: posterior.draws,

@@ -1,7 +1,7 @@
 //! `compare`: every estimator on the same rows.
 
 use super::summary::{Estimator, Summary};
-use super::{Context, Kept, notes, shift};
+use super::{Context, Kept, collinearity, shift};
 use crate::design::Sample;
 use crate::diagnostic::{Note, Result};
 use crate::fit::{Feasible, Fit, Method, Weighting};
@@ -40,7 +40,7 @@ impl Context<'_> {
         ));
 
         let mut notes =
-            [self.input_notes(sample), notes::collinear(&ols, &sample.matrix.labels(&sample.table.schema))].concat();
+            [self.input_notes(sample), collinearity::notes(&ols, &sample.matrix.labels(&sample.table.schema))].concat();
         for (name, fit) in &fits {
             match fit {
                 Err(error) => notes.push(Note::new("failed_fit", format!("No {name} fit: {}.", error.one_line()))),

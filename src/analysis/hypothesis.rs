@@ -1,39 +1,109 @@
 //! `--hypothesis`.
 
 use super::summary::coefficient;
-use crate::design::Matrix;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use crate::fit::Fit;
-use crate::formula::{Restriction, parse_restrictions};
-use crate::inference::{Uncertainty, test_restrictions};
+use crate::formula::{Claim, parse_hypothesis};
+use crate::inference::{Estimated, Uncertainty, test_restrictions};
 use crate::numeric::distributions::{f_tail, t_multiplier};
+use crate::numeric::{Combination, Contrast, Parameters, Weight};
 use crate::report::{Hypothesis, Tested};
 
-/// A whole term stands for those of its columns that `is_kept`.
-pub fn restrictions(
-    text: &str,
-    matrix: &Matrix,
-    labels: &[String],
-    is_kept: impl Fn(usize) -> bool,
-) -> Result<Vec<Restriction>> {
-    let terms: Vec<_> =
-        matrix.terms().map(|(label, columns)| (label, columns.filter(|&column| is_kept(column)).collect())).collect();
-    parse_restrictions(text, labels, &terms)
+/// A test takes time as the cube of its restrictions.
+const MOST_RESTRICTIONS: usize = 2000;
+
+/// One restriction: a sum of coefficients, and the value that it is said to have.
+struct Line {
+    text: String,
+    sum: Contrast,
+    /// The sum less the value.
+    gap: Contrast,
+    value: f64,
 }
 
+impl Line {
+    fn new(text: String, parameters: &Parameters, weights: &Combination, value: f64) -> Self {
+        Self { text, sum: parameters.contrast(weights, 0.0), gap: parameters.contrast(weights, value), value }
+    }
+}
+
+/// Tests the hypothesis in `text`. `labels` are those of the fit's coefficients.
+///
+/// A whole term stands for all that it adds to the other terms, leaving aside the interactions that contain it.
 pub fn test(text: &str, fit: &Fit, errors: &Uncertainty, labels: &[String], level: f64) -> Result<Hypothesis> {
-    let restrictions = restrictions(text, &fit.sample.matrix, labels, |column| fit.solution.keeps(column))?;
-    let wald = test_restrictions(fit, errors, &restrictions)?;
-    let (df_num, multiplier) = (restrictions.len(), t_multiplier(level, errors.df));
-    let tested = |(own, (estimate, error)): (Restriction, (f64, f64))| Tested {
-        coefficient: coefficient(own.text, (estimate, error), own.value, errors.df, multiplier),
-        value: own.value,
+    let matrix = &fit.sample.matrix;
+    let (term_labels, term_columns): (Vec<_>, Vec<_>) = matrix.terms().unzip();
+    let claims = parse_hypothesis(text, labels, &term_labels)?;
+    let whole_terms: Vec<_> =
+        claims.iter().filter_map(|claim| if let Claim::NoEffect(term) = claim { Some(*term) } else { None }).collect();
+    let interactions = matrix.terms_containing(&whole_terms);
+    let added = matrix.parameters_cutting(
+        &[&interactions[..], &whole_terms].concat(),
+        &fit.solution,
+        fit.sample.response.centre,
+    );
+    let added_by = |term: usize| term_columns[term].clone().filter(|&column| !added.is_cut(column));
+
+    let mut lines = Vec::new();
+    for claim in claims {
+        match claim {
+            Claim::NoEffect(term) if added_by(term).next().is_none() => {
+                let label = &term_labels[term];
+                return Err(Error::data(format!(
+                    "the hypothesis {label} has nothing to test: that term adds nothing to the others"
+                )));
+            }
+            Claim::NoEffect(term) => {
+                let zero = |column: usize| {
+                    Line::new(format!("{} = 0", labels[column]), &added, &Combination::unit(column), 0.0)
+                };
+                lines.extend(added_by(term).map(zero));
+            }
+            Claim::Linear(restriction) if restriction.weights.iter().any(|entry| fit.parameters.is_cut(entry.0)) => {
+                let text = restriction.text;
+                return Err(Error::data(format!(
+                    "the hypothesis {text} is about a column that was left out as collinear"
+                )));
+            }
+            Claim::Linear(restriction) => {
+                let weights =
+                    restriction.weights.iter().map(|&(column, weight)| (column, Weight::typed(weight))).collect();
+                lines.push(Line::new(restriction.text, &fit.parameters, &weights, restriction.value));
+            }
+        }
+    }
+    let assumed: Vec<_> =
+        interactions.iter().flat_map(|&term| added_by(term)).filter_map(|column| added.coefficient(column)).collect();
+    if lines.len().max(assumed.len()) > MOST_RESTRICTIONS {
+        return Err(Error::data(format!(
+            "the hypothesis has over {MOST_RESTRICTIONS} restrictions, which is the limit"
+        ))
+        .help("compare the AIC of the fits with and without the term"));
+    }
+
+    let gaps: Vec<_> = lines.iter().map(|line| line.gap.clone()).collect();
+    let wald = test_restrictions(fit, errors, &gaps, &assumed)?;
+    let multiplier = t_multiplier(level, errors.df);
+    let tested = |(place, line): (usize, Line)| {
+        let estimated = match &wald.adjusted {
+            Some(gaps) => Estimated { value: gaps[place].value + line.value, ..gaps[place] },
+            None => Estimated {
+                value: line.sum.estimate(|column| fit.solution.coefficient(column)),
+                std_error: errors.of_contrast(fit, &line.sum),
+            },
+        };
+        Tested { coefficient: coefficient(line.text, estimated, line.value, errors.df, multiplier), value: line.value }
     };
+    let df_num = lines.len();
+    let f = wald.statistic / df_num as f64;
+    let set_aside =
+        interactions.iter().filter(|_| wald.adjusted.is_some()).map(|&term| term_labels[term].clone()).collect();
     Ok(Hypothesis {
-        f: wald.f,
+        f,
         df_num,
         df_den: errors.df,
-        p_value: f_tail(wald.f, df_num as f64, errors.df),
-        restrictions: restrictions.into_iter().zip(wald.estimates).map(tested).collect(),
+        p_value: f_tail(f, df_num as f64, errors.df),
+        restrictions: lines.into_iter().enumerate().map(tested).collect(),
+        set_aside,
     })
 }

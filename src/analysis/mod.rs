@@ -1,6 +1,7 @@
 //! Each command's statistics, from a study to reports.
 
 mod bayesian;
+mod collinearity;
 mod columns;
 mod compare;
 mod hypothesis;
@@ -13,14 +14,14 @@ mod variance_test;
 pub use columns::describe_columns;
 
 use crate::bayes::Settings;
-use crate::design::{Matrix, Sample, Study};
+use crate::design::{Sample, Study};
 use crate::diagnostic::{Error, Note, Result};
 use crate::fit::{Feasible, Fit, Method, Norm, Robust, VarianceTerms, Weighting};
 use crate::inference::{CovarianceKind, Scale, Uncertainty, Variant};
 use crate::model::Predictor;
 use crate::plot::{self, Figure};
 use crate::report::{Entry, Outcome, Report};
-use crate::table::{Schema, Table};
+use crate::table::Table;
 use summary::{Estimator, Summary};
 
 #[derive(Debug, Clone)]
@@ -120,31 +121,11 @@ impl Analysis {
         };
         Ok(Results { entries, kept: all_kept, figure })
     }
-
-    /// Eliminating a long factor first is fast, but leaves out covariances that a few uses need.
-    fn may_lead(&self, matrix: &Matrix, schema: &Schema, rows: usize) -> bool {
-        const AFFORDABLE: f64 = 5e9;
-        let is_in_lead =
-            |&(column, _): &(usize, f64)| matrix.layout.slots.first().is_some_and(|lead| lead.contains(&column));
-        let tests_lead = |text: &String| {
-            let restrictions =
-                hypothesis::restrictions(text, matrix, &matrix.labels(schema), |_| true).unwrap_or_default();
-            restrictions.iter().flat_map(|own| &own.weights).any(is_in_lead)
-        };
-        match (&self.task, self.covariance) {
-            (Task::Bayes(_), _) | (_, CovarianceKind::Hac(_)) => false,
-            (_, CovarianceKind::Cluster) => {
-                rows as f64 * (matrix.layout.columns() as f64).powi(2) > AFFORDABLE
-                    && !self.hypothesis.iter().any(tests_lead)
-            }
-            _ => true,
-        }
-    }
 }
 
 impl Context<'_> {
     fn analyse(&self, table: &Table, kept: &mut Kept) -> Result<Report> {
-        let sample = &self.study.sample(table, |matrix, rows| self.analysis.may_lead(matrix, &table.schema, rows))?;
+        let sample = &self.study.sample(table)?;
         let given = || Fit::new(sample, Weighting::given(sample));
         match &self.analysis.task {
             Task::LeastSquares => self.finish(Estimator::LeastSquares(&given()?), kept),

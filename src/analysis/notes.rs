@@ -1,10 +1,12 @@
 //! The footnotes of a fit.
 
+use super::collinearity;
 use super::summary::Estimator;
 use crate::design::Variable;
-use crate::diagnostic::{Note, counted, figure, p_clause, significant};
+use crate::diagnostic::{Note, counted, figure, p_clause, significant, some_of};
 use crate::fit::Fit;
 use crate::inference::{CovarianceKind, Uncertainty};
+use crate::numeric::Coordinates;
 use crate::report::{Coefficient, FitReport, LARGE_CONDITION, VarianceTest};
 
 /// A variance inflation factor above this is what makes a condition number large.
@@ -16,12 +18,13 @@ pub fn of_fit(
     estimator: Estimator,
     errors: &Uncertainty,
     labels: &[String],
+    constant: Option<&Coordinates>,
     input: Vec<Note>,
 ) -> Vec<Note> {
     let fit = estimator.fit();
     let mut notes = vec![Note::new("covariance", assumption(report, fit, errors))];
     if report.condition_number > LARGE_CONDITION {
-        notes.push(Note::new("condition_number", condition(report, fit, labels)));
+        notes.push(Note::new("condition_number", condition(report, fit, labels, constant)));
     }
     let mut add = |applies: bool, code, message: &str| notes.extend(applies.then(|| Note::new(code, message)));
     add(
@@ -44,10 +47,17 @@ pub fn of_fit(
         "no_hypothesis_test",
         "The hypothesis has no joint test: the covariance of its restrictions is singular or unknown.",
     );
+    if let Some(hypothesis) = report.hypothesis.as_ref().filter(|hypothesis| !hypothesis.set_aside.is_empty()) {
+        let message = format!(
+            "The hypothesis is tested, and its rows are estimated, as if {} had no effect (Type II), so no reference level changes the test.",
+            some_of(&hypothesis.set_aside, 4)
+        );
+        notes.push(Note::new("type_ii_test", message));
+    }
     notes.extend(undefined_tests(report, fit, errors));
     notes.extend(within_clusters(report, fit));
     notes.extend(input);
-    notes.extend(collinear(fit, labels));
+    notes.extend(collinearity::notes(fit, labels));
     if let (Estimator::Feasible(feasible, _), Some(variance)) = (estimator, &report.variance)
         && feasible.estimate.was_chosen
     {
@@ -76,10 +86,10 @@ fn undefined_tests(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> Optio
     }
     let message = match errors.clusters {
         Some(clusters) if clusters <= report.df_model => {
-            format!("There is no F-statistic: {clusters} clusters cannot test {} coefficients at once.", report.df_model)
-        }
-        Some(_) if fit.sample.layout().has_lead => {
-            "The F-statistic is not computed for clustered errors with this many levels; --hypothesis tests chosen coefficients.".to_owned()
+            format!(
+                "There is no F-statistic: {clusters} clusters cannot test {} coefficients at once.",
+                report.df_model
+            )
         }
         _ => "There is no F-statistic: the robust covariance is singular.".to_owned(),
     };
@@ -153,8 +163,11 @@ fn assumption(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> String {
     }
 }
 
-fn condition(report: &FitReport, fit: &Fit, labels: &[String]) -> String {
-    let cause = match fit.solution.largest_inflation(fit.sample.layout()) {
+fn condition(report: &FitReport, fit: &Fit, labels: &[String], constant: Option<&Coordinates>) -> String {
+    let inflations = fit.solution.inflation_factors(constant);
+    // The levels of a long factor are inflated by a small reference level, which is no collinearity.
+    let candidates = fit.sample.layout().dense.iter().filter(|&&column| !fit.parameters.is_cut(column));
+    let cause = match candidates.map(|&column| (column, inflations[column])).max_by(|a, b| a.1.total_cmp(&b.1)) {
         Some((column, inflation)) if inflation > COLLINEAR => format!(
             "The cause is collinearity: {} is nearly a combination of other columns (variance inflation {}), which widens its standard error.",
             labels[column],
@@ -163,20 +176,8 @@ fn condition(report: &FitReport, fit: &Fit, labels: &[String]) -> String {
         _ => "The cause is the units and offsets of the columns, not collinearity, and it does the results no harm."
             .to_owned(),
     };
-    let scope = if fit.solution.dependencies.is_empty() { "" } else { " of the columns that are kept" };
+    let scope = if fit.parameters.cuts().is_empty() { "" } else { " of the columns that are kept" };
     format!("The condition number{scope} is large, {}. {cause}", significant(report.condition_number, 3))
-}
-
-pub fn collinear(fit: &Fit, labels: &[String]) -> Vec<Note> {
-    const DESCRIBED: usize = 5;
-    let dependencies = &fit.solution.dependencies;
-    let described = dependencies
-        .iter()
-        .take(DESCRIBED)
-        .map(|dependency| format!("{}. It is left out.", dependency.describe(labels)));
-    let others = (dependencies.len() > DESCRIBED)
-        .then(|| format!("Also left out as collinear: {} more.", dependencies.len() - DESCRIBED));
-    described.chain(others).map(|message| Note::new("collinear", message)).collect()
 }
 
 fn unequal_variance(report: &FitReport, test: VarianceTest, kind: CovarianceKind) -> Option<Note> {

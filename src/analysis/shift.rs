@@ -17,7 +17,7 @@ pub fn of_estimates(ols: &Fit, weighted: &Fit, labels: &[String]) -> Result<Opti
     let most = t_multiplier(1.0 - SIGNIFICANCE / columns.len().max(1) as f64, ols.df_resid() as f64);
     let widest = |errors: Uncertainty| {
         let gap = |&column: &usize| {
-            let gap = weighted.solution.estimates[column] - ols.solution.estimates[column];
+            let gap = weighted.estimate(column) - ols.estimate(column);
             (column, gap.abs() / errors.of_estimate(ols, column))
         };
         columns.iter().map(gap).filter(|gap| gap.1.is_finite()).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
@@ -28,7 +28,7 @@ pub fn of_estimates(ols: &Fit, weighted: &Fit, labels: &[String]) -> Result<Opti
     }
     let (column, gap) = widest(Uncertainty::of(ols, CovarianceKind::Hc3)?);
     Ok((gap > most).then(|| {
-        let [before, after] = [ols, weighted].map(|fit| figure(fit.solution.estimates[column]));
+        let [before, after] = [ols, weighted].map(|fit| figure(fit.estimate(column)));
         let message = format!(
             "Weighting moves {} from {before} to {after}, further than chance would. The formula probably misses a curve \
              or an interaction, and the weighted fit may be far off in the noisier rows. Check with --plot, and mend that first.",

@@ -1,16 +1,15 @@
 //! The report of one fit.
 
-use std::sync::Arc;
-
 use super::{Context, hypothesis, meanings, notes, shift};
 use crate::design::Sample;
 use crate::diagnostic::Result;
-use crate::fit::{Feasible, Fit, Method, Pilot, Robust, Weighting};
+use crate::fit::{Feasible, Fit, Method, Robust};
 use crate::formula::Terms;
 use crate::inference::{
-    CovarianceKind, Explained, ResidualSummary, Uncertainty, Variant, jarque_bera, omnibus, overall_wald,
+    CovarianceKind, Estimated, Explained, ResidualSummary, Uncertainty, Variant, jarque_bera, omnibus, overall_wald,
     remaining_variance, test_variance,
 };
+use crate::numeric::Coordinates;
 use crate::numeric::distributions::{chi_squared_tail, f_tail, t_multiplier, two_sided_t};
 use crate::report::{
     Coefficient, FitReport, Model, Outlier, Residuals, RobustReport, VarianceCoefficient, VarianceReport, VarianceTest,
@@ -66,8 +65,8 @@ pub struct Summary<'a> {
     estimator: Estimator<'a>,
     residuals: ResidualSummary,
     test: Option<VarianceTest>,
-    /// Where the columns span a constant without an intercept: the same model with one.
-    twin: Option<Sample<'a>>,
+    /// The coordinates of a column of ones, if the columns span one.
+    constant: Option<Coordinates>,
     /// The sum of squares that the unweighted residuals are measured against.
     unweighted_total: f64,
 }
@@ -83,50 +82,32 @@ impl<'a> Summary<'a> {
             Estimator::Feasible(feasible, _) => Some(remaining_variance(feasible)?),
             Estimator::Robust(..) => None,
         };
-        let mut twin = (!sample.layout().intercept).then(|| sample.with_intercept()).transpose()?;
-        if let Some(sample) = &twin
-            && Fit::new(sample, Weighting::default())?.solution.rank() > fit.solution.rank()
-        {
-            twin = None;
-        }
+        let constant = fit.constant()?;
         let response = residuals.response;
-        let mean = response.mean + sample.response.shift;
-        let about_zero = if sample.layout().intercept || twin.is_some() { 0.0 } else { response.count * mean * mean };
+        let mean = response.mean + sample.response.centre;
+        let about_zero = if constant.is_some() { 0.0 } else { response.count * mean * mean };
         let test = explained.and_then(|explained| variance_test(&explained, Variant::Koenker));
-        Ok(Self { context, estimator, residuals, test, twin, unweighted_total: response.squares + about_zero })
-    }
-
-    /// The total sum of squares, and the Wald statistic of all but the constant.
-    fn overall(&self, errors: &Uncertainty) -> Result<(f64, f64)> {
-        let fit = self.estimator.fit();
-        let Some(twin) = self.twin.as_ref().filter(|_| self.estimator.robust().is_none()) else {
-            return Ok((fit.solution.total_squares, overall_wald(fit, errors)));
-        };
-        let mut weighting = fit.weighting.clone();
-        if let Some(pilot) = weighting.model.as_mut().and_then(|model| model.pilot.as_mut()) {
-            *pilot = Arc::new(Pilot::of(&Fit::new(twin, Weighting::default())?)?);
-        }
-        let fit = Fit::new(twin, weighting)?;
-        Ok((fit.solution.total_squares, overall_wald(&fit, &Uncertainty::of(&fit, errors.kind)?)))
+        Ok(Self { context, estimator, residuals, test, constant, unweighted_total: response.squares + about_zero })
     }
 
     pub fn report(&self, errors: &Uncertainty) -> Result<FitReport> {
         let (fit, analysis, study) = (self.estimator.fit(), self.context.analysis, self.context.study);
-        let (sample, solution, layout) = (fit.sample, &fit.solution, fit.sample.layout());
-        let (rows, has_constant) = (sample.rows() as f64, layout.intercept || self.twin.is_some());
+        let (sample, solution, constant) = (fit.sample, &fit.solution, self.constant.as_ref());
+        let (rows, has_constant) = (sample.rows() as f64, constant.is_some());
         let df_model = solution.rank() - usize::from(has_constant);
         let labels = sample.matrix.labels(&sample.table.schema);
         let multiplier = t_multiplier(analysis.level, errors.df);
         let own = |(column, label): (usize, &String)| {
-            let estimate = if solution.keeps(column) { solution.estimates[column] } else { f64::NAN };
-            coefficient(label.clone(), (estimate, errors.of_estimate(fit, column)), 0.0, errors.df, multiplier)
+            let estimated = Estimated { value: fit.estimate(column), std_error: errors.of_estimate(fit, column) };
+            coefficient(label.clone(), estimated, 0.0, errors.df, multiplier)
         };
         let hypothesis =
             analysis.hypothesis.as_ref().map(|text| hypothesis::test(text, fit, errors, &labels, analysis.level));
         // A robust fit has no likelihood and minimises no sum of squares.
         let defined =
             |figure: f64| if self.estimator.robust().is_none() && figure.is_finite() { figure } else { f64::NAN };
-        let (total, wald) = self.overall(errors)?;
+        let total = solution.explained_squares(constant) + solution.residual_squares;
+        let wald = overall_wald(fit, errors, constant);
         let (unexplained, f) = (defined((solution.residual_squares / total).min(1.0)), defined(wald / df_model as f64));
         let (variance, shift) = match self.estimator {
             Estimator::Feasible(feasible, ols) => {
@@ -163,7 +144,7 @@ impl<'a> Summary<'a> {
             aic: 2.0 * (parameters - log_likelihood),
             bic: rows.ln() * parameters - 2.0 * log_likelihood,
             sigma: self.estimator.sigma(),
-            condition_number: solution.condition_number(layout),
+            condition_number: solution.condition_number(&fit.parameters),
             has_constant,
             df_inference: errors.df,
             residuals: self.residual_figures(),
@@ -183,7 +164,8 @@ impl<'a> Summary<'a> {
             is_formula_suspect: shift.is_some(),
             meanings: analysis.explains.then(|| meanings::of(sample)),
         };
-        report.notes = notes::of_fit(&report, self.estimator, errors, &labels, self.context.input_notes(sample));
+        report.notes =
+            notes::of_fit(&report, self.estimator, errors, &labels, constant, self.context.input_notes(sample));
         report.notes.extend(shift);
         Ok(report)
     }
@@ -211,7 +193,7 @@ impl<'a> Summary<'a> {
 /// The t test is of the estimate equalling `null`; `multiplier` gives the interval.
 pub fn coefficient(
     term: String,
-    (estimate, std_error): (f64, f64),
+    Estimated { value: estimate, std_error }: Estimated,
     null: f64,
     df: f64,
     multiplier: f64,
@@ -242,12 +224,15 @@ pub fn spell_terms(terms: &Terms) -> String {
 
 fn variance_report(feasible: &Feasible) -> VarianceReport {
     let (estimate, model) = (&feasible.estimate, &feasible.model);
-    let (regression, layout) = (&estimate.regression, &model.matrix.layout);
-    let coefficient = |(column, (term, value)): (usize, (String, f64))| {
-        let coordinates = regression.basis.of_estimates(layout, &[(column, 1.0)]);
-        let figures = [value, (estimate.dispersion * coordinates.dot(&coordinates)).sqrt()];
-        let [estimate, std_error] = if regression.keeps(column) { figures } else { [f64::NAN; 2] };
-        VarianceCoefficient { term, estimate, std_error }
+    let regression = &estimate.regression;
+    let parameters = model.matrix.parameters(regression, 0.0);
+    let coefficient = |(column, term): (usize, String)| match parameters.coefficient(column) {
+        Some(contrast) => VarianceCoefficient {
+            term,
+            estimate: contrast.estimate(|column| model.coefficients[column].into()),
+            std_error: (estimate.dispersion * contrast.coordinates(&regression.basis).squared_length()).sqrt(),
+        },
+        None => VarianceCoefficient { term, estimate: f64::NAN, std_error: f64::NAN },
     };
     let (lr, lr_df) = (estimate.likelihood_ratio.unwrap_or(f64::NAN), regression.rank() - 1);
     VarianceReport {
@@ -257,7 +242,6 @@ fn variance_report(feasible: &Feasible) -> VarianceReport {
             .matrix
             .labels(&feasible.fit.sample.table.schema)
             .into_iter()
-            .zip(model.estimates())
             .enumerate()
             .map(coefficient)
             .collect(),

@@ -1,7 +1,7 @@
 //! `bptest`.
 
 use super::summary::{Estimator, spell_terms, variance_test};
-use super::{Context, Kept, notes};
+use super::{Context, Kept, collinearity};
 use crate::diagnostic::{Error, Note, Result, p_clause};
 use crate::fit::Fit;
 use crate::inference::{CovarianceKind, Uncertainty, Variant, test_variance};
@@ -28,9 +28,8 @@ impl Context<'_> {
             ),
         };
         let mut notes = self.input_notes(sample);
-        notes.retain(|note| note.code != "reference_levels");
-        if !fit.solution.dependencies.is_empty() {
-            notes.extend(notes::collinear(fit, &sample.matrix.labels(&sample.table.schema)));
+        if !fit.parameters.cuts().is_empty() {
+            notes.extend(collinearity::cuts(fit, &sample.matrix.labels(&sample.table.schema)));
         }
         let advice = "Use --cov hc3 for standard errors that allow for unequal variance, or csvreg fwls to model it.";
         notes.extend(result.rejects().then(|| Note::new("unequal_variance", advice)));

@@ -28,16 +28,17 @@ pub struct Buffers {
 }
 
 impl Likelihood {
-    /// `fit` is weighted by `model`, whose columns `basis` makes orthonormal.
+    /// `fit` is weighted by `model`, whose dense columns `basis` makes orthonormal. No columns are collinear.
     pub fn modelled(fit: &Fit, model: &VarianceModel, basis: &Basis) -> Result<Self> {
-        let (table, means) = (&fit.sample.table, fit.solution.basis.width);
+        let (table, means) = (&fit.sample.table, fit.solution.rank());
+        let mean_basis = fit.solution.basis.written_out(means);
         let add = |strips: &mut Vec<Strip>, (work, variance): &mut (Work, Block), batch: &mut Batch| {
             fit.load(batch, work);
-            fit.orthonormalize(work);
+            mean_basis.transform(fit.sample.layout(), &work.x.block, &mut work.q);
             basis.transform(&model.matrix.layout, &work.z.block, variance);
             let columns = (0..means)
                 .map(|index| work.q.dense.column(index))
-                .chain((0..basis.width).map(|index| variance.dense.column(index)));
+                .chain((0..basis.rank()).map(|index| variance.dense.column(index)));
             let columns: Vec<_> = [&work.residuals[..]].into_iter().chain(columns).collect();
             // Rows of zeros, which pad the last strip, add nothing.
             for start in (0..batch.rows()).step_by(STRIP) {

@@ -32,14 +32,14 @@ pub struct Posterior<'a> {
     pub is_divergent: Vec<bool>,
     pub saturated: usize,
     pub has_second_mode: bool,
-    /// The coordinates of each draw, and the coefficients of the shifted columns as functions of them.
+    /// The coordinates of each draw, and the coefficients of the centred columns as functions of them.
     positions: Vec<f64>,
-    shifted: Vec<Parameter>,
+    centred: Vec<Parameter>,
 }
 
 impl<'a> Posterior<'a> {
     pub fn sample(sample: &'a Sample<'a>, settings: &Settings) -> Result<Self> {
-        let Problem { fit, names, density, shifted, constant } = Problem::new(sample, &settings.priors)?;
+        let Problem { fit, names, density, centred, constant } = Problem::new(sample, &settings.priors)?;
         if settings.chains.saturating_mul(settings.draws).saturating_mul(density.dimension() + 1) > MOST_VALUES {
             return Err(Error::usage("chains times draws times parameters is over 100 million, which is the limit")
                 .help("ask for fewer --draws"));
@@ -68,14 +68,14 @@ impl<'a> Posterior<'a> {
             saturated,
             has_second_mode: transform.has_rival(),
             positions,
-            shifted,
+            centred,
         })
     }
 
-    /// For predicting: up to `most` evenly spaced draws of each coefficient of the shifted columns, first
+    /// For predicting: up to `most` evenly spaced draws of each coefficient of the centred columns, first
     /// the mean's and then the log variance's.
-    pub fn shifted_draws(&self, most: usize) -> Vec<Vec<f64>> {
+    pub fn centred_draws(&self, most: usize) -> Vec<Vec<f64>> {
         let positions = || self.positions.chunks(self.names.len()).step_by(self.log_densities.len().div_ceil(most));
-        self.shifted.iter().map(|parameter| positions().map(|position| parameter.value(position)).collect()).collect()
+        self.centred.iter().map(|parameter| positions().map(|position| parameter.value(position)).collect()).collect()
     }
 }

@@ -11,7 +11,7 @@ use crate::design::{Sample, Side};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Fit, Link, Maximum, Pilot, VarianceModel, Weighting, maximize};
 use crate::formula::find_coefficient;
-use crate::numeric::{Basis, Layout, vector};
+use crate::numeric::{Basis, Coordinates, DoubleDouble, Parameters, vector};
 
 /// The names that stand beside the parameters' in a file of draws.
 const SAMPLER_NAMES: [&str; 5] = [".chain", ".iteration", ".draw", "lp__", "divergent__"];
@@ -21,15 +21,15 @@ pub struct Problem<'a> {
     pub fit: Fit<'a>,
     pub names: Vec<String>,
     pub density: Density,
-    /// The coefficients of the shifted columns, for predicting.
-    pub shifted: Vec<Parameter>,
+    /// The coefficients of the centred columns, for predicting.
+    pub centred: Vec<Parameter>,
     /// What the density leaves out of `lp__`.
     pub constant: f64,
 }
 
 /// The place of one regression's coefficients among all the coordinates.
 struct Placement<'a> {
-    layout: &'a Layout,
+    parameters: &'a Parameters,
     basis: &'a Basis,
     /// The posterior standard deviation along each of the basis's directions, roughly.
     spread: f64,
@@ -38,19 +38,24 @@ struct Placement<'a> {
 }
 
 impl Placement<'_> {
-    fn parameter(&self, center: f64, direction: &[f64]) -> Parameter {
+    fn parameter(&self, center: f64, direction: &Coordinates) -> Parameter {
         let mut slopes = vec![0.0; self.dimension];
-        vector::add_scaled(&mut slopes[self.first..], self.spread, direction);
+        vector::add_scaled(&mut slopes[self.first..], self.spread, &self.basis.flatten(direction));
         Parameter { center, slopes, is_log: false, prior: None }
     }
 
-    fn as_written(&self, estimates: &[f64]) -> Vec<Parameter> {
-        let direction = |column| self.basis.of_estimates(self.layout, &[(column, 1.0)]).rest;
-        (0..self.layout.columns()).map(|column| self.parameter(estimates[column], &direction(column))).collect()
+    /// `coefficient` gives the point estimate for each centred column.
+    fn as_written(&self, coefficient: impl Fn(usize) -> DoubleDouble) -> Vec<Parameter> {
+        let contrasts = (0..self.basis.rank()).filter_map(|column| self.parameters.coefficient(column));
+        contrasts
+            .map(|contrast| self.parameter(contrast.estimate(&coefficient), &contrast.coordinates(self.basis)))
+            .collect()
     }
 
-    fn shifted(&self, coefficients: &[f64]) -> Vec<Parameter> {
-        (0..self.layout.columns()).map(|column| self.parameter(coefficients[column], self.basis.row(column))).collect()
+    fn centred(&self, coefficients: &[f64]) -> Vec<Parameter> {
+        Vec::from_fn(coefficients.len(), |column| {
+            self.parameter(coefficients[column], &self.basis.coordinates([(column, 1.0)]))
+        })
     }
 }
 
@@ -64,7 +69,7 @@ impl<'a> Problem<'a> {
         let start = Fit::new(sample, Weighting::given(sample))?;
         let names = sample.matrix.labels(&sample.table.schema);
         let means = names.len();
-        refuse_collinear(&start.solution, &names).map_err(improper)?;
+        refuse_collinear(&start.parameters, &names).map_err(improper)?;
         refuse_exact_fit(&start, priors.is_empty() && sample.study.variance.is_none()).map_err(improper)?;
         let mut problem = match &sample.study.variance {
             Some(side) => {
@@ -86,7 +91,7 @@ impl<'a> Problem<'a> {
         let (solution, means, sigma) = (&fit.solution, names.len(), fit.sigma());
         let (rows, df) = (fit.sample.rows() as f64, fit.df_resid() as f64);
         let mean = Placement {
-            layout: fit.sample.layout(),
+            parameters: &fit.parameters,
             basis: &solution.basis,
             spread: sigma,
             first: 0,
@@ -99,13 +104,13 @@ impl<'a> Problem<'a> {
             is_log,
             prior: None,
         };
-        let mut parameters = mean.as_written(&solution.estimates);
-        let mut shifted = mean.shifted(&solution.coefficients);
+        let mut parameters = mean.as_written(|column| solution.coefficient(column));
+        let mut centred = mean.centred(&solution.coefficients);
         names.push("sigma".to_owned());
         parameters.push(last(sigma.ln(), step, true));
-        shifted.push(last(2.0 * sigma.ln(), 2.0 * step, false));
+        centred.push(last(2.0 * sigma.ln(), 2.0 * step, false));
         let density = Density { likelihood: Likelihood::Constant { rows, df, step }, parameters };
-        Self { fit, names, density, shifted, constant: -(rows - 1.0) * sigma.ln() }
+        Self { fit, names, density, centred, constant: -(rows - 1.0) * sigma.ln() }
     }
 
     fn with_modelled_variance(
@@ -114,21 +119,26 @@ impl<'a> Problem<'a> {
         improper: impl Fn(Error) -> Error,
     ) -> Result<Self> {
         let Maximum { fit, model, information, .. } = maximum;
-        let (layout, solution, means) = (&model.matrix.layout, &fit.solution, names.len());
+        let (solution, means) = (&fit.solution, names.len());
+        let variance_parameters = model.matrix.parameters(&information, 0.0);
         names.extend(model.matrix.labels(&fit.sample.table.schema).iter().map(|label| format!("variance:{label}")));
-        refuse_collinear(&information, &names[means..]).map_err(improper)?;
+        refuse_collinear(&variance_parameters, &names[means..]).map_err(improper)?;
         let dimension = names.len();
-        let mean = Placement { layout: fit.sample.layout(), basis: &solution.basis, spread: 1.0, first: 0, dimension };
-        let variance = Placement { layout, basis: &information.basis, spread: SQRT_2, first: means, dimension };
-        let mut parameters = mean.as_written(&solution.estimates);
-        let mut shifted = mean.shifted(&solution.coefficients);
-        parameters.extend(variance.as_written(&model.estimates()));
-        shifted.extend(variance.shifted(&model.coefficients));
-        let log_variances: f64 = (0..layout.columns())
-            .map(|column| information.column_sum(layout, column) * model.coefficients[column])
-            .sum();
+        let mean = Placement { parameters: &fit.parameters, basis: &solution.basis, spread: 1.0, first: 0, dimension };
+        let variance = Placement {
+            parameters: &variance_parameters,
+            basis: &information.basis,
+            spread: SQRT_2,
+            first: means,
+            dimension,
+        };
+        let mut parameters = mean.as_written(|column| solution.coefficient(column));
+        let mut centred = mean.centred(&solution.coefficients);
+        parameters.extend(variance.as_written(|column| model.coefficients[column].into()));
+        centred.extend(variance.centred(&model.coefficients));
+        let log_variances = vector::dot(&information.column_sums(), &model.coefficients);
         let density = Density { likelihood: Likelihood::modelled(&fit, &model, &information.basis)?, parameters };
-        Ok(Self { fit, names, density, shifted, constant: -0.5 * log_variances })
+        Ok(Self { fit, names, density, centred, constant: -0.5 * log_variances })
     }
 
     /// A column that is itself called sigma, or the like, goes by its name in backticks.
@@ -157,7 +167,8 @@ impl<'a> Problem<'a> {
 fn maximize_variance<'a>(start: &Fit<'a>, side: &Side) -> Result<Maximum<'a>> {
     let pilot = side.uses_fitted().then(|| Pilot::beside(start)).transpose()?;
     let mut model = VarianceModel::new(side, start.sample, Link::LogVariance, pilot.map(Arc::new))?;
-    Arc::make_mut(&mut model.matrix).forgo_lead();
+    // With every column dense, the first coordinate is that of the intercept, which scales every row alike.
+    Arc::make_mut(&mut model.matrix).store(|_, _| false);
     maximize(start, model)
 }
 
@@ -187,7 +198,7 @@ mod tests {
             let study = question
                 .read(&input, &ReadOptions::default(), &Runtime::new(Some(1), None, Progress::hidden()), false)
                 .unwrap();
-            let sample = study.sample(&study.table, |_, _| false).unwrap();
+            let sample = study.sample(&study.table).unwrap();
             let problem =
                 Problem::new(&sample, &priors.iter().map(|prior| prior.parse().unwrap()).collect::<Vec<_>>()).unwrap();
             let transform = Transform::choose(&problem.density).unwrap();

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Error, Result, counted};
 use crate::fit::{Fit, VarianceModel, Work, least_squares};
-use crate::numeric::{Solution, vector};
+use crate::numeric::{Parameters, vector};
 use crate::table::{Batch, Sweep};
 
 /// `needs_two_spare_rows` where sigma is constant and has a flat prior.
@@ -15,10 +15,9 @@ pub fn refuse_exact_fit(fit: &Fit, needs_two_spare_rows: bool) -> Result<()> {
     Err(Error::data(cause).help("use fewer terms or more rows"))
 }
 
-pub fn refuse_collinear(solution: &Solution, names: &[String]) -> Result<()> {
-    let Some(dependency) = solution.dependencies.first() else { return Ok(()) };
-    let error = Error::data(dependency.describe(names));
-    Err(error.help(format!("leave {} out", names[dependency.column])))
+pub fn refuse_collinear(parameters: &Parameters, names: &[String]) -> Result<()> {
+    let Some(cut) = parameters.cuts().first() else { return Ok(()) };
+    Err(Error::data(cut.describe(names)).help(format!("leave {} out", names[cut.column])))
 }
 
 /// Rows that have a variance of their own and that the mean can fit exactly leave that variance free to
@@ -30,8 +29,7 @@ pub fn refuse_exact_groups(fit: &Fit, model: &VarianceModel) -> Result<()> {
         model.fill(sample.layout(), batch, work);
         let mut picks = vec![0.0; layout.columns()];
         picks[columns.clone()].fill(1.0);
-        let shift = layout.shifted().filter(|shifted| columns.contains(&shifted.0)).map(|shifted| shifted.1).sum();
-        work.z.block.combine(layout, &picks, shift, &mut work.spare);
+        work.z.block.combine(layout, &picks, 0.0, &mut work.spare);
         vector::map(&mut work.spare, move |value| f64::from((value == 0.0) == is_reference));
     };
     for (label, columns) in model.matrix.terms() {
@@ -54,11 +52,12 @@ pub fn refuse_exact_groups(fit: &Fit, model: &VarianceModel) -> Result<()> {
             if !(1..=fit.solution.rank()).contains(&rows) || !is_own_group {
                 continue;
             }
-            let alone = least_squares(&sample.table, sample.layout(), sample.response.shift, &|batch, work| {
-                indicate(batch, work, &group, is_reference);
-                work.x.block.scale_rows(&work.spare);
-                &work.x.block
-            })?;
+            let alone =
+                least_squares(&sample.table, sample.layout(), sample.response.magnification, &|batch, work| {
+                    indicate(batch, work, &group, is_reference);
+                    work.x.block.scale_rows(&work.spare);
+                    &work.x.block
+                })?;
             if alone.rank() == rows {
                 let cause = format!(
                     "{label} gives {} a variance of their own, and the mean can fit them exactly",

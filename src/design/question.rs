@@ -74,17 +74,15 @@ impl Question {
         [&mut parts.mean].into_iter().chain(&mut parts.variance).try_for_each(|side| side.bind(schema))?;
         parts.weights.iter_mut().try_for_each(|weights| weights.expression.bind(schema, Role::Model))?;
         parts.filter.iter_mut().try_for_each(|filter| filter.bind(schema, Role::Selection))?;
-        let with_intercept =
-            |side: &Side| Side { terms: Arc::new(Terms { intercept: true, ..(*side.terms).clone() }), ..side.clone() };
         Ok(Study {
             formula: self.formula.text.clone(),
             notes: [loaded.notes, parts.mean.terms.notes.clone()].concat(),
             table: loaded.table,
             archive: loaded.archive,
             response: Arc::new(parts.response),
-            with_intercept: (!parts.mean.terms.intercept).then(|| with_intercept(&parts.mean)),
+            with_intercept: (!parts.mean.terms.intercept).then(|| parts.mean.with_intercept(true)),
             mean: parts.mean,
-            variance: parts.variance.as_ref().map(with_intercept),
+            variance: parts.variance.as_ref().map(|side| side.with_intercept(true)),
             weights: parts.weights.map(Arc::new),
             filter: parts.filter,
             by,

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::compile::{NeededColumns, Role};
-use super::matrix::shift_for;
+use super::spread::measure;
 use super::survey::survey;
 use super::{Frame, Frozen, Matrix, Study, Variable, VariableSpec};
 use crate::diagnostic::{Error, Note, Result, counted, nearest, quoted, some_of};
@@ -19,30 +19,24 @@ pub struct Response {
     pub variable: Arc<Variable>,
     pub frozen: Frozen,
     /// Subtracted from the response in every block.
-    pub shift: f64,
+    pub centre: f64,
+    /// How many times that enlarges its rounding error, as a share of it.
+    pub magnification: f64,
 }
 
 impl Response {
     pub fn fill(&self, batch: &Batch, out: &mut [f64]) {
-        let shift = self.shift;
+        let centre = self.centre;
         if let Some(column) = self.variable.plain_column() {
-            return combine(out, batch.column(column), move |_, value| value - shift);
+            return combine(out, batch.column(column), move |_, value| value - centre);
         }
         self.variable.evaluate(&self.frozen, batch, out);
-        map(out, move |value| value - shift);
+        map(out, move |value| value - centre);
     }
 
-    fn center(&mut self, table: &Table) -> Result<()> {
-        let batch = table.glimpse()?;
-        let mut values = vec![0.0; batch.rows()];
-        self.fill(&batch, &mut values);
-        self.shift = shift_for(&values);
-        Ok(())
-    }
-
-    pub fn restore(spec: &VariableSpec, shift: f64, inputs: &mut NeededColumns, schema: &Schema) -> Result<Self> {
+    pub fn restore(spec: &VariableSpec, centre: f64, inputs: &mut NeededColumns, schema: &Schema) -> Result<Self> {
         let (variable, frozen) = Variable::restore(spec, inputs, schema, Role::Response)?;
-        Ok(Self { variable: Arc::new(variable), frozen, shift })
+        Ok(Self { variable: Arc::new(variable), frozen, centre, magnification: 1.0 })
     }
 }
 
@@ -222,8 +216,8 @@ impl Study {
         Ok((table, notes))
     }
 
-    /// `table` is the wanted rows, or one group of them. For `may_lead`, see [`Matrix::forgo_lead`].
-    pub fn sample(&self, table: &Table, may_lead: impl FnOnce(&Matrix, usize) -> bool) -> Result<Sample<'_>> {
+    /// `table` is the wanted rows, or one group of them.
+    pub fn sample(&self, table: &Table) -> Result<Sample<'_>> {
         let schema = &table.schema;
         let is_whole = self.weights.is_none() && schema.columns.iter().all(|column| !column.has_missing);
         let (table, omissions) =
@@ -235,8 +229,8 @@ impl Study {
                 .help("csvreg columns FILE shows what each column holds"));
         }
         let frozen = survey(std::slice::from_ref(&*self.response), &table, &|_, _| {})?.remove(0);
-        let mut response = Response { variable: self.response.clone(), frozen, shift: 0.0 };
-        let mut matrix = Matrix::build(&self.mean, &table, &|_, _| {})?;
+        let mut response = Response { variable: self.response.clone(), frozen, centre: 0.0, magnification: 1.0 };
+        let mut matrix = Matrix::uncentred(&self.mean, &table, &|_, _| {})?;
         let (rows, columns) = (table.rows(), matrix.layout.columns());
         if columns == 0 {
             return Err(Error::data("the model has no columns").help("add a term, or keep the intercept: y ~ 1"));
@@ -248,12 +242,17 @@ impl Study {
                 counted(rows, "usable row")
             )));
         }
-        if !may_lead(&matrix, rows) {
-            matrix.forgo_lead();
+        let mut quantities = matrix.bases();
+        // Only a model that spans the constant can give back what is taken off the response.
+        quantities
+            .extend(matrix.constant.is_some().then_some((&self.response.expression, &response.frozen.constants[..])));
+        let spreads = measure(&quantities, &table, self.weights.as_deref(), &|_, _| {})?;
+        let (of_bases, of_response) = spreads.split_at(matrix.factoring.bases.len());
+        if let [spread] = of_response {
+            response.centre = spread.centre;
+            response.magnification += spread.magnification();
         }
-        if matrix.layout.intercept {
-            response.center(&table)?;
-        }
+        matrix.centre(of_bases);
         notes.extend(level_notes(&matrix, schema));
         Ok(Sample { study: self, table, matrix, response, dropped: omissions.incomplete, notes })
     }
@@ -266,17 +265,6 @@ impl Sample<'_> {
         self.response.fill(batch, frame.block.response_mut());
     }
 
-    /// The same rows and terms with an intercept, for a model that has none.
-    pub fn with_intercept(&self) -> Result<Self> {
-        let (mut matrix, mut response) =
-            (Matrix::build(self.study.mean_with_intercept(), &self.table, &|_, _| {})?, self.response.clone());
-        if !self.layout().has_lead {
-            matrix.forgo_lead();
-        }
-        response.center(&self.table)?;
-        Ok(Self { table: self.table.clone(), matrix, response, notes: Vec::new(), ..*self })
-    }
-
     pub fn layout(&self) -> &Layout {
         &self.matrix.layout
     }
@@ -287,18 +275,17 @@ impl Sample<'_> {
 }
 
 fn level_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
-    let (mut references, mut notes) = (Vec::new(), Vec::new());
+    let mut notes = Vec::new();
     for (index, (variable, frozen)) in
         matrix.variables.iter().zip(&matrix.frozen).enumerate().filter(|(_, (variable, _))| variable.is_category())
     {
         let labels: Vec<_> = frozen.levels.iter().map(|&place| variable.label_at(schema, place)).collect();
-        match labels[..] {
-            _ if !matrix.has_reference(index) => {}
-            [only] => notes.push(Note::new(
-                "single_level",
-                format!("{} is always {} in these rows, so it has no coefficient.", variable.label, quoted(only)),
-            )),
-            _ => references.push(format!("{} for {}", quoted(labels[0]), variable.label)),
+        if let [only] = labels[..]
+            && matrix.contrasts_of(index).next().is_some()
+        {
+            let message =
+                format!("{} is always {} in these rows, so it has no coefficient.", variable.label, quoted(only));
+            notes.push(Note::new("single_level", message));
         }
         let mut first_like = HashMap::default();
         let alike = labels.iter().filter_map(|&label| {
@@ -314,13 +301,6 @@ fn level_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
             );
             notes.push(Note::new("similar_levels", message));
         }
-    }
-    if !references.is_empty() {
-        let plural = if references.len() == 1 { " is" } else { "s are" };
-        notes.insert(
-            0,
-            Note::new("reference_levels", format!("The reference level{plural} {}.", some_of(&references, 8))),
-        );
     }
     notes
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::compile::{NeededColumns, Role};
 use super::expression::Step;
+use super::monomial::Factoring;
 use super::variable::Form;
 use super::{Frame, Frozen, Variable};
 use crate::diagnostic::{Error, Result, nearest, quoted, some_of};
@@ -20,17 +21,25 @@ pub type Prepare<'a> = &'a (dyn Fn(&mut Batch, &mut Frame) + Sync);
 pub struct Side {
     pub terms: Arc<Terms>,
     pub variables: Arc<[Variable]>,
+    pub(super) factoring: Arc<Factoring>,
 }
 
 impl Side {
     pub(super) fn compile(terms: Terms, inputs: &mut NeededColumns, role: Role) -> Result<Self> {
         let variables =
             terms.variables.iter().map(|node| Variable::compile(node, inputs, role)).collect::<Result<_>>()?;
-        Ok(Self { terms: Arc::new(terms), variables })
+        Ok(Self { terms: Arc::new(terms), variables, factoring: Arc::default() })
     }
 
     pub(super) fn bind(&mut self, schema: &Schema) -> Result<()> {
-        Arc::make_mut(&mut self.variables).iter_mut().try_for_each(|variable| variable.bind(schema))
+        Arc::make_mut(&mut self.variables).iter_mut().try_for_each(|variable| variable.bind(schema))?;
+        self.factoring = Arc::new(Factoring::of(&self.variables));
+        Ok(())
+    }
+
+    /// The same terms, with or without an intercept.
+    pub fn with_intercept(&self, intercept: bool) -> Self {
+        Self { terms: Arc::new(Terms { intercept, ..(*self.terms).clone() }), ..self.clone() }
     }
 
     pub fn uses_fitted(&self) -> bool {

@@ -193,7 +193,10 @@ impl Variable {
         };
         let mut frozen = Frozen { constants: spec.constants.clone(), ..Frozen::default() };
         frozen.set_levels(spec.levels.iter().map(place).collect::<Option<_>>().ok_or_else(mismatch)?);
-        let is_whole = spec.constants.len() == 2 * variable.slots && spec.levels.is_empty() != variable.is_category();
+        let has_scales = spec.constants.iter().skip(1).step_by(2).all(|&scale| scale > 0.0);
+        let is_whole = has_scales
+            && spec.constants.len() == 2 * variable.slots
+            && spec.levels.is_empty() != variable.is_category();
         if is_whole { Ok((variable, frozen)) } else { Err(mismatch()) }
     }
 }

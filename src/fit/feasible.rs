@@ -47,8 +47,7 @@ impl VarianceTerms {
         };
         let is_one_category =
             given.terms.terms.len() == 1 && given.variables.iter().all(|variable| variable.is_category());
-        let groups = is_one_category
-            .then(|| Side { terms: Arc::new(Terms { intercept: false, ..(*given.terms).clone() }), ..given.clone() });
+        let groups = is_one_category.then(|| given.with_intercept(false));
         Ok(Self { first: given.clone(), alternative: None, groups })
     }
 }
@@ -180,7 +179,7 @@ impl<'a> Estimator<'a, '_> {
     /// Regresses `response`, a function of the OLS residual, on the terms. Rows where it is NaN are left out.
     fn regress(&self, model: &VarianceModel, response: impl Fn(&mut Work) + Sync) -> Result<Solution> {
         let sample = self.ols.sample;
-        least_squares(&sample.table, &model.matrix.layout, 0.0, &|batch, work| {
+        least_squares(&sample.table, &model.matrix.layout, 1.0, &|batch, work| {
             self.ols.load(batch, work);
             model.fill(sample.layout(), batch, work);
             response(work);
@@ -210,11 +209,11 @@ impl<'a> Estimator<'a, '_> {
             false => vector::map(&mut work.residuals, f64::abs),
         })?;
         model.coefficients.clone_from(&regression.coefficients);
-        model.dependencies.clone_from(&regression.dependencies);
+        model.dependencies = model.matrix.dependencies(&regression);
         if !is_log {
             self.refuse_negative_sd(&model, rounding)?;
         }
-        let rows = regression.column_sum(&model.matrix.layout, 0);
+        let rows = regression.squares[0];
         let dispersion = regression.residual_squares / (rows - regression.rank() as f64);
         Ok(self.finish(self.weighted(model)?, side, regression, dispersion))
     }
@@ -240,13 +239,13 @@ impl<'a> Estimator<'a, '_> {
         let mut model = self.model(side, Link::Variance)?;
         let (layout, rank) = (model.matrix.layout.clone(), self.ols.solution.rank() as f64);
         let (means, sigma) = (self.regress(&model, |_| {})?, self.ols.sigma());
-        model.dependencies.clone_from(&means.dependencies);
+        model.dependencies = model.matrix.dependencies(&means);
         let squares = self.regress(&model, |work| {
             work.z.block.combine(&layout, &means.coefficients, 0.0, &mut work.spare);
             vector::combine(&mut work.residuals, &work.spare, |e, mean| ((e - mean) / sigma).powi(2));
         })?;
         for column in 0..layout.columns() {
-            let rows = means.column_squares(&layout, column);
+            let rows = means.squares[column];
             let variance = sigma * sigma * squares.coefficients[column] * rows / (rows - rank);
             // An empty cell of an interaction has no rows to weight.
             model.coefficients[column] = if rows == 0.0 { 1.0 } else { variance };

@@ -3,7 +3,7 @@
 use super::Weighting;
 use crate::design::{Frame, Sample};
 use crate::diagnostic::{Error, Result};
-use crate::numeric::{Arrow, Block, DoubleDouble, Gram, Layout, Scalar, Solution, vector};
+use crate::numeric::{Block, Bordered, Coordinates, DoubleDouble, Gram, Layout, Parameters, Scalar, Solution, vector};
 use crate::table::{Batch, Sweep, Table};
 
 /// A thread's buffers for one block.
@@ -25,21 +25,25 @@ pub struct Work {
 /// Fills one of its buffers with the columns of a block and then its response, and returns that one.
 pub type Fill<'a> = &'a (dyn for<'w> Fn(&mut Batch, &'w mut Work) -> &'w Block + Sync);
 
-/// `response_shift` is what `fill` has subtracted from the response.
-pub fn least_squares(table: &Table, layout: &Layout, response_shift: f64, fill: Fill) -> Result<Solution> {
+/// `response_magnification` is as those of the layout, for the response.
+pub fn least_squares(table: &Table, layout: &Layout, response_magnification: f64, fill: Fill) -> Result<Solution> {
     // Below this many products, extra precision costs nothing that anyone could notice.
     const ALWAYS_PRECISE: usize = 50_000;
     let width = layout.columns() + 1;
+    let mut magnifications = layout.magnifications.clone();
+    magnifications.resize(layout.columns(), 1.0);
+    magnifications.push(response_magnification);
     if table.rows() * width * width > ALWAYS_PRECISE {
         let gram = cross_product::<f64>(table, layout, fill)?;
-        refuse_extremes(&gram)?;
-        if let Some(solution) = Solution::quick(layout, gram, response_shift) {
+        refuse_extremes(gram.squares())?;
+        if let Some(solution) = Solution::quick(&gram, &magnifications) {
             return Ok(solution);
         }
     }
-    let solution = Solution::precise(layout, &cross_product::<DoubleDouble>(table, layout, fill)?, response_shift);
-    refuse_extremes(&solution.gram)?;
-    if solution.gram.rest.iter().step_by(solution.gram.width + 1).all(|&squares| squares > 0.0) {
+    let gram = cross_product::<DoubleDouble>(table, layout, fill)?;
+    refuse_extremes(gram.squares().map(Scalar::rounded))?;
+    let solution = Solution::precise(&gram, &magnifications);
+    if !solution.squares.contains(&0.0) {
         return Ok(solution);
     }
     // Squares that underflow would pass for a column of zeros.
@@ -52,7 +56,7 @@ pub fn least_squares(table: &Table, layout: &Layout, response_shift: f64, fill: 
     if (0..dense.count()).any(vanishes) { Err(extreme()) } else { Ok(solution) }
 }
 
-fn cross_product<T: Scalar>(table: &Table, layout: &Layout, fill: Fill) -> Result<Arrow<T>> {
+fn cross_product<T: Scalar>(table: &Table, layout: &Layout, fill: Fill) -> Result<Bordered<T>> {
     let add = |gram: &mut Gram<T>, work: &mut Work, batch: &mut Batch| {
         gram.add(fill(batch, work));
         Ok(())
@@ -61,9 +65,8 @@ fn cross_product<T: Scalar>(table: &Table, layout: &Layout, fill: Fill) -> Resul
     Ok(table.reduce(sweep, || Gram::new(layout, 1), add, Gram::merge)?.assemble(layout))
 }
 
-fn refuse_extremes(gram: &Arrow) -> Result<()> {
-    let mut squares = gram.lead.iter().chain(gram.rest.iter().step_by(gram.width + 1));
-    if squares.all(|&squares| squares == 0.0 || (1e-270..1e290).contains(&squares)) { Ok(()) } else { Err(extreme()) }
+fn refuse_extremes(mut squares: impl Iterator<Item = f64>) -> Result<()> {
+    if squares.all(|squares| squares == 0.0 || (1e-270..1e290).contains(&squares)) { Ok(()) } else { Err(extreme()) }
 }
 
 fn extreme() -> Error {
@@ -78,18 +81,45 @@ pub struct Fit<'a> {
     pub sample: &'a Sample<'a>,
     pub weighting: Weighting,
     pub solution: Solution,
+    pub parameters: Parameters,
 }
 
 impl<'a> Fit<'a> {
     pub fn new(sample: &'a Sample<'a>, weighting: Weighting) -> Result<Self> {
-        let solution = least_squares(&sample.table, sample.layout(), sample.response.shift, &|batch, work| {
+        let solution = least_squares(&sample.table, sample.layout(), sample.response.magnification, &|batch, work| {
             weighting.load(sample, batch, work);
             &work.x.block
         })?;
         if solution.rank() == 0 {
             return Err(Error::data("every column of the model is zero in the fitted rows"));
         }
-        Ok(Self { sample, weighting, solution })
+        let parameters = sample.matrix.parameters(&solution, sample.response.centre);
+        Ok(Self { sample, weighting, solution, parameters })
+    }
+
+    /// The reported coefficient of `column`; NaN if it is cut.
+    pub fn estimate(&self, column: usize) -> f64 {
+        self.parameters
+            .coefficient(column)
+            .map_or(f64::NAN, |contrast| contrast.estimate(|column| self.solution.coefficient(column)))
+    }
+
+    /// The coordinates of a column of ones, if the model's columns span one.
+    pub fn constant(&self) -> Result<Option<Coordinates>> {
+        let sample = self.sample;
+        if let Some(columns) = &sample.matrix.constant {
+            return Ok(Some(self.solution.coordinates_of(columns)));
+        }
+        // The data may make one, as shares that add up to 1 do.
+        let ones = least_squares(&sample.table, sample.layout(), 1.0, &|batch, work| {
+            self.weighting.load(sample, batch, work);
+            let response = work.x.block.response_mut();
+            response.fill(1.0);
+            vector::multiply(response, &work.roots);
+            &work.x.block
+        })?;
+        let is_spanned = ones.residual_squares == 0.0 && ones.rank() == self.solution.rank();
+        Ok(is_spanned.then_some(ones.effects))
     }
 
     /// Fills `work` with the weighted rows of `batch` and their weighted residuals.

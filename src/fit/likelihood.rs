@@ -39,7 +39,7 @@ pub fn maximize<'a>(start: &Fit<'a>, mut model: VarianceModel) -> Result<Maximum
     // The first step is Fisher's, whose matrix is also the information, with outliers held back.
     let step = |model: &VarianceModel, mean: &[f64], newton: f64| {
         let (weighting, range) = (weighting(model), Mutex::new(Extent::default()));
-        let solution = least_squares(&sample.table, &layout, 0.0, &|batch, work| {
+        let solution = least_squares(&sample.table, &layout, 1.0, &|batch, work| {
             weighting.load_residuals(sample, mean, batch, work);
             work.z.block.combine(&layout, &model.coefficients, 0.0, &mut work.spare);
             range.lock().unwrap_or_else(PoisonError::into_inner).merge(Extent::of(&work.spare));
@@ -57,8 +57,8 @@ pub fn maximize<'a>(start: &Fit<'a>, mut model: VarianceModel) -> Result<Maximum
         Ok::<_, Error>((solution, range.into_inner().unwrap_or_else(PoisonError::into_inner)))
     };
     let (information, _) = step(&model, &start.solution.coefficients, 0.0)?;
-    model.dependencies.clone_from(&information.dependencies);
-    let means: Vec<_> = (0..layout.columns()).map(|column| information.column_sum(&layout, column) / rows).collect();
+    model.dependencies = model.matrix.dependencies(&information);
+    let means: Vec<_> = information.column_sums().iter().map(|sum| sum / rows).collect();
     // −2/n times the log-likelihood with the best scale, up to a constant.
     let deviance =
         |model: &VarianceModel, squares: f64| vector::dot(&means, &model.coefficients) + (squares / rows).ln();
@@ -102,9 +102,10 @@ pub fn maximize<'a>(start: &Fit<'a>, mut model: VarianceModel) -> Result<Maximum
 
 /// Blames the term that has moved the log variance furthest.
 fn failure(start: &Fit, model: &VarianceModel, information: &Solution, has_collapsed: bool) -> Error {
-    let (layout, rows) = (&model.matrix.layout, start.sample.rows() as f64);
+    let rows = start.sample.rows() as f64;
+    let sums = information.column_sums();
     let reach = |column: usize| {
-        let (sum, squares) = (information.column_sum(layout, column), information.column_squares(layout, column));
+        let (sum, squares) = (sums[column], information.squares[column]);
         model.coefficients[column].abs() * (squares - sum * sum / rows).max(0.0).sqrt()
     };
     let terms = model.matrix.terms().map(|(label, columns)| (label, columns.map(reach).fold(0.0, f64::max)));

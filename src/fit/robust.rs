@@ -118,7 +118,7 @@ fn iterate(fit: &mut Fit, norm: Norm) -> Result<(f64, usize)> {
             }
             last_size = size;
         }
-        let next = least_squares(&sample.table, layout, sample.response.shift, &|batch, work| {
+        let next = least_squares(&sample.table, layout, sample.response.magnification, &|batch, work| {
             fit.weighting.load(sample, batch, work);
             work.x.block.residuals(layout, &fit.solution.coefficients, &mut work.residuals);
             let per_scale = scale.recip();
@@ -132,17 +132,15 @@ fn iterate(fit: &mut Fit, norm: Norm) -> Result<(f64, usize)> {
             &work.x.block
         })?;
         if next.rank() < fit.solution.rank() {
-            let lost = next
-                .dependencies
-                .iter()
-                .find(|dependency| fit.solution.keeps(dependency.column))
-                .map_or(0, |dependency| dependency.column);
+            let cuts = sample.matrix.parameters(&next, 0.0);
+            let lost =
+                cuts.cuts().iter().map(|cut| cut.column).find(|&column| !fit.parameters.is_cut(column)).unwrap_or(0);
             let label = sample.matrix.labels(&sample.table.schema).swap_remove(lost);
             return Err(Error::data(format!("all the rows that determine {label} have lost their weight"))
                 .help("use --norm huber, which never gives a row zero weight"));
         }
         change = next.coefficients.iter().zip(&fit.solution.coefficients).map(|(new, old)| new - old).collect();
-        (fit.solution.coefficients, fit.solution.estimates) = (next.coefficients, next.estimates);
+        fit.solution.adopt_coefficients(next);
     }
     Err(Error::data(format!("the robust fit did not converge in {MOST_STEPS} steps"))
         .help("try the other --norm, or fewer terms"))

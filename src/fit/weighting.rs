@@ -45,12 +45,12 @@ impl Pilot {
         let (sample, coefficients) = (ols.sample, ols.solution.coefficients.clone());
         let add = |range: &mut Extent, work: &mut Work, batch: &mut Batch| {
             sample.matrix.fill(batch, &mut work.x, 0);
-            work.x.block.combine(sample.layout(), &coefficients, sample.response.shift, &mut work.spare);
+            work.x.block.combine(sample.layout(), &coefficients, sample.response.centre, &mut work.spare);
             range.merge(Extent::of(&work.spare));
             Ok(())
         };
         let range = sample.table.reduce(Sweep::named("fitted values"), Extent::default, add, Extent::merge)?;
-        Ok(Self { coefficients, offset: sample.response.shift, range })
+        Ok(Self { coefficients, offset: sample.response.centre, range })
     }
 
     /// That of the unweighted fit to the same rows as `fit`.
@@ -69,7 +69,7 @@ impl Pilot {
 #[derive(Debug, Clone)]
 pub struct VarianceModel {
     pub matrix: Arc<Matrix>,
-    /// For the shifted columns.
+    /// For the centred columns.
     pub coefficients: Vec<f64>,
     pub link: Link,
     /// Among the columns in the fitted rows. Other rows have a variance only where these hold.
@@ -93,11 +93,6 @@ impl VarianceModel {
             dependencies: Vec::new(),
             pilot,
         })
-    }
-
-    /// The coefficients of the columns as the user wrote them.
-    pub fn estimates(&self) -> Vec<f64> {
-        self.matrix.layout.unshift(&self.coefficients, 0.0)
     }
 
     /// Fills `work.z`, with room for a response, once `work.x` holds the unweighted rows.

@@ -7,6 +7,6 @@ mod syntax;
 mod terms;
 
 pub use parser::{parse_expression, parse_formula, parse_terms};
-pub use restriction::{Restriction, find_coefficient, parse_restrictions};
+pub use restriction::{Claim, find_coefficient, parse_hypothesis};
 pub use syntax::{Argument, Formula, Node, Operator, Syntax};
 pub use terms::{MOST_COLUMNS, Terms};

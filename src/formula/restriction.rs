@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use crate::diagnostic::{Error, Result, nearest, some_of};
 use crate::name::{continues_word, leading_number};
 
-const MOST_RESTRICTIONS: usize = 2000;
-
 /// Σ weight · coefficient = value
 #[derive(Debug, Clone, PartialEq)]
 pub struct Restriction {
@@ -16,21 +14,28 @@ pub struct Restriction {
     pub value: f64,
 }
 
+/// One of the statements of a hypothesis.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Claim {
+    Linear(Restriction),
+    /// The term at this place adds nothing.
+    NoEffect(usize),
+}
+
+/// `labels` are those of the coefficients, and `terms` those of the terms. A coefficient's comes first.
+///
 /// Labels may hold any character, so the text is matched against them and not split into tokens first.
-/// A restriction without `=` is set equal to zero, and `a = b = 0` is two. One of `terms`, each a label
-/// and its coefficients, sets all of those to zero.
-pub fn parse_restrictions(text: &str, labels: &[String], terms: &[(String, Vec<usize>)]) -> Result<Vec<Restriction>> {
-    let (mut reader, mut restrictions) = (Reader { text, labels, at: 0 }, Vec::new());
+/// A restriction without `=` is set equal to zero, and `a = b = 0` is two.
+pub fn parse_hypothesis(text: &str, labels: &[String], terms: &[String]) -> Result<Vec<Claim>> {
+    let mut reader = Reader { text, labels, at: 0 };
+    let mut claims = Vec::new();
     loop {
-        restrictions.extend(reader.whole_term(terms).map_or_else(|| reader.equations(), Ok)?);
-        if restrictions.len() > MOST_RESTRICTIONS {
-            return Err(Error::data(format!(
-                "the hypothesis has over {MOST_RESTRICTIONS} restrictions, which is the limit"
-            ))
-            .help("compare the AIC of the fits with and without the term"));
+        match reader.whole_term(terms) {
+            Some(term) => claims.push(Claim::NoEffect(term)),
+            None => claims.extend(reader.equations()?.into_iter().map(Claim::Linear)),
         }
         if reader.rest().is_empty() {
-            return Ok(restrictions);
+            return Ok(claims);
         }
         if !reader.take(",") {
             return Err(reader
@@ -103,19 +108,15 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads `term` or `term = 0`, if that is all that comes before the next comma.
-    fn whole_term(&mut self, terms: &[(String, Vec<usize>)]) -> Option<Vec<Restriction>> {
+    fn whole_term(&mut self, terms: &[String]) -> Option<usize> {
         let start = self.text.len() - self.rest().len();
-        for (label, columns) in terms.iter().filter(|(_, columns)| !columns.is_empty()) {
+        for (place, label) in terms.iter().enumerate() {
             let Some(length) = spelled_length(&self.text[start..], label) else { continue };
             self.at = start + length;
             let is_zero = !(self.take("==") || self.take("=")) || self.take("0");
-            if is_zero && (self.rest().is_empty() || self.rest().starts_with(',')) {
-                let zero = |&column: &usize| Restriction {
-                    text: format!("{} = 0", self.labels[column]),
-                    weights: vec![(column, 1.0)],
-                    value: 0.0,
-                };
-                return Some(columns.iter().map(zero).collect());
+            let is_alone = self.rest().is_empty() || self.rest().starts_with(',');
+            if is_zero && is_alone && !self.labels.contains(label) {
+                return Some(place);
             }
         }
         self.at = start;
@@ -202,10 +203,11 @@ mod tests {
 
     fn parse(text: &str) -> Result<Vec<(Weights, f64)>> {
         let labels = ["Intercept", "x", "x2", "I(x - 1)", "g[T.a, b]", "x:g[T.a, b]"].map(String::from);
-        Ok(parse_restrictions(text, &labels, &[("x".to_owned(), vec![1]), ("g".to_owned(), vec![4, 5])])?
-            .into_iter()
-            .map(|r| (r.weights, r.value))
-            .collect())
+        let describe = |claim| match claim {
+            Claim::Linear(restriction) => (restriction.weights, restriction.value),
+            Claim::NoEffect(term) => (Vec::new(), term as f64),
+        };
+        Ok(parse_hypothesis(text, &labels, &["x", "g"].map(String::from))?.into_iter().map(describe).collect())
     }
 
     #[test]
@@ -215,10 +217,7 @@ mod tests {
             parse("2*I(x-1) - 3 = x/4, x:g[T.a, b]").unwrap(),
             [(vec![(1, -0.25), (3, 2.0)], 3.0), (vec![(5, 1.0)], 0.0)]
         );
-        assert_eq!(
-            parse("g = 0, x = 0.5").unwrap(),
-            [(vec![(4, 1.0)], 0.0), (vec![(5, 1.0)], 0.0), (vec![(1, 1.0)], 0.5)]
-        );
+        assert_eq!(parse("g = 0, x").unwrap(), [(vec![], 1.0), (vec![(1, 1.0)], 0.0)]);
         assert_eq!(parse("x = x2 = -1").unwrap()[1], (vec![(2, 1.0)], -1.0));
     }
 

@@ -9,7 +9,7 @@ use crate::design::{Part, Side};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Feasible, Fit, Link, Method, Pilot, VarianceModel, Work, least_squares};
 use crate::formula::{MOST_COLUMNS, Terms, parse_expression};
-use crate::numeric::{Block, Extent, Moments, Products, Solution, vector};
+use crate::numeric::{Block, Combination, Extent, Moments, Products, Solution, vector};
 use crate::table::{Batch, Sweep};
 
 /// Which form of the test.
@@ -34,9 +34,10 @@ pub struct Explained {
 }
 
 impl Explained {
+    /// `solution` has an intercept.
     fn of(solution: &Solution, rows: usize) -> Self {
-        let explained = (solution.total_squares - solution.residual_squares).max(0.0);
-        Self { rows: rows as f64, explained, total: solution.total_squares, df: solution.rank() - 1 }
+        let explained = solution.explained_squares(Some(&solution.coordinates_of(&Combination::unit(0))));
+        Self { rows: rows as f64, explained, total: explained + solution.residual_squares, df: solution.rank() - 1 }
     }
 
     fn undefined() -> Self {
@@ -64,7 +65,7 @@ pub(super) struct Screen {
 impl Screen {
     pub fn new(fit: &Fit) -> Option<Self> {
         let (layout, applies) = (fit.sample.layout(), fit.weighting.is_equal() && !fit.is_perfect());
-        (applies && layout.intercept)
+        (applies && fit.sample.matrix.constant.is_some())
             .then(|| Self { products: vec![0.0; layout.columns()], moments: Moments::default() })
     }
 
@@ -81,7 +82,7 @@ impl Screen {
     }
 
     pub fn finish(self, fit: &Fit) -> Explained {
-        let effects = fit.solution.basis.coordinates(fit.sample.layout(), self.products.into_iter().enumerate());
+        let effects = fit.solution.basis.coordinates(self.products.into_iter().enumerate());
         let Moments { count, mean, squares, .. } = self.moments;
         Explained {
             rows: count,
@@ -108,7 +109,7 @@ pub fn test_variance(fit: &Fit, side: Option<&Side>, variant: Variant) -> Result
         let screen = sample.table.reduce(Sweep::named("testing variance"), || Screen::new(fit), add, merge)?;
         return Ok(screen.map_or_else(Explained::undefined, |screen| screen.finish(fit)));
     }
-    let is_own = side.is_none() && sample.layout().intercept;
+    let is_own = side.is_none() && sample.matrix.has_intercept;
     let pilot = side.is_some_and(Side::uses_fitted).then(|| Pilot::beside(fit)).transpose()?;
     let side = side.unwrap_or(sample.study.mean_with_intercept());
     let terms =
@@ -164,7 +165,7 @@ fn load<'w>(fit: &Fit, terms: Option<&VarianceModel>, batch: &mut Batch, work: &
 
 fn regress(fit: &Fit, terms: Option<&VarianceModel>) -> Result<Solution> {
     let layout = terms.map_or(fit.sample.layout(), |terms| &terms.matrix.layout);
-    least_squares(&fit.sample.table, layout, 0.0, &|batch, work| load(fit, terms, batch, work))
+    least_squares(&fit.sample.table, layout, 1.0, &|batch, work| load(fit, terms, batch, work))
 }
 
 /// White's regression. The columns are shifted before they are multiplied, so an offset costs no digits.
@@ -180,7 +181,7 @@ fn regress_on_products(fit: &Fit, terms: Option<&VarianceModel>) -> Result<Solut
     let (mut glimpse, mut work) = (fit.sample.table.glimpse()?, Work::default());
     let products = Products::new(&matrix.layout, &indicators, load(fit, terms, &mut glimpse, &mut work), MOST_COLUMNS)
         .map_err(|count| too_many(count, "and the limit is 10,000".to_owned()))?;
-    let solution = least_squares(&fit.sample.table, &products.layout, 0.0, &|batch, work| {
+    let solution = least_squares(&fit.sample.table, &products.layout, 1.0, &|batch, work| {
         let mut out = std::mem::take(&mut work.q);
         products.fill(load(fit, terms, batch, work), &mut out);
         work.q = out;

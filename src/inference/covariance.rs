@@ -1,12 +1,13 @@
 //! The covariance of the estimates, held in the orthonormal coordinates of their fit.
 
+use faer::Mat;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::sandwich;
+use super::sandwich::{self, Filling};
 use crate::diagnostic::{Error, Result};
 use crate::fit::Fit;
-use crate::numeric::{Arrow, Block, Columns, Coordinates, vector};
+use crate::numeric::{Basis, Block, Columns, Contrast, Coordinates, Meat, Stack, vector};
 
 /// A direction leans on a row of leverage 1 if more than this share of its squared length does.
 const NEGLIGIBLE: f64 = 1e-14;
@@ -49,84 +50,99 @@ impl Serialize for CovarianceKind {
     }
 }
 
+/// The covariance of a fit's effects.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Covariance {
-    /// There are no residual degrees of freedom.
+    /// Nothing is left to estimate it from.
     Unknown,
     /// This variance times the identity.
     Spherical(f64),
+    /// `factor` times the meat.
     Sandwich {
-        middle: Arrow,
+        meat: Meat,
+        factor: f64,
+        /// The standard deviation that rounding alone would give a unit vector under the meat. A smaller one
+        /// is no estimate: the residuals are zero in the rows that matter, or cancel within every cluster.
+        noise: f64,
         /// Σ qqᵀ over the rows of leverage 1, whose variance nothing estimates.
-        undetermined: Option<Arrow>,
-        /// A variance under this, for each unit of squared length, is only rounding: the scores cancel within every cluster.
-        floor: f64,
+        undetermined: Option<Box<Meat>>,
     },
 }
 
 impl Covariance {
-    /// The covariance of the two linear functions of the coefficients that have these coordinates.
-    pub fn between(&self, a: &Coordinates, b: &Coordinates) -> f64 {
-        match self {
-            Self::Unknown => f64::NAN,
-            Self::Spherical(variance) => variance * a.dot(b),
-            Self::Sandwich { undetermined: Some(rows), .. }
-                if [a, b].iter().any(|c| rows.form(c, c) > NEGLIGIBLE * c.dot(c)) =>
-            {
-                f64::NAN
-            }
-            Self::Sandwich { middle, floor, .. }
-                if *floor > 0.0 && [a, b].iter().any(|c| middle.form(c, c) < floor * c.dot(c)) =>
-            {
-                f64::NAN
-            }
-            Self::Sandwich { middle, .. } => middle.form(a, b),
-        }
+    /// Whether the variance of the estimate with these coordinates depends on a row of leverage 1.
+    pub(super) fn is_undetermined(&self, vector: &Coordinates) -> bool {
+        matches!(self, Self::Sandwich { undetermined: Some(rows), .. } if rows.variance(vector) > NEGLIGIBLE * vector.squared_length())
     }
 
-    pub fn standard_error(&self, coordinates: &Coordinates) -> f64 {
-        at_least_zero(self.between(coordinates, coordinates)).sqrt()
+    /// Of the estimate with these coordinates; NaN where it has none.
+    pub fn standard_error(&self, vector: &Coordinates) -> f64 {
+        let variance = match self {
+            Self::Spherical(variance) => variance * vector.squared_length(),
+            Self::Sandwich { meat, factor, noise, .. } if !self.is_undetermined(vector) => {
+                factor * above_noise(meat.variance(vector), *noise, vector.squared_length())
+            }
+            Self::Sandwich { .. } | Self::Unknown => f64::NAN,
+        };
+        variance.sqrt()
+    }
+
+    /// A matrix U with UᵀU the covariance of the estimates that have these coordinates, and the standard
+    /// deviation that rounding alone would give a unit vector.
+    pub(super) fn root_of(&self, vectors: &Stack) -> Option<(Mat<f64>, f64)> {
+        match self {
+            Self::Unknown => None,
+            Self::Spherical(variance) => Some((vectors.matrix() * variance.sqrt(), 0.0)),
+            Self::Sandwich { meat, factor, noise, .. } => {
+                Some((meat.root_of(vectors, *noise) * factor.sqrt(), noise * factor.sqrt()))
+            }
+        }
     }
 
     /// The variance of the fitted value of each of the `rows`, which are in orthonormal coordinates.
     pub fn of_rows(&self, rows: &Block, product: &mut Columns, out: &mut Vec<f64>) {
         rows.row_squares(out);
-        match self {
+        match *self {
             Self::Unknown => out.fill(f64::NAN),
-            &Self::Spherical(variance) => vector::map(out, move |length| variance * length),
-            &Self::Sandwich { ref middle, ref undetermined, floor } => {
-                let mut forms = Vec::new();
+            Self::Spherical(variance) => vector::map(out, move |squares| variance * squares),
+            Self::Sandwich { ref meat, factor, noise, ref undetermined } => {
+                let mut variances = Vec::new();
                 if let Some(undetermined) = undetermined {
-                    undetermined.row_forms(rows, product, &mut forms);
+                    undetermined.row_variances(rows, product, &mut variances);
                     vector::combine(
                         out,
-                        &forms,
-                        |length, lean| if lean > NEGLIGIBLE * length { f64::NAN } else { length },
+                        &variances,
+                        |squares, lean| if lean > NEGLIGIBLE * squares { f64::NAN } else { squares },
                     );
                 }
-                middle.row_forms(rows, product, &mut forms);
-                vector::combine(out, &forms, |length, variance| {
-                    if length.is_nan() || at_least_zero(variance) < floor * length {
-                        f64::NAN
-                    } else {
-                        at_least_zero(variance)
-                    }
+                meat.row_variances(rows, product, &mut variances);
+                vector::combine(out, &variances, move |squares, variance| {
+                    factor * above_noise(variance, noise, squares)
                 });
             }
         }
     }
 
-    pub fn has_shape(&self, lead: usize, width: usize) -> bool {
-        let Self::Sandwich { middle, undetermined, .. } = self else { return true };
-        undetermined.iter().chain([middle]).all(|arrow| arrow.has_shape(lead, width))
+    /// Whether this could be the covariance of a fit with `basis`.
+    pub fn fits(&self, basis: &Basis) -> bool {
+        match self {
+            Self::Unknown => true,
+            Self::Spherical(variance) => *variance >= 0.0,
+            Self::Sandwich { meat, factor, noise, undetermined } => {
+                *factor > 0.0
+                    && *noise >= 0.0
+                    && undetermined.as_deref().into_iter().chain([meat]).all(|meat| meat.fits(basis))
+            }
+        }
     }
 }
 
-/// Rounding can take a variance of zero below it. NaN stays NaN.
+/// The `variance` of a vector with that squared length, or NaN if rounding could be all of it.
 #[inline(always)]
-fn at_least_zero(variance: f64) -> f64 {
-    if variance < 0.0 { 0.0 } else { variance }
+fn above_noise(variance: f64, noise: f64, squared_length: f64) -> f64 {
+    let variance = if variance < 0.0 { 0.0 } else { variance };
+    if variance >= noise * noise * squared_length { variance } else { f64::NAN }
 }
 
 /// A covariance, and what goes with it.
@@ -147,18 +163,24 @@ impl Uncertainty {
         Self { kind, covariance, df: fit.df_resid() as f64, lags: None, clusters: None, unit_leverages: 0 }
     }
 
-    /// The standard error of one coefficient; NaN for a column that is left out.
+    /// Whether there are clusters enough to test so many restrictions at once. Their scores add up to zero.
+    pub fn can_test(&self, restrictions: usize) -> bool {
+        self.clusters.is_none_or(|clusters| restrictions < clusters)
+    }
+
+    pub fn of_contrast(&self, fit: &Fit, contrast: &Contrast) -> f64 {
+        self.covariance.standard_error(&contrast.coordinates(&fit.solution.basis))
+    }
+
+    /// The standard error of one coefficient; NaN for a column that is cut.
     pub fn of_estimate(&self, fit: &Fit, column: usize) -> f64 {
-        if !fit.solution.keeps(column) {
-            return f64::NAN;
-        }
-        self.covariance.standard_error(&fit.solution.basis.of_estimates(fit.sample.layout(), &[(column, 1.0)]))
+        fit.parameters.coefficient(column).map_or(f64::NAN, |contrast| self.of_contrast(fit, &contrast))
     }
 
     pub fn of(fit: &Fit, kind: CovarianceKind) -> Result<Self> {
         let mut errors = Self::spherical(kind, fit.sigma().powi(2), fit);
         let (rows, df) = (fit.sample.rows() as f64, errors.df);
-        let (middle, factor, undetermined) = match kind {
+        let (Filling { meat, noise }, factor, undetermined) = match kind {
             CovarianceKind::FixedScale => {
                 return Ok(Self { covariance: Covariance::Spherical(1.0), df: f64::INFINITY, ..errors });
             }
@@ -170,27 +192,27 @@ impl Uncertainty {
                         .help("use fewer lags"));
                 }
                 errors.lags = Some(lags);
-                (sandwich::autocorrelated(fit, lags)?, rows / df, None)
+                (sandwich::autocorrelated(fit, lags)?, rows / df / (lags + 1) as f64, None)
             }
             CovarianceKind::Cluster => {
-                let (middle, clusters) = sandwich::clustered(fit)?;
+                let (filling, clusters) = sandwich::clustered(fit)?;
                 (errors.clusters, errors.df) = (Some(clusters), clusters as f64 - 1.0);
-                (middle, clusters as f64 / errors.df * (rows - 1.0) / df, None)
+                (filling, clusters as f64 / errors.df * (rows - 1.0) / df, None)
             }
             _ if fit.is_perfect() => return Ok(errors),
             _ => {
-                let (middle, undetermined) = sandwich::independent(fit, kind)?;
-                errors.unit_leverages = undetermined.as_ref().map_or(0, |rows| rows.1);
-                (middle, if kind == CovarianceKind::Hc1 { rows / df } else { 1.0 }, undetermined.map(|rows| rows.0))
+                let (filling, undetermined) = sandwich::independent(fit, kind)?;
+                errors.unit_leverages = undetermined.as_ref().map_or(0, |unit| unit.rows);
+                (
+                    filling,
+                    if kind == CovarianceKind::Hc1 { rows / df } else { 1.0 },
+                    undetermined.map(|unit| Box::new(unit.products)),
+                )
             }
         };
         if fit.is_perfect() {
             return Ok(errors);
         }
-        let floor = if kind == CovarianceKind::Cluster { NEGLIGIBLE * fit.sigma().powi(2) } else { 0.0 };
-        Ok(Self {
-            covariance: Covariance::Sandwich { middle: middle.map(|value| value * factor), undetermined, floor },
-            ..errors
-        })
+        Ok(Self { covariance: Covariance::Sandwich { meat, factor, noise, undetermined }, ..errors })
     }
 }

@@ -53,7 +53,7 @@ impl Scale {
         let found =
             sample.table.reduce(Sweep::named("finding outliers"), || None, find, |all, some| *all = all.or(some))?;
         let Some(origin) = found else { return Ok(self) };
-        let others = least_squares(&sample.table, sample.layout(), sample.response.shift, &|batch, work| {
+        let others = least_squares(&sample.table, sample.layout(), sample.response.magnification, &|batch, work| {
             fit.weighting.load(sample, batch, work);
             work.x
                 .block
@@ -108,16 +108,16 @@ pub struct Influence {
 pub struct Surface<'a> {
     pub layout: &'a Layout,
     pub basis: &'a Basis,
-    /// For the shifted columns and response.
+    /// For the centred columns and response.
     pub coefficients: &'a [f64],
-    pub response_shift: f64,
+    pub response_centre: f64,
 }
 
 impl Influence {
     /// `work` holds the unweighted rows and the roots of their weights.
     pub fn fill(&mut self, surface: &Surface, scale: Scale, work: &mut Work) {
-        let Surface { layout, basis, coefficients, response_shift } = *surface;
-        work.x.block.combine(layout, coefficients, response_shift, &mut self.fitted);
+        let Surface { layout, basis, coefficients, response_centre } = *surface;
+        work.x.block.combine(layout, coefficients, response_centre, &mut self.fitted);
         work.x.block.residuals(layout, coefficients, &mut self.residuals);
         if scale.is_exact {
             self.residuals.fill(0.0);
@@ -136,9 +136,9 @@ impl Influence {
         let (layout, solution) = (fit.sample.layout(), &fit.solution);
         fit.sample.fill(batch, &mut work.x);
         fit.weighting.fill_roots(layout, batch, work);
-        let response_shift = fit.sample.response.shift;
+        let response_centre = fit.sample.response.centre;
         self.fill(
-            &Surface { layout, basis: &solution.basis, coefficients: &solution.coefficients, response_shift },
+            &Surface { layout, basis: &solution.basis, coefficients: &solution.coefficients, response_centre },
             scale,
             work,
         );

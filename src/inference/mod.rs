@@ -13,4 +13,4 @@ pub use covariance::{Covariance, CovarianceKind, Uncertainty};
 pub use influence::{Influence, Scale, Surface};
 pub use normality::{jarque_bera, omnibus};
 pub use residuals::ResidualSummary;
-pub use wald::{overall_wald, test_restrictions};
+pub use wald::{Estimated, overall_wald, test_restrictions};

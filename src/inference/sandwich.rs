@@ -1,30 +1,83 @@
-//! The middles of the sandwich. In orthonormal coordinates the bread is the identity, and each middle is
-//! Σ ssᵀ over scores s = q·e that are taken row by row, summed by cluster, or summed over a moving window.
-
-use foldhash::HashMap;
+//! The meat of each sandwich. In orthonormal coordinates the bread is the identity, and each meat is Σ ssᵀ
+//! over scores s = q·e that are taken row by row, summed by cluster, or summed over a moving window.
 
 use super::CovarianceKind;
 use super::influence::is_unit_leverage;
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Fit, Work};
-use crate::numeric::{Arrow, Block, Gram, vector};
+use crate::numeric::{Block, ClusterSums, Gram, Meat, Scalar, ScoreProducts, WindowSums, vector};
 use crate::table::{Batch, Sweep};
 
-/// Also returns Σ qqᵀ over the rows of leverage 1, and how many they are.
-pub fn independent(fit: &Fit, kind: CovarianceKind) -> Result<(Arrow, Option<(Arrow, usize)>)> {
-    type Sums = (Gram<f64>, Option<(Gram<f64>, usize)>);
+/// The scores of least squares add up to zero, so their computed sum measures the rounding in the fit.
+/// A variance must clear it by this factor to count.
+const IMBALANCE_MARGIN: f64 = 4.0;
+
+/// A meat, and the standard deviation that rounding alone would give a unit vector under it.
+pub struct Filling {
+    pub meat: Meat,
+    pub noise: f64,
+}
+
+/// Σ qqᵀ over the rows of leverage 1, whose variance nothing estimates.
+pub struct UnitLeverages {
+    pub products: Meat,
+    pub rows: usize,
+}
+
+/// The meat's sums in one precision, and the length of the sum of the scores.
+struct Summed<T> {
+    products: ScoreProducts<T>,
+    imbalance: f64,
+}
+
+/// The noise of a meat with that `trace`, in which each row counts `repeats` times.
+fn noise(fit: &Fit, imbalance: f64, repeats: usize, trace: f64) -> f64 {
+    let of_residuals = IMBALANCE_MARGIN * imbalance + fit.solution.residual_noise(fit.sample.rows());
+    of_residuals * (repeats as f64).sqrt() + fit.solution.coordinate_error() * trace.sqrt()
+}
+
+impl Summed<f64> {
+    /// These sums if doubles are enough for them, and otherwise those that `precisely` makes.
+    fn or_precisely(self, fit: &Fit, repeats: usize, precisely: impl FnOnce() -> Result<Meat>) -> Result<Filling> {
+        let noise = noise(fit, self.imbalance, repeats, self.products.trace());
+        let meat = if self.products.is_well_conditioned(noise) { Meat::Doubles(self.products) } else { precisely()? };
+        Ok(Filling { meat, noise })
+    }
+}
+
+/// White's meat, with each residual corrected for its leverage under hc2 and hc3.
+pub fn independent(fit: &Fit, kind: CovarianceKind) -> Result<(Filling, Option<UnitLeverages>)> {
+    let (summed, unit_leverages) = sum_rows::<f64>(fit, kind)?;
+    let filling = summed.or_precisely(fit, 1, || Ok(Meat::DoubleDoubles(sum_rows(fit, kind)?.0.products)))?;
+    Ok((filling, unit_leverages))
+}
+
+struct RowSums<T> {
+    scores: Vec<f64>,
+    products: Gram<T>,
+    unit_products: Option<Gram<f64>>,
+    unit_rows: usize,
+}
+
+fn sum_rows<T: Scalar>(fit: &Fit, kind: CovarianceKind) -> Result<(Summed<T>, Option<UnitLeverages>)> {
     let layout = fit.solution.basis.layout();
-    let add = |(middle, undetermined): &mut Sums, work: &mut Work, batch: &mut Batch| {
+    let new = || RowSums {
+        scores: vec![0.0; layout.columns()],
+        products: Gram::new(&layout, 0),
+        unit_products: None,
+        unit_rows: 0,
+    };
+    let add = |sums: &mut RowSums<T>, work: &mut Work, batch: &mut Batch| {
         fit.load(batch, work);
         fit.orthonormalize(work);
+        work.q.add_products(&layout, &work.residuals, &mut sums.scores);
         if matches!(kind, CovarianceKind::Hc2 | CovarianceKind::Hc3) {
             work.q.row_squares(&mut work.spare);
             if vector::any(&work.spare, is_unit_leverage) {
                 let marks: Vec<_> = work.spare.iter().map(|&leverage| f64::from(is_unit_leverage(leverage))).collect();
-                let (sums, count) = undetermined.get_or_insert_with(|| (Gram::new(&layout, 0), 0));
                 work.q.scale_rows(&marks);
-                sums.add(&work.q);
-                *count += marks.iter().sum::<f64>() as usize;
+                sums.unit_products.get_or_insert_with(|| Gram::new(&layout, 0)).add(&work.q);
+                sums.unit_rows += marks.iter().sum::<f64>() as usize;
                 fit.orthonormalize(work);
             }
             let is_hc2 = kind == CovarianceKind::Hc2;
@@ -36,24 +89,33 @@ pub fn independent(fit: &Fit, kind: CovarianceKind) -> Result<(Arrow, Option<(Ar
             );
         }
         work.q.scale_rows(&work.residuals);
-        middle.add(&work.q);
+        sums.products.add(&work.q);
         Ok(())
     };
-    let merge = |all: &mut Sums, (middle, undetermined): Sums| {
-        all.0.merge(middle);
-        if let Some((sums, count)) = undetermined {
-            let all = all.1.get_or_insert_with(|| (Gram::new(&layout, 0), 0));
-            all.0.merge(sums);
-            all.1 += count;
+    let merge = |all: &mut RowSums<T>, some: RowSums<T>| {
+        vector::add_scaled(&mut all.scores, 1.0, &some.scores);
+        all.products.merge(some.products);
+        all.unit_rows += some.unit_rows;
+        if let Some(products) = some.unit_products {
+            all.unit_products.get_or_insert_with(|| Gram::new(&layout, 0)).merge(products);
         }
     };
     let sweep = Sweep::named("robust errors").with_heft(layout.gram_size());
-    let (middle, undetermined) = fit.sample.table.reduce(sweep, || (Gram::new(&layout, 0), None), add, merge)?;
-    Ok((middle.assemble(&layout), undetermined.map(|(sums, count)| (sums.assemble(&layout), count))))
+    let sums = fit.sample.table.reduce(sweep, new, add, merge)?;
+    let unit_leverages = sums.unit_products.map(|products| UnitLeverages {
+        products: Meat::Doubles(products.assemble(&layout).into()),
+        rows: sums.unit_rows,
+    });
+    let imbalance = vector::dot(&sums.scores, &sums.scores).sqrt();
+    Ok((Summed { products: sums.products.assemble(&layout).into(), imbalance }, unit_leverages))
 }
 
 /// Shows `visit` the scores in row order, a block at a time, with the values of one column of the table.
-fn in_order(fit: &Fit, column: usize, mut visit: impl FnMut(&mut Block, &[f64]) + Send) -> Result<()> {
+/// Returns the length of their sum.
+fn in_order(fit: &Fit, column: usize, mut visit: impl FnMut(&mut Block, &[f64]) + Send) -> Result<f64> {
+    /// A block of about this many scores stays in cache while it is handed over.
+    const SCORES_AT_ONCE: usize = 12_000;
+    let layout = fit.solution.basis.layout();
     let score = |scores: &mut (Block, Vec<f64>), work: &mut Work, batch: &mut Batch| {
         fit.load(batch, work);
         fit.orthonormalize(work);
@@ -61,86 +123,59 @@ fn in_order(fit: &Fit, column: usize, mut visit: impl FnMut(&mut Block, &[f64]) 
         *scores = (std::mem::take(&mut work.q), batch.column(column).to_vec());
         Ok(())
     };
-    let sweep = Sweep::named("robust errors").in_blocks_of((12_000 / (fit.solution.basis.width + 1)).max(256));
-    fit.sample.table.fold(sweep, Default::default, score, |(mut scores, values)| {
-        visit(&mut scores, &values);
-        Ok(())
-    })
+    let rows = (SCORES_AT_ONCE / (layout.dense.len() + 1)).max(256);
+    let ones = vec![1.0; rows];
+    let mut total = vec![0.0; layout.columns()];
+    fit.sample.table.fold(
+        Sweep::named("robust errors").in_blocks_of(rows),
+        Default::default,
+        score,
+        |(mut scores, values)| {
+            scores.add_products(&layout, &ones, &mut total);
+            visit(&mut scores, &values);
+            Ok(())
+        },
+    )?;
+    Ok(vector::dot(&total, &total).sqrt())
 }
 
-/// Also returns the number of clusters. Between two levels of the lead the middle is not worked out.
-pub fn clustered(fit: &Fit) -> Result<(Arrow, usize)> {
-    const UNSEEN: u32 = u32::MAX;
-    let (basis, schema) = (&fit.solution.basis, &fit.sample.table.schema);
+/// Liang and Zeger's meat, and the number of clusters.
+pub fn clustered(fit: &Fit) -> Result<(Filling, usize)> {
     let column = fit.sample.study.cluster.ok_or_else(|| Error::usage("clustered errors need --cluster"))?;
-    let (width, mut places) = (basis.width, vec![UNSEEN; schema.columns[column].labels.len()]);
-    let (mut clusters, mut sums, mut lead_sums) = (0, Vec::new(), HashMap::<(u32, u32), f64>::default());
-    let mut own_places = Vec::new();
-    in_order(fit, column, |scores, labels| {
-        own_places.clear();
+    let labelled = &fit.sample.table.schema.columns[column];
+    let mut cluster_of_label = vec![None; labelled.labels.len()];
+    let mut count = 0;
+    let mut clusters = Vec::new();
+    let mut sums = ClusterSums::new(&fit.solution.basis);
+    let imbalance = in_order(fit, column, |scores, labels| {
+        clusters.clear();
         for &label in labels {
-            let place = &mut places[label as u32 as usize];
-            if *place == UNSEEN {
-                (*place, clusters) = (clusters, clusters + 1);
-            }
-            own_places.push(*place);
+            clusters.push(*cluster_of_label[label as u32 as usize].get_or_insert_with(|| {
+                count += 1;
+                count - 1
+            }));
         }
-        sums.resize(clusters as usize * width, 0.0);
-        for index in 0..width {
-            own_places
-                .iter()
-                .zip(scores.dense.column(index))
-                .for_each(|(&place, score)| sums[place as usize * width + index] += score);
-        }
-        for (&place, (level, score)) in own_places.iter().zip(scores.slots.iter().flat_map(|slot| slot.entries())) {
-            *lead_sums.entry((level as u32, place)).or_default() += score;
-        }
+        sums.add(scores, &clusters);
     })?;
-    if clusters < 2 {
+    if count < 2 {
+        let name = &labelled.name;
         return Err(Error::data(format!(
-            "--cluster needs at least two clusters, but {} has one value in the fitted rows",
-            schema.columns[column].name
+            "--cluster needs at least two clusters, but {name} has one value in the fitted rows"
         )));
     }
-    let mut middle = Arrow::zeros(basis.lead.len(), width);
-    let by_cluster = faer::MatRef::from_row_major_slice(&sums, clusters as usize, width);
-    let rest = by_cluster.transpose() * by_cluster;
-    middle.rest = rest.col_iter().flat_map(|column| column.iter().copied()).collect();
-    let mut lead_sums: Vec<_> = lead_sums.into_iter().collect();
-    lead_sums.sort_unstable_by_key(|entry| entry.0);
-    for ((level, place), sum) in lead_sums {
-        middle.lead[level as usize] += sum * sum;
-        vector::add_scaled(
-            &mut middle.cross[level as usize * width..][..width],
-            sum,
-            &sums[place as usize * width..][..width],
-        );
-    }
-    Ok((middle, clusters as usize))
+    let (meat, noise) = sums.meat(|trace| noise(fit, imbalance, 1, trace));
+    Ok((Filling { meat, noise }, count as usize))
 }
 
-/// Two rows j apart share lags + 1 − j windows, so sums over every window give Bartlett's weights at a
-/// cost that does not grow with the lags. The fit must have no lead.
-pub fn autocorrelated(fit: &Fit, lags: usize) -> Result<Arrow> {
-    let (layout, width, window) = (fit.solution.basis.layout(), fit.solution.basis.width, lags + 1);
-    let (mut middle, mut recent, mut sums, mut seen) =
-        (Gram::<f64>::new(&layout, 0), vec![0.0; window * width], vec![0.0; width], 0);
-    let mut slide = |scores: &mut Block| {
-        for (index, (recent, sum)) in recent.chunks_exact_mut(window).zip(&mut sums).enumerate() {
-            let (mut oldest, mut running) = (seen % window, *sum);
-            for score in scores.dense.column_mut(index) {
-                running += *score - std::mem::replace(&mut recent[oldest], *score);
-                *score = running;
-                oldest = if oldest + 1 == window { 0 } else { oldest + 1 };
-            }
-            *sum = running;
-        }
-        seen += scores.rows();
-        middle.add(scores);
-    };
-    in_order(fit, 0, |scores, _| slide(scores))?;
-    let mut beyond = Block::default();
-    beyond.dense.reshape(lags, width);
-    slide(&mut beyond);
-    Ok(middle.assemble(&layout).map(|value| value / window as f64))
+/// Newey and West's meat, times `lags` + 1.
+pub fn autocorrelated(fit: &Fit, lags: usize) -> Result<Filling> {
+    let window = lags + 1;
+    sum_windows::<f64>(fit, window)?
+        .or_precisely(fit, window, || Ok(Meat::DoubleDoubles(sum_windows(fit, window)?.products)))
+}
+
+fn sum_windows<T: Scalar>(fit: &Fit, window: usize) -> Result<Summed<T>> {
+    let mut sums = WindowSums::new(&fit.solution.basis, window);
+    let imbalance = in_order(fit, 0, |scores, _| sums.add(scores))?;
+    Ok(Summed { products: sums.finish(), imbalance })
 }

@@ -1,116 +1,131 @@
-//! Wald tests of linear restrictions.
+//! Wald tests. If a hypothesis says that some contrasts are zero, their estimates are g and the covariance
+//! of those is V, then the statistic is gᵀV⁻¹g. There is none where V is singular.
 
-use faer::Mat;
+use faer::linalg::triangular_inverse::invert_upper_triangular;
+use faer::{Col, Mat, MatRef, Par};
 
 use super::{Covariance, Uncertainty};
 use crate::diagnostic::{Error, Result};
 use crate::fit::Fit;
-use crate::formula::Restriction;
-use crate::numeric::{Coordinates, inverse_form, vector};
+use crate::numeric::{Contrast, Coordinates, Stack};
 
-pub struct Wald {
-    /// The Wald statistic over the number of restrictions.
-    pub f: f64,
-    /// For each restriction, the estimate of its left side and the standard error.
-    pub estimates: Vec<(f64, f64)>,
+/// The Wald statistic for all coefficients being zero, but for a `constant`; NaN if the covariance is singular.
+///
+/// In orthonormal coordinates the estimates are the effects z, and their covariance is V. The hypothesis
+/// says that the fitted values are a multiple t of the constant c, so the statistic is the least of
+/// (z − tc)ᵀV⁻¹(z − tc) over t. Where V = σ²I, that is the explained sum of squares over σ².
+pub fn overall_wald(fit: &Fit, errors: &Uncertainty, constant: Option<&Coordinates>) -> f64 {
+    let restrictions = fit.solution.rank() - usize::from(constant.is_some());
+    match &errors.covariance {
+        Covariance::Spherical(variance) => fit.solution.explained_squares(constant) / variance,
+        Covariance::Sandwich { meat, factor, noise, undetermined: None } if errors.can_test(restrictions) => {
+            meat.mahalanobis(&fit.solution.effects, constant, *noise).map_or(f64::NAN, |distance| distance / factor)
+        }
+        Covariance::Sandwich { .. } | Covariance::Unknown => f64::NAN,
+    }
 }
 
-pub fn test_restrictions(fit: &Fit, errors: &Uncertainty, restrictions: &[Restriction]) -> Result<Wald> {
-    let (solution, count) = (&fit.solution, restrictions.len());
-    if let Some(restriction) =
-        restrictions.iter().find(|restriction| restriction.weights.iter().any(|entry| !solution.keeps(entry.0)))
-    {
-        return Err(Error::data(format!(
-            "the hypothesis {} is about a column that was left out as collinear",
-            restriction.text
-        )));
+/// A figure and its standard error.
+#[derive(Clone, Copy)]
+pub struct Estimated {
+    pub value: f64,
+    pub std_error: f64,
+}
+
+/// A joint test.
+pub struct Wald {
+    /// gᵀV⁻¹g; NaN where V is singular or unknown.
+    pub statistic: f64,
+    /// Where other contrasts were taken to be zero: what that makes of each tested one.
+    pub adjusted: Option<Vec<Estimated>>,
+}
+
+/// Tests that the `tested` contrasts are zero, given that the `assumed` ones are.
+///
+/// The statistic is that for both sets less that for the assumed ones alone. With the coefficients of the
+/// interactions that contain a term assumed, this is the term's Type II test.
+pub fn test_restrictions(fit: &Fit, errors: &Uncertainty, tested: &[Contrast], assumed: &[Contrast]) -> Result<Wald> {
+    let basis = &fit.solution.basis;
+    let assumed = independent_of(tested, assumed, fit)?;
+    let given = assumed.len();
+    let count = given + tested.len();
+    let mut contrasts = [&assumed, tested].concat();
+    Contrast::separate(&mut contrasts, given, basis);
+    // The tested contrasts stand once to be tested together, and then again to be reported singly.
+    if given > 0 {
+        contrasts.extend_from_within(given..);
     }
-    let coordinates: Vec<_> = restrictions
-        .iter()
-        .map(|restriction| solution.basis.of_estimates(fit.sample.layout(), &restriction.weights))
-        .collect();
-    let estimate = |restriction: &Restriction| {
-        restriction.weights.iter().map(|&(column, weight)| weight * solution.estimates[column]).sum::<f64>()
+    Contrast::separate(&mut contrasts[given..count], tested.len(), basis);
+
+    let estimates: Vec<_> =
+        contrasts.iter().map(|contrast| contrast.estimate(|column| fit.solution.coefficient(column))).collect();
+    let vectors: Vec<_> = contrasts.iter().map(|contrast| contrast.coordinates(basis)).collect();
+    let Some(whitened) =
+        errors.can_test(count).then(|| whiten(&errors.covariance, &vectors, &estimates[..count])).flatten()
+    else {
+        let unknown = Estimated { value: f64::NAN, std_error: f64::NAN };
+        return Ok(Wald { statistic: f64::NAN, adjusted: (given > 0).then(|| vec![unknown; tested.len()]) });
     };
-    let gaps = Mat::from_fn(count, 1, |row, _| estimate(&restrictions[row]) - restrictions[row].value);
-    let form = |between: &dyn Fn(&Coordinates, &Coordinates) -> f64| {
-        inverse_form(&Mat::from_fn(count, count, |i, j| between(&coordinates[i], &coordinates[j])), &gaps)
+
+    // Each single contrast, less its regression on the assumed ones.
+    let directions = whitened.directions.subcols(0, given);
+    let adjust = |place: usize| {
+        let root = whitened.roots.col(place);
+        let shares = directions.transpose() * root;
+        let value = estimates[place] - shares.transpose() * whitened.scores.subrows(0, given);
+        Estimated { value, std_error: (root - directions * &shares).norm_l2() }
     };
-    if form(&Coordinates::dot).is_none() {
+    Ok(Wald {
+        statistic: whitened.scores.subrows(given, tested.len()).squared_norm_l2(),
+        adjusted: (given > 0).then(|| (count..contrasts.len()).map(adjust).collect()),
+    })
+}
+
+/// Those of `assumed` that the `tested` contrasts do not imply. It is an error if the tested ones are dependent.
+fn independent_of(tested: &[Contrast], assumed: &[Contrast], fit: &Fit) -> Result<Vec<Contrast>> {
+    let basis = &fit.solution.basis;
+    let mut all = [tested, assumed].concat();
+    if !Contrast::separate(&mut all, tested.len(), basis).is_empty() {
         return Err(
             Error::data("one restriction of the hypothesis repeats or contradicts the others").help("leave it out")
         );
     }
-    Ok(Wald {
-        f: form(&|a, b| errors.covariance.between(a, b)).map_or(f64::NAN, |wald| wald[(0, 0)] / count as f64),
-        estimates: restrictions
-            .iter()
-            .zip(&coordinates)
-            .map(|(restriction, c)| (estimate(restriction), errors.covariance.standard_error(c)))
-            .collect(),
-    })
+    let implied = Contrast::separate(&mut all[tested.len()..], assumed.len(), basis);
+    Ok((0..assumed.len()).filter(|place| !implied.contains(place)).map(|place| assumed[place].clone()).collect())
 }
 
-/// The Wald statistic for all coefficients but the intercept being zero; NaN where the covariance cannot test that.
-///
-/// In orthonormal coordinates the hypothesis says that the effects z are a multiple t of those of a
-/// column of ones, c. The statistic is the least of (z − tc)ᵀ M⁻¹ (z − tc) over t.
-pub fn overall_wald(fit: &Fit, errors: &Uncertainty) -> f64 {
-    let (solution, layout) = (&fit.solution, fit.sample.layout());
-    let (middle, rounding) = match &errors.covariance {
-        Covariance::Spherical(variance) => {
-            return (solution.total_squares - solution.residual_squares).max(0.0) / variance;
-        }
-        Covariance::Sandwich { middle, undetermined: None, floor } if errors.clusters.is_none() || !layout.has_lead => {
-            (middle, *floor)
-        }
-        _ => return f64::NAN,
-    };
-    let sums = (0..layout.columns())
-        .map(|column| (column, if layout.intercept { solution.column_sum(layout, column) } else { 0.0 }));
-    let (mut z, mut c) = (solution.effects.clone(), solution.basis.coordinates(layout, sums));
-    let has_constant = c.dot(&c) > 0.0;
-    // Along the lead M is diagonal, which gives t a first estimate and a precision.
-    let floor = 1e-12 * middle.lead.iter().fold(0.0, |most, &value| value.max(most));
-    let levels: Vec<_> = (0..middle.lead.len()).filter(|&level| solution.basis.lead[level] != 0.0).collect();
-    if levels.iter().any(|&level| middle.lead[level] <= floor) {
-        return f64::NAN;
+/// Estimates, turned into uncorrelated ones of variance 1. Each depends only on those before it.
+struct Whitened {
+    scores: Col<f64>,
+    /// A column for each vector. For those beyond the estimates, the products of these columns are covariances.
+    roots: Mat<f64>,
+    /// Orthonormal columns that are to `scores` as `roots` are to their vectors.
+    directions: Mat<f64>,
+}
+
+/// `estimates` are those of the first of `vectors`. `None` if their covariance is singular or unknown.
+fn whiten(covariance: &Covariance, vectors: &[Coordinates], estimates: &[f64]) -> Option<Whitened> {
+    let count = estimates.len();
+    if vectors.iter().any(|vector| covariance.is_undetermined(vector)) {
+        return None;
     }
-    let over_lead = |a: &Coordinates, b: &Coordinates| {
-        levels.iter().map(|&l| a.lead[l].1 * b.lead[l].1 / middle.lead[l]).sum::<f64>()
-    };
-    let precision = over_lead(&c, &c);
-    let t = match (precision > 0.0, has_constant) {
-        (true, _) => over_lead(&c, &z) / precision,
-        (false, true) => c.dot(&z) / c.dot(&c),
-        (false, false) => 0.0,
-    };
-    z.lead.iter_mut().zip(&c.lead).for_each(|(z, c)| z.1 -= t * c.1);
-    vector::add_scaled(&mut z.rest, -t, &c.rest);
-    let from_lead = over_lead(&z, &z);
-    for vector in [&mut z, &mut c] {
-        levels.iter().for_each(|&l| {
-            vector::add_scaled(&mut vector.rest, -vector.lead[l].1 / middle.lead[l], middle.cross_row(l))
-        });
+    // Once the vectors are orthonormal, a small variance can only come from the covariance.
+    let mut stack = Stack::new(vectors);
+    let mut scores = Col::from_fn(count, |place| estimates[place]);
+    stack.orthonormalize(count).transpose().solve_lower_triangular_in_place(&mut scores);
+
+    let (roots, noise) = covariance.root_of(&stack).filter(|(roots, _)| roots.nrows() >= count)?;
+    let factors = roots.subcols(0, count).qr();
+    if !is_clear_of(noise, factors.thin_R()) {
+        return None;
     }
-    // Without a lead t is free: any variance along c will do, once c is projected out again.
-    let typical = middle.rest.iter().step_by(middle.width + 1).sum::<f64>() / middle.width as f64;
-    let along_c = if precision > 0.0 {
-        precision.recip()
-    } else {
-        typical / vector::dot(&c.rest, &c.rest).max(f64::MIN_POSITIVE)
-    };
-    let mut matrix = middle.schur_complement();
-    if has_constant {
-        matrix += Mat::from_fn(middle.width, middle.width, |i, j| along_c * c.rest[i] * c.rest[j]);
-    }
-    if (0..middle.width).any(|index| matrix[(index, index)] < rounding) {
-        return f64::NAN;
-    }
-    let Some(forms) = inverse_form(&matrix, &Mat::from_fn(middle.width, 2, |row, column| [&z, &c][column].rest[row]))
-    else {
-        return f64::NAN;
-    };
-    from_lead + forms[(0, 0)]
-        - if has_constant && precision == 0.0 { forms[(0, 1)].powi(2) / forms[(1, 1)] } else { 0.0 }
+    factors.thin_R().transpose().solve_lower_triangular_in_place(&mut scores);
+    scores.is_all_finite().then(|| Whitened { scores, directions: factors.compute_thin_Q(), roots })
+}
+
+/// Whether, under the covariance RᵀR, each variable has a standard deviation above `noise` given all the others.
+fn is_clear_of(noise: f64, root: MatRef<f64>) -> bool {
+    let mut inverse = Mat::zeros(root.nrows(), root.ncols());
+    invert_upper_triangular(inverse.as_mut(), root, Par::Seq);
+    inverse.row_iter().all(|row| row.norm_l2() * noise < 1.0)
 }

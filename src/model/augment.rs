@@ -32,7 +32,7 @@ pub fn augment(
                 response.fill(batch, work.x.block.response_mut());
                 predictor.weighting.fill_roots(&matrix.layout, batch, work);
                 own.fill(
-                    &Surface { layout: &matrix.layout, basis, coefficients, response_shift: response.shift },
+                    &Surface { layout: &matrix.layout, basis, coefficients, response_centre: response.centre },
                     *scale,
                     work,
                 );

@@ -1,6 +1,7 @@
 //! A fit without its rows: saving it, predicting from it, and adding its figures to the rows of a table.
 
 mod augment;
+mod migrate;
 mod predict;
 mod predictor;
 mod rows;

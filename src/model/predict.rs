@@ -125,8 +125,8 @@ impl Job<'_> {
                 {
                     rows.iter().zip(values).for_each(|(&row, &value)| column[row as usize] = value);
                 }
-                let shift = predictor.response.shift;
-                for (row, shifted) in outputs
+                let centre = predictor.response.centre;
+                for (row, centred) in outputs
                     .work
                     .x
                     .block
@@ -135,7 +135,7 @@ impl Job<'_> {
                     .enumerate()
                     .filter(|(row, y)| y.is_finite() && !fit[*row].is_nan())
                 {
-                    let actual = self.inverse.map_or(shifted + shift, |inverse| inverse.apply(shifted + shift));
+                    let actual = self.inverse.map_or(centred + centre, |inverse| inverse.apply(centred + centre));
                     counts.scored += 1;
                     counts.squared_errors += (actual - fit[row]).powi(2);
                     counts.with_interval += usize::from(!pi_low[row].is_nan());
@@ -152,7 +152,7 @@ impl Job<'_> {
     fn count(&self, predictor: &Predictor, batch: &Batch, outputs: &Outputs, counts: &mut Counts) -> Result<()> {
         let matrix = &predictor.matrix;
         for row in (0..batch.rows()).filter(|&row| outputs.new_row[0][row].is_nan()) {
-            match matrix.spoiler(batch, &outputs.work.x, row) {
+            match matrix.undefined_variable(batch, &outputs.work.x, row) {
                 Some(variable) if matrix.variables[variable].expression.as_column().is_some() => counts.unseen += 1,
                 Some(variable) => {
                     let expression = &matrix.variables[variable].expression;

@@ -17,7 +17,7 @@ const KEPT_DRAWS: usize = 4000;
 pub struct Predictor {
     pub matrix: Matrix,
     pub response: Response,
-    /// For the shifted columns and response.
+    /// For the centred columns and response.
     pub coefficients: Vec<f64>,
     pub estimates: Vec<f64>,
     pub basis: Basis,
@@ -74,13 +74,15 @@ impl Predictor {
             matrix: sample.matrix.clone(),
             response: sample.response.clone(),
             coefficients: solution.coefficients.clone(),
-            estimates: solution.estimates.clone(),
+            estimates: Vec::from_fn(solution.coefficients.len(), |column| {
+                if fit.parameters.is_cut(column) { 0.0 } else { fit.estimate(column) }
+            }),
             basis: solution.basis.clone(),
             covariance: errors.covariance.clone(),
             df: errors.df,
             variance: if errors.kind == CovarianceKind::FixedScale { 1.0 } else { sigma * sigma },
             weighting: fit.weighting.clone(),
-            dependencies: solution.dependencies.clone(),
+            dependencies: sample.matrix.dependencies(solution),
             ranges: columns.into_iter().zip(ranges).collect(),
             rows: sample.rows(),
             simulation: None,
@@ -88,7 +90,7 @@ impl Predictor {
     }
 
     pub fn of_posterior(posterior: &Posterior) -> Result<Self> {
-        let (fit, draws) = (&posterior.fit, posterior.shifted_draws(KEPT_DRAWS));
+        let (fit, draws) = (&posterior.fit, posterior.centred_draws(KEPT_DRAWS));
         let mean = |draws: &Vec<f64>| draws.iter().sum::<f64>() / draws.len() as f64;
         let columns = fit.sample.layout().columns();
         Ok(Self {
@@ -104,16 +106,17 @@ impl Predictor {
         let (layout, work) = (&self.matrix.layout, &mut out.work);
         self.matrix.fill(batch, &mut work.x, 1);
         self.response.fill(batch, work.x.block.response_mut());
-        work.x.block.combine(layout, &self.coefficients, self.response.shift, &mut out.fit);
-        self.matrix.spoil(batch, &work.x, &mut out.fit);
-        self.dependencies.iter().for_each(|dependency| dependency.spoil(layout, &work.x.block, &mut out.fit));
+        work.x.block.combine(layout, &self.coefficients, self.response.centre, &mut out.fit);
+        self.matrix.blank_undefined(batch, &work.x, &mut out.fit);
+        self.dependencies
+            .iter()
+            .for_each(|dependency| dependency.blank_violations(layout, &work.x.block, &mut out.fit));
         self.weighting.fill_roots(layout, batch, work);
         if let Some(model) = &self.weighting.model {
-            model.matrix.spoil(batch, &work.z, &mut work.roots);
-            model
-                .dependencies
-                .iter()
-                .for_each(|dependency| dependency.spoil(&model.matrix.layout, &work.z.block, &mut work.roots));
+            model.matrix.blank_undefined(batch, &work.z, &mut work.roots);
+            model.dependencies.iter().for_each(|dependency| {
+                dependency.blank_violations(&model.matrix.layout, &work.z.block, &mut work.roots)
+            });
         }
         out.noise.clear();
         out.noise.resize(batch.rows(), self.variance);

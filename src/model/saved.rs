@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::simulate::Simulation;
-use super::{Groups, Predictor};
+use super::{Groups, Predictor, migrate};
 use crate::design::{Matrix, MatrixSpec, NeededColumns, Response, Role, Study, VariableSpec, WeightKind, Weights};
 use crate::diagnostic::{Error, Result, quoted, some_of};
 use crate::fit::{Link, Pilot, VarianceModel, Weighting};
@@ -17,7 +17,7 @@ use crate::numeric::{Basis, Dependency, Extent};
 use crate::table::{Column, Kind, Mode, Schema, Spelling};
 
 const FORMAT: &str = "csvreg model";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// What `--save` writes and `predict` reads.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -64,13 +64,13 @@ struct SavedFit {
     terms: Vec<String>,
     estimates: Vec<f64>,
     response: VariableSpec,
-    response_shift: f64,
+    response_centre: f64,
     design: MatrixSpec,
-    /// For the shifted columns and response.
+    /// For the centred columns and response.
     coefficients: Vec<f64>,
-    /// W, which makes the weighted, shifted columns orthonormal.
+    /// W, which makes the weighted, centred columns orthonormal.
     basis: Basis,
-    /// M, such that the covariance of `coefficients` is W M Wᵀ.
+    /// V, such that the covariance of `coefficients` is W V Wᵀ.
     covariance: Covariance,
     /// Null for normal quantiles.
     df: Option<f64>,
@@ -80,7 +80,7 @@ struct SavedFit {
     dependencies: Vec<Dependency>,
     /// The fitted range of each numeric column, by its place among `columns`.
     ranges: Vec<(usize, Extent)>,
-    /// For each shifted column of the mean, then of the log variance, posterior draws of its coefficient.
+    /// For each centred column of the mean, then of the log variance, posterior draws of its coefficient.
     draws: Option<Vec<Vec<f64>>>,
 }
 
@@ -132,7 +132,7 @@ impl SavedModel {
             terms: predictor.matrix.labels(schema),
             estimates: predictor.estimates.clone(),
             response: predictor.response.variable.spec(&predictor.response.frozen, schema),
-            response_shift: predictor.response.shift,
+            response_centre: predictor.response.centre,
             design: predictor.matrix.spec(schema),
             coefficients: predictor.coefficients.clone(),
             basis: predictor.basis.clone(),
@@ -166,7 +166,7 @@ impl SavedModel {
         }
     }
 
-    fn restore(self) -> Result<Model> {
+    pub(super) fn restore(self) -> Result<Model> {
         let mut inputs = NeededColumns::default();
         self.columns.iter().for_each(|column| _ = inputs.place(&Node::column(&column.name), column.mode));
         let is_sound = |column: &SavedColumn| {
@@ -240,22 +240,27 @@ impl SavedFit {
         let matrix = Matrix::restore(&self.design, inputs, schema, Role::Model)?;
         let (layout, columns) = (&matrix.layout, matrix.layout.columns());
         require(columns > 0 && self.coefficients.len() == columns && self.estimates.len() == columns, "coefficients")?;
-        require(
-            self.basis.fits(layout) && self.covariance.has_shape(self.basis.lead.len(), self.basis.width),
-            "covariance",
-        )?;
+        let basis = self
+            .basis
+            .restore(layout)
+            .filter(|basis| self.covariance.fits(basis))
+            .ok_or_else(|| misfit("covariance"))?;
         require(
             self.df.into_iter().chain(self.variance).all(|figure| figure >= 0.0),
             "degrees of freedom or variance",
         )?;
         require(are_within(&self.dependencies, columns), "dependencies")?;
-        require(self.ranges.iter().all(|range| range.0 < schema.columns.len()), "ranges")?;
+        require(
+            self.ranges.iter().all(|range| range.0 < schema.columns.len() && range.1.min <= range.1.max),
+            "ranges",
+        )?;
         let model = self.variance_model.map(|saved| {
             let matrix = Matrix::restore(&saved.design, inputs, schema, Role::Variance)?;
             let needs_pilot = matrix.variables.iter().any(|variable| variable.node.uses_fitted());
             let has_pilot = saved.fitted.as_ref().map_or(!needs_pilot, |pilot| pilot.coefficients.len() == columns);
             require(
                 has_pilot
+                    && (saved.link != Link::Variance || saved.coefficients.iter().all(|&variance| variance > 0.0))
                     && are_within(&saved.dependencies, matrix.layout.columns())
                     && !saved.coefficients.is_empty()
                     && saved.coefficients.len() == matrix.layout.columns(),
@@ -278,11 +283,11 @@ impl SavedFit {
             )?;
         }
         Ok(Predictor {
-            response: Response::restore(&self.response, self.response_shift, inputs, schema)?,
+            response: Response::restore(&self.response, self.response_centre, inputs, schema)?,
             matrix,
             coefficients: self.coefficients,
             estimates: self.estimates,
-            basis: self.basis,
+            basis,
             covariance: self.covariance,
             df: self.df.unwrap_or(f64::INFINITY),
             variance: self.variance.unwrap_or(f64::NAN),
@@ -296,11 +301,15 @@ impl SavedFit {
 }
 
 fn are_within(dependencies: &[Dependency], columns: usize) -> bool {
-    dependencies.iter().all(|own| own.column < columns && own.parts.iter().all(|part| part.0 < columns))
+    dependencies.iter().all(|own| own.weights.iter().all(|entry| entry.0 < columns))
 }
 
 fn require(holds: bool, part: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::data(format!("the part that holds its {part} does not fit the rest"))) }
+    if holds { Ok(()) } else { Err(misfit(part)) }
+}
+
+fn misfit(part: &str) -> Error {
+    Error::data(format!("the part that holds its {part} does not fit the rest"))
 }
 
 impl Model {
@@ -347,7 +356,7 @@ impl Model {
             }
         })?;
         match header.format_version {
-            Some(version @ 2..) => {
+            Some(version) if version > VERSION => {
                 let message = format!(
                     "the model {source} has format version {version}, which is newer than this csvreg's {VERSION}"
                 );
@@ -358,6 +367,7 @@ impl Model {
                 let saved: SavedModel = serde_json::from_slice(bytes).map_err(|error| damaged(error.to_string()))?;
                 saved.restore().map_err(|error| damaged(error.one_line()))
             }
+            Some(1) => migrate::from_version_1(bytes).map_err(|error| damaged(error.one_line())),
             _ => Err(damaged("it has no valid format_version".to_owned())),
         }
     }

@@ -6,7 +6,7 @@ use crate::numeric::{Block, Layout, Moments, quantile, vector};
 use crate::table::Batch;
 
 pub struct Simulation {
-    /// For each shifted column of the mean, and then of the log variance, the draws of its coefficient.
+    /// For each centred column of the mean, and then of the log variance, the draws of its coefficient.
     pub draws: Vec<Vec<f64>>,
     /// A standard normal error for each draw. They are evenly spaced quantiles in scrambled order, which
     /// is repeatable, and far less noisy than random ones.
@@ -31,7 +31,7 @@ impl Simulation {
             column.resize(batch.rows(), f64::NAN);
         }
         for row in (0..batch.rows()).filter(|&row| !out.fit[row].is_nan()) {
-            combine(&out.work.x.block, layout, row, of_mean, predictor.response.shift, &mut means);
+            combine(&out.work.x.block, layout, row, of_mean, predictor.response.centre, &mut means);
             out.se_fit[row] = Moments::of(&means).variance().sqrt();
             if !out.noise[row].is_nan() {
                 match &weighting.model {

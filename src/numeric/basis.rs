@@ -5,76 +5,115 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::bordered::{Part, Partition};
 use super::{Block, Coordinates, Layout, Slot, vector};
 
-/// W has a column for each lead level, holding only that level's `lead` entry, and `width` full columns.
+/// W has a row for each model column. It has a column for each eliminated level, in which only that
+/// level's entry is not zero, and `width` full columns.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Basis {
-    pub width: usize,
-    pub lead: Vec<f64>,
-    /// The full columns, with a row for each model column. A column that is left out has a row of zeros.
-    pub rows: Vec<f64>,
+    /// The model column of the first eliminated level. It follows from the layout.
+    #[serde(skip)]
+    pub(super) first_level: usize,
+    /// The one entry in each level's column; zero for a level that adds nothing.
+    pub(super) level_scales: Vec<f64>,
+    pub(super) width: usize,
+    /// The full columns, row by row. A model column that adds nothing has a row of zeros.
+    pub(super) rows: Vec<f64>,
 }
 
 impl Basis {
-    pub fn row(&self, column: usize) -> &[f64] {
+    pub(super) fn partition(&self) -> Partition {
+        Partition { first_level: self.first_level, levels: self.level_scales.len() }
+    }
+
+    fn row(&self, column: usize) -> &[f64] {
         &self.rows[column * self.width..][..self.width]
     }
 
     pub fn rank(&self) -> usize {
-        self.width + self.lead.iter().filter(|&&scale| scale != 0.0).count()
+        self.width + self.level_scales.iter().filter(|&&scale| scale != 0.0).count()
     }
 
-    pub fn fits(&self, layout: &Layout) -> bool {
-        self.lead.len() == layout.lead().len() && layout.columns().checked_mul(self.width) == Some(self.rows.len())
+    /// A basis that was saved, for blocks with `layout`; `None` if it cannot be theirs.
+    pub fn restore(mut self, layout: &Layout) -> Option<Self> {
+        let partition = layout.partition();
+        self.first_level = partition.first_level;
+        let has_rows = layout.columns().checked_mul(self.width) == Some(self.rows.len());
+        let has_levels = self.level_scales.is_empty() || self.level_scales.len() == partition.levels;
+        (has_rows && has_levels && self.width <= layout.columns()).then_some(self)
+    }
+
+    fn eliminated_slot(&self, layout: &Layout) -> Option<usize> {
+        layout.slots.iter().position(|slot| slot.start == self.first_level && slot.len() == self.level_scales.len())
     }
 
     /// The layout of the blocks that [`Self::transform`] makes.
     pub fn layout(&self) -> Layout {
-        let lead = self.lead.len();
+        let levels = self.level_scales.len();
         Layout {
-            dense: (lead..lead + self.width).collect(),
-            slots: (lead > 0).then_some(0..lead).into_iter().collect(),
-            has_lead: lead > 0,
-            ..Layout::dense(self.width)
+            dense: (levels..levels + self.width).collect(),
+            slots: (levels > 0).then_some(0..levels).into_iter().collect(),
+            magnifications: Vec::new(),
         }
     }
 
-    /// Wᵀc for the vector c with these entries, in ascending order of column.
-    pub fn coordinates(&self, layout: &Layout, entries: impl IntoIterator<Item = (usize, f64)>) -> Coordinates {
-        let (lead, mut coordinates) = (layout.lead(), Coordinates { lead: Vec::new(), rest: vec![0.0; self.width] });
+    /// Wᵀc, for the vector c with these entries in ascending order of column. If c holds the weights of
+    /// a sum of coefficients, that sum's variance is the squared length of the result, times σ².
+    pub fn coordinates(&self, entries: impl IntoIterator<Item = (usize, f64)>) -> Coordinates {
+        let mut coordinates = Coordinates { levels: Vec::new(), rest: vec![0.0; self.width] };
         for (column, value) in entries {
             vector::add_scaled(&mut coordinates.rest, value, self.row(column));
-            if lead.contains(&column) {
-                coordinates.lead.push((column - lead.start, value * self.lead[column - lead.start]));
+            if let Part::Level(level) = self.partition().part_of(column)
+                && self.level_scales[level] != 0.0
+            {
+                coordinates.levels.push((level, value * self.level_scales[level]));
             }
         }
         coordinates
     }
 
-    /// The coordinates of Σ weight · coefficient, for coefficients as reported: the intercept of shifted
-    /// columns is not the reported one.
-    pub fn of_estimates(&self, layout: &Layout, weights: &[(usize, f64)]) -> Coordinates {
-        let mut coordinates = self.coordinates(layout, weights.iter().copied());
-        if let Some(&(_, weight)) = weights.first().filter(|first| first.0 == 0 && layout.intercept) {
-            for (column, shift) in layout.shifted() {
-                vector::add_scaled(&mut coordinates.rest, -weight * shift, self.row(column));
-            }
-        }
-        coordinates
+    /// The diagonal entry of (XᵀX)⁻¹ for `column`.
+    pub fn inverse_diagonal(&self, column: usize) -> f64 {
+        let along_level = match self.partition().part_of(column) {
+            Part::Level(level) => self.level_scales[level].powi(2),
+            Part::Rest(_) => 0.0,
+        };
+        along_level + vector::dot(self.row(column), self.row(column))
     }
 
-    /// Wz: the coefficients of the shifted columns that have coordinates z.
-    pub fn coefficients(&self, layout: &Layout, z: &Coordinates) -> Vec<f64> {
-        let mut coefficients: Vec<_> =
-            (0..layout.columns()).map(|column| vector::dot(self.row(column), &z.rest)).collect();
-        for &(level, value) in &z.lead {
-            coefficients[layout.lead().start + level] += self.lead[level] * value;
+    /// Wz: the coefficients, of a model with that many `columns`, whose fitted values have the coordinates z.
+    pub(super) fn coefficients(&self, columns: usize, z: &Coordinates) -> Vec<f64> {
+        let mut coefficients = Vec::from_fn(columns, |column| vector::dot(self.row(column), &z.rest));
+        for &(level, value) in &z.levels {
+            coefficients[self.first_level + level] += self.level_scales[level] * value;
         }
         coefficients
     }
 
-    /// out = XW
+    /// Every coordinate of `vector`: as many as the rank, in the order of [`Self::written_out`].
+    pub fn flatten(&self, vector: &Coordinates) -> Vec<f64> {
+        let mut along_levels = vec![0.0; self.level_scales.len()];
+        for &(level, value) in &vector.levels {
+            along_levels[level] = value;
+        }
+        let kept = along_levels.into_iter().zip(&self.level_scales).filter(|&(_, &scale)| scale != 0.0);
+        kept.map(|(value, _)| value).chain(vector.rest.iter().copied()).collect()
+    }
+
+    /// The same W, for a model with that many `columns`, such that [`Self::transform`] makes only dense columns.
+    pub fn written_out(&self, columns: usize) -> Self {
+        let rows = (0..columns).flat_map(|column| self.flatten(&self.coordinates([(column, 1.0)])));
+        Self { first_level: 0, level_scales: Vec::new(), width: self.rank(), rows: rows.collect() }
+    }
+
+    /// Adds `factor` times the row of W for `column` to that of column 0, which must not be an eliminated level.
+    pub fn add_to_first_row(&mut self, column: usize, factor: f64) {
+        let row = self.row(column).to_vec();
+        vector::add_scaled(&mut self.rows[..self.width], factor, &row);
+    }
+
+    /// out = XW, where `x` has `layout`.
     pub fn transform(&self, layout: &Layout, x: &Block, out: &mut Block) {
         out.dense.multiply(&x.dense, layout.dense.len(), self.width, |index| self.row(layout.dense[index]));
         for (slot, columns) in x.slots.iter().zip(&layout.slots) {
@@ -85,23 +124,12 @@ impl Basis {
                 }
             }
         }
-        out.slots.resize_with(usize::from(!self.lead.is_empty()), Slot::default);
-        if let Some(scaled) = out.slots.first_mut() {
-            scaled.index.clone_from(&x.slots[0].index);
-            scaled.value.clear();
-            scaled.value.extend(x.slots[0].entries().map(|(level, value)| value * self.lead[level]));
-        }
-    }
-}
-
-impl Block {
-    /// Each row's sum of squares: for rows of XW, the leverage.
-    pub fn row_squares(&self, out: &mut Vec<f64>) {
-        out.clear();
-        out.resize(self.rows(), 0.0);
-        let dense = (0..self.dense.count()).map(|index| self.dense.column(index));
-        for column in dense.chain(self.slots.iter().map(|slot| &slot.value[..])) {
-            vector::combine(out, column, |sum, value| value.mul_add(value, sum));
-        }
+        let Some(eliminated) = self.eliminated_slot(layout) else { return out.slots.clear() };
+        out.slots.resize_with(1, Slot::default);
+        let source = &x.slots[eliminated];
+        let scaled = &mut out.slots[0];
+        scaled.index.clone_from(&source.index);
+        scaled.value.clear();
+        scaled.value.extend(source.entries().map(|(level, value)| value * self.level_scales[level]));
     }
 }

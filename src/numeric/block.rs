@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::bordered::Partition;
 use super::{Columns, vector};
 
 /// Where a [`Block`] keeps each column of the model.
@@ -9,56 +10,31 @@ use super::{Columns, vector};
 pub struct Layout {
     /// The model column of each dense column, ascending.
     pub dense: Vec<usize>,
-    /// What has been subtracted from each dense column, to keep a large offset from costing digits.
-    pub shifts: Vec<f64>,
     /// The model columns of each slot. At most one of them is non-zero in a row.
     pub slots: Vec<Range<usize>>,
-    /// Whether the first slot is eliminated first, which costs per level and not per level cubed.
-    pub has_lead: bool,
-    /// Whether column 0 is all ones.
-    pub intercept: bool,
+    /// For each column, how many times centring has enlarged its rounding error as a share of it. Empty is all ones.
+    pub magnifications: Vec<f64>,
 }
 
 impl Layout {
+    /// Of that many columns, none in a slot.
     pub fn dense(columns: usize) -> Self {
-        Self { dense: (0..columns).collect(), shifts: vec![0.0; columns], ..Self::default() }
+        Self { dense: (0..columns).collect(), ..Self::default() }
     }
 
     pub fn columns(&self) -> usize {
         self.dense.len() + self.slots.iter().map(Range::len).sum::<usize>()
     }
 
-    /// The columns that are eliminated first. All others are the *rest*.
-    pub fn lead(&self) -> Range<usize> {
-        if self.has_lead { self.slots[0].clone() } else { 0..0 }
+    /// The longest slot is the one that is eliminated first.
+    pub(super) fn partition(&self) -> Partition {
+        let longest = self.slots.iter().max_by_key(|slot| slot.len());
+        longest.map_or_default(|slot| Partition { first_level: slot.start, levels: slot.len() })
     }
 
     /// About how many numbers the cross-product holds.
     pub fn gram_size(&self) -> usize {
-        self.columns() * (self.columns() - self.slots.iter().map(Range::len).max().unwrap_or(0) + 1)
-    }
-
-    pub fn rest_index(&self, column: usize) -> usize {
-        let lead = self.lead();
-        if column < lead.start { column } else { column - lead.len() }
-    }
-
-    pub fn rest_column(&self, index: usize) -> usize {
-        let lead = self.lead();
-        if index < lead.start { index } else { index + lead.len() }
-    }
-
-    /// Coefficients of the shifted columns and response as those of the unshifted ones.
-    pub fn unshift(&self, coefficients: &[f64], response_shift: f64) -> Vec<f64> {
-        let mut estimates = coefficients.to_vec();
-        estimates[0] +=
-            response_shift - self.shifted().map(|(column, shift)| shift * coefficients[column]).sum::<f64>();
-        estimates
-    }
-
-    /// Each shifted column with its shift.
-    pub fn shifted(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
-        self.dense.iter().copied().zip(self.shifts.iter().copied()).filter(|&(_, shift)| shift != 0.0)
+        self.columns() * (self.columns() - self.partition().levels + 1)
     }
 }
 
@@ -126,6 +102,16 @@ impl Block {
     pub fn residuals(&self, layout: &Layout, coefficients: &[f64], out: &mut Vec<f64>) {
         self.combine(layout, coefficients, 0.0, out);
         vector::combine(out, self.response(), |fitted, y| y - fitted);
+    }
+
+    /// Each row's sum of squares: for rows of XW, the leverage.
+    pub fn row_squares(&self, out: &mut Vec<f64>) {
+        out.clear();
+        out.resize(self.rows(), 0.0);
+        let dense = (0..self.dense.count()).map(|index| self.dense.column(index));
+        for column in dense.chain(self.slots.iter().map(|slot| &slot.value[..])) {
+            vector::combine(out, column, |sum, value| value.mul_add(value, sum));
+        }
     }
 
     /// sums += Xᵀ · values

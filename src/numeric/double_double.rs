@@ -2,13 +2,20 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// high + low, where low is under half a unit in the last place of high.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DoubleDouble {
     pub high: f64,
     pub low: f64,
 }
 
 impl DoubleDouble {
+    /// The relative error of one operation, with a margin of two.
+    pub const EPSILON: f64 = 2.0 * f64::EPSILON * f64::EPSILON;
+
     /// a + b without rounding.
     #[inline(always)]
     pub fn sum(a: f64, b: f64) -> Self {
@@ -34,6 +41,27 @@ impl DoubleDouble {
     pub fn sqrt(self) -> Self {
         let root = self.high.sqrt();
         Self::normalized(root, (self - Self::product(root, root)).high / (2.0 * root))
+    }
+
+    /// Σ aᵢbᵢ over the shorter of the two.
+    #[inline(always)]
+    pub fn dot<B: Copy + Into<Self>>(a: &[Self], b: &[B]) -> Self {
+        // Four running sums, because each addition is a long chain of dependent steps.
+        let mut sums = [Self::default(); 4];
+        for (a, b) in a.chunks(4).zip(b.chunks(4)) {
+            for (sum, (&a, &b)) in sums.iter_mut().zip(a.iter().zip(b)) {
+                *sum = *sum + a * b.into();
+            }
+        }
+        (sums[0] + sums[1]) + (sums[2] + sums[3])
+    }
+
+    /// target += factor · other, over the shorter of the two.
+    #[inline(always)]
+    pub fn add_scaled(target: &mut [Self], factor: Self, other: &[Self]) {
+        for (value, &other) in target.iter_mut().zip(other) {
+            *value = *value + factor * other;
+        }
     }
 }
 

@@ -1,29 +1,51 @@
 //! Linear algebra and distributions. Nothing here knows about files or formulas.
+//!
+//! The longest factor of a model is eliminated first, which keeps its block of every matrix diagonal.
+//! That changes no answer, and no type outside this module shows it.
 
-mod arrow;
 mod basis;
 mod block;
+mod bordered;
+mod centring;
+mod cholesky;
+mod cluster_sums;
 mod columns;
+mod combination;
+mod coordinates;
 mod dependency;
 pub mod distributions;
 mod double_double;
 mod gram;
+mod meat;
 mod moments;
+mod null_space;
+mod parameters;
 mod products;
+mod scalar;
 mod select;
 mod solve;
 mod spectrum;
 pub mod vector;
+mod window_sums;
 
-pub use arrow::{Arrow, Coordinates, inverse_form};
 pub use basis::Basis;
 pub use block::{Block, Layout, Slot};
+pub use bordered::Bordered;
+pub use centring::Centring;
+pub use cluster_sums::ClusterSums;
 pub use columns::Columns;
+pub use combination::{Combination, Weight};
+pub use coordinates::{Coordinates, Stack};
 pub use dependency::Dependency;
 pub use double_double::DoubleDouble;
-pub use gram::{Gram, Scalar};
+pub use gram::Gram;
+pub use meat::{Meat, ScoreProducts};
 pub use moments::{Extent, Moments};
+pub use null_space::{Cut, NullSpace};
+pub use parameters::{Contrast, Parameters};
 pub use products::Products;
+pub use scalar::Scalar;
 pub use select::{Series, quantile};
 pub use solve::Solution;
 pub(crate) use vector::vectorized;
+pub use window_sums::WindowSums;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::vector::{LANES, sum_of};
+use super::vector::{LANES, sum_of, sum_pairs};
 use super::vectorized;
 
 /// The count, the mean, and the sums of powers of deviations from it.
@@ -30,6 +30,15 @@ impl Moments {
             cubes,
             fourths: sum_of(values, move |value| square(value) * square(value)),
         }
+    }
+
+    /// Without the cubes and fourth powers. With `weights`, the count is their sum.
+    pub fn mean_and_squares(values: &[f64], weights: Option<&[f64]>) -> Self {
+        let Some(&first) = values.first() else { return Self::default() };
+        let count = weights.map_or(values.len() as f64, |weights| sum_of(weights, |weight| weight));
+        let mean = first + weighted_sum(values, weights, move |value| value - first) / count;
+        let squares = weighted_sum(values, weights, move |value| (value - mean) * (value - mean));
+        Self { count, mean, squares, ..Self::default() }
     }
 
     pub fn single(value: f64) -> Self {
@@ -71,6 +80,14 @@ impl Moments {
     /// 3 for a normal distribution.
     pub fn kurtosis(&self) -> f64 {
         self.fourths / self.count / (self.squares / self.count).powi(2)
+    }
+}
+
+#[inline(always)]
+fn weighted_sum(values: &[f64], weights: Option<&[f64]>, term: impl Fn(f64) -> f64) -> f64 {
+    match weights {
+        Some(weights) => sum_pairs(values, weights, move |value, weight| weight * term(value)),
+        None => sum_of(values, term),
     }
 }
 

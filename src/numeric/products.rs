@@ -15,7 +15,6 @@ enum Partner {
 pub struct Products {
     pub layout: Layout,
     dense: Vec<(usize, usize)>,
-    /// The longest comes first, and is the lead.
     slots: Vec<(usize, Partner)>,
     levels: Vec<usize>,
     /// For each dense column and slot, a power of two that keeps products of extreme units from overflowing.
@@ -54,9 +53,8 @@ impl Products {
             return Err(count);
         }
 
-        let mut slots: Vec<_> = slot_pairs().collect();
-        slots.sort_by_key(|pair| std::cmp::Reverse(length(pair)));
-        let mut layout = Layout { intercept: true, has_lead: !slots.is_empty(), ..Layout::dense(dense_count) };
+        let slots: Vec<_> = slot_pairs().collect();
+        let mut layout = Layout::dense(dense_count);
         for pair in &slots {
             let start = layout.columns();
             layout.slots.push(start..start + length(pair));

@@ -1,56 +1,49 @@
 //! How ill-conditioned a solved problem is, and why.
 
-use super::{Layout, Solution, vector};
+use super::{Coordinates, Parameters, Solution, vector};
 
 impl Solution {
-    /// The ratio of the extreme singular values of the kept columns as the user wrote them, as in statsmodels.
+    /// The ratio of the extreme singular values of the written columns that are not cut, as in statsmodels.
     /// The least comes from the inverse, so it is accurate however small it is.
-    pub fn condition_number(&self, layout: &Layout) -> f64 {
-        let kept: Vec<_> = (0..layout.columns()).map(|column| f64::from(u8::from(self.keeps(column)))).collect();
-        // The raw columns are X·T, where T adds each shift times the intercept.
-        let gather_shifts =
-            |v: &mut [f64], sign: f64| v[0] += sign * layout.shifted().map(|(j, s)| s * v[j]).sum::<f64>();
-        let spread_shifts = |v: &mut [f64], sign: f64| layout.shifted().for_each(|(j, s)| v[j] += sign * s * v[0]);
+    pub fn condition_number(&self, parameters: &Parameters) -> f64 {
+        let columns = parameters.columns;
+        let kept = Vec::from_fn(columns, |column| f64::from(!parameters.is_cut(column)));
+        // XᵀX = S⁻ᵀRᵀRS⁻¹
         let largest = largest_eigenvalue(&kept, |v| {
-            gather_shifts(v, 1.0);
-            let mut product = self.gram_times(layout, v);
-            spread_shifts(&mut product, 1.0);
+            parameters.centring.solve(v);
+            let mut product = self.root.transpose_times(&self.root.times(v.iter().copied().enumerate()));
+            parameters.centring.solve_transposed(&mut product);
             product
         });
+        // (XᵀX)⁻¹ = AWWᵀAᵀ, where the rows of A are the coefficients' contrasts.
+        let contrasts: Vec<Vec<_>> = Vec::from_fn(columns, |column| {
+            parameters.coefficient(column).map_or_default(|row| row.weights().collect())
+        });
         let inverse_of_least = largest_eigenvalue(&kept, |v| {
-            spread_shifts(v, -1.0);
-            let mut product =
-                self.basis.coefficients(layout, &self.basis.coordinates(layout, v.iter().copied().enumerate()));
-            gather_shifts(&mut product, -1.0);
-            product
+            let mut weights = vec![0.0; columns];
+            for (contrast, &share) in contrasts.iter().zip(&*v) {
+                contrast.iter().for_each(|&(column, weight)| weights[column] += share * weight);
+            }
+            let solved = self.basis.coefficients(columns, &self.basis.coordinates(weights.into_iter().enumerate()));
+            contrasts
+                .iter()
+                .map(|contrast| contrast.iter().map(|&(column, weight)| weight * solved[column]).sum())
+                .collect()
         });
         largest.sqrt() * inverse_of_least.sqrt()
     }
 
-    /// The dense column with the largest variance inflation factor, and that factor. It ignores units and offsets.
-    pub fn largest_inflation(&self, layout: &Layout) -> Option<(usize, f64)> {
-        let inflation = |&column: &usize| {
-            let mut squares = self.column_squares(layout, column);
-            if layout.intercept {
-                let sum = self.column_sum(layout, column);
-                squares -= sum * (sum / self.column_sum(layout, 0));
-            }
-            (column, squares * vector::dot(self.basis.row(column), self.basis.row(column)))
-        };
-        layout.dense.iter().skip(usize::from(layout.intercept)).map(inflation).max_by(|a, b| a.1.total_cmp(&b.1))
-    }
-
-    fn gram_times(&self, layout: &Layout, v: &[f64]) -> Vec<f64> {
-        let (lead, gram) = (layout.lead(), &self.gram);
-        let rest = [&v[..lead.start], &v[lead.end..]].concat();
-        let mut product: Vec<_> = (0..rest.len()).map(|index| vector::dot(&rest, gram.rest_row(index))).collect();
-        let on_lead = v[lead.clone()].iter().enumerate().map(|(level, &value)| {
-            vector::add_scaled(&mut product, value, gram.cross_row(level));
-            gram.lead[level] * value + vector::dot(&rest, gram.cross_row(level))
-        });
-        let on_lead: Vec<_> = on_lead.collect();
-        product.splice(lead.start..lead.start, on_lead);
-        product
+    /// The variance inflation factor of each centred column, which ignores units and offsets.
+    /// `constant` has the coordinates of a column of ones, if the columns span one.
+    pub fn inflation_factors(&self, constant: Option<&Coordinates>) -> Vec<f64> {
+        let mut squares = self.squares[..self.coefficients.len()].to_vec();
+        if let Some(constant) = constant {
+            let count = constant.squared_length();
+            vector::combine(&mut squares, &self.root.transpose_times(constant), move |squares, sum| {
+                squares - sum * (sum / count)
+            });
+        }
+        Vec::from_fn(squares.len(), |column| squares[column] * self.basis.inverse_diagonal(column))
     }
 }
 

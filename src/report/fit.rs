@@ -164,6 +164,9 @@ pub struct Hypothesis {
     pub df_den: f64,
     pub p_value: f64,
     pub restrictions: Vec<Tested>,
+    /// The interactions that contain a tested term. The test and the estimates take them to be zero (Type II).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<String>,
 }
 
 /// The restriction, with the estimate and interval of its coefficients' side; t and p are for that equalling `value`.

@@ -51,27 +51,44 @@ impl Batch {
         self.0.reshape(rows, schema.columns.len() + 2);
     }
 
-    pub(super) fn fill(&mut self, at: Range<usize>, schema: &Schema, (shape, bytes): (&Shape, &[u8]), picked: &Picked) {
+    pub(super) fn fill(&mut self, at: Range<usize>, schema: &Schema, packed: (&Shape, &[u8]), picked: &Picked) {
         for column in 0..=schema.columns.len() {
-            shape.unpack(bytes, schema, column, picked, &mut self.0.column_mut(column)[at.clone()]);
+            self.fill_column(column, at.clone(), schema, packed, picked);
         }
+    }
+
+    fn fill_column(
+        &mut self,
+        column: usize,
+        at: Range<usize>,
+        schema: &Schema,
+        (shape, bytes): (&Shape, &[u8]),
+        picked: &Picked,
+    ) {
+        shape.unpack(bytes, schema, column, picked, &mut self.0.column_mut(column)[at]);
     }
 }
 
 /// How a pass is cut up. It must depend only on the question, never on the machine.
 #[derive(Clone, Copy)]
-pub struct Sweep {
+pub struct Sweep<'a> {
     name: &'static str,
     /// How many numbers an accumulator holds; large ones are given more rows before they are merged.
     heft: usize,
     /// Rows to a block, where each block is a task of its own.
     single_block: Option<usize>,
+    columns: Option<&'a [usize]>,
 }
 
-impl Sweep {
+impl<'a> Sweep<'a> {
     /// `name` is shown beside the progress bar.
     pub fn named(name: &'static str) -> Self {
-        Self { name, heft: 0, single_block: None }
+        Self { name, heft: 0, single_block: None, columns: None }
+    }
+
+    /// Fills only `columns` of each batch, where they are given. The others then hold anything.
+    pub fn reading(self, columns: Option<&'a [usize]>) -> Self {
+        Self { columns, ..self }
     }
 
     pub fn with_heft(self, heft: usize) -> Self {
@@ -99,14 +116,14 @@ struct Cursor {
 }
 
 impl Cursor {
-    fn load(&mut self, table: &Table, rows: Range<usize>) -> Result<&mut Batch> {
+    fn load(&mut self, table: &Table, rows: Range<usize>, columns: Option<&[usize]>) -> Result<&mut Batch> {
         self.batch.reshape(&table.schema, rows.len());
-        self.copy(table, rows, 0)?;
+        self.copy(table, rows, 0, columns)?;
         Ok(&mut self.batch)
     }
 
     /// Puts `rows` of the table into the batch, from its row `offset` on.
-    fn copy(&mut self, table: &Table, rows: Range<usize>, offset: usize) -> Result<()> {
+    fn copy(&mut self, table: &Table, rows: Range<usize>, offset: usize, columns: Option<&[usize]>) -> Result<()> {
         let mut next = rows.start;
         while next < rows.end {
             let index = table.ends.partition_point(|&end| end <= next);
@@ -124,7 +141,13 @@ impl Cursor {
                 Picked::Run(first..first + count)
             };
             let at = offset + next - rows.start;
-            self.batch.fill(at..at + count, &table.schema, (&chunk.shape, chunk.data.loaded(&self.buffer)), &picked);
+            let packed = (&*chunk.shape, chunk.data.loaded(&self.buffer));
+            match columns {
+                Some(columns) => columns
+                    .iter()
+                    .for_each(|&column| self.batch.fill_column(column, at..at + count, &table.schema, packed, &picked)),
+                None => self.batch.fill(at..at + count, &table.schema, packed, &picked),
+            }
             next += count;
         }
         Ok(())
@@ -146,7 +169,7 @@ impl Table {
         let work = |(cursor, work): &mut (Cursor, Work), index: usize| {
             let (mut sums, end) = (new(), rows.min((index + 1) * task));
             for start in (index * task..end).step_by(block) {
-                add(&mut sums, work, cursor.load(self, start..end.min(start + block))?)?;
+                add(&mut sums, work, cursor.load(self, start..end.min(start + block), sweep.columns)?)?;
             }
             self.runtime.progress.advance(end - index * task);
             Ok(sums)
@@ -181,13 +204,13 @@ impl Table {
         const RUN: usize = 32;
         let (mut cursor, rows) = (Cursor::default(), self.rows());
         if rows <= 2 * RUNS * RUN {
-            cursor.load(self, 0..rows)?;
+            cursor.load(self, 0..rows, None)?;
             return Ok(cursor.batch);
         }
         cursor.batch.reshape(&self.schema, RUNS * RUN);
         for run in 0..RUNS {
             let start = run * (rows - RUN) / (RUNS - 1);
-            cursor.copy(self, start..start + RUN, run * RUN)?;
+            cursor.copy(self, start..start + RUN, run * RUN, None)?;
         }
         Ok(cursor.batch)
     }

@@ -44,25 +44,6 @@ fn only_a_dependency_at_rounding_level_is_collinear() {
 }
 
 #[test]
-fn a_long_factor_gives_what_its_dense_form_does() {
-    let mut random = Random(2);
-    let data = table("y,x,store,week", 9000, |row| {
-        format!(
-            "{:.3},{:.3},s{},{}",
-            random.normal() + (row % 800) as f64 / 100.0,
-            random.normal(),
-            row % 800,
-            row % 37
-        )
-    });
-    // Naming a level in the hypothesis makes csvreg write the basis out in full.
-    let [eliminated, dense] = ["x = 0", "store[T.s1] = 0"]
-        .map(|hypothesis| json(&["ols", "y ~ x + store", "--cluster=week", "--hypothesis", hypothesis], &data));
-    assert_holds(&column(&eliminated, "std_error"), &column(&dense, "std_error"), 1e-8, "errors");
-    assert!(note(&eliminated, "no_f_statistic").unwrap().contains("37 clusters"));
-}
-
-#[test]
 fn an_implied_constant_is_tested_like_an_intercept() {
     for options in [&["ols", "--cov=hc3"], &["fwls", "--cov=hc1"]] {
         let [implied, explicit] =

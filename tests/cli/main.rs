@@ -2,12 +2,15 @@
 
 mod advice;
 mod bayes;
+mod dense_reference;
 mod examples;
+mod faults;
 mod fitting;
 mod invariance;
 mod outputs;
 mod predicting;
 mod presentation;
+mod random_models;
 mod reading;
 mod reference;
 mod simulation;

@@ -149,7 +149,7 @@ fn a_damaged_foreign_or_newer_model_is_refused() {
         (edited("/fits/0/design/terms/0/factors/0/variable", json!(9)), "damaged"),
         (edited("/fits/0/variance_model/fitted", Value::Null), "damaged"),
         (edited("/columns/2/labels", json!([])), "damaged"),
-        (edited("/format_version", json!(2)), "newer"),
+        (edited("/format_version", json!(3)), "newer"),
         (crate::support::text(&["ols", "y ~ x", "panel.csv", "--json"], ""), "not a csvreg model"),
     ] {
         assert_refused(&["predict", "-", "panel.csv"], text, 1, &[word]);

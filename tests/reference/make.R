@@ -22,7 +22,7 @@ wald <- function(fit, covariance) {
 # The order and coding of columns, and which of a collinear set is left out.
 for (side in c("x * g", "0 + x:g", "0 + g:h", "g:h", "x + g:h", "0 + x:g + h", "g / x", "h / g", "(x + z + g)^2",
                "g * h - g", "x:g + x:h", "0 + x + g + h", "x:z:g + z", "store + x", "x + store + week", "x * store",
-               "0 + store + x", "area + store", "store + area + x", "x + I(2 * x) + store + chain",
+               "0 + store + x", "store + area + x", "x + I(2 * x) + store + chain",
                "store:h + z", "poly(x, 2, raw = TRUE) * h", "I(x > 5) * z", "scale(x) + log(z)")) {
   fit <- lm(as.formula(paste("y ~", side)), d)
   emit(c("ols", paste("y ~", side), "panel.csv"),
@@ -43,6 +43,17 @@ for (side in c("x + z + g", "x + store", "x * h + store + week")) {
       v <- covariances[[option]]
       emit(c(command, option), list(coefficients = with_errors(fit, v), f = wald(fit, v)), 1e-8)
     }
+  }
+}
+
+# A whole term under the interactions that contain it.
+for (side in c("g * h + x", "x * store + h", "(g + h + week)^2", "g * poly(x, 2, raw = TRUE)")) {
+  fit <- lm(as.formula(paste("y ~", side)), d)
+  term <- if (side == "x * store + h") "store" else "g"
+  for (cov in c("nonrobust", "hc3")) {
+    test <- if (cov == "hc3") car::Anova(fit, white.adjust = "hc3") else car::Anova(fit)
+    emit(c("ols", paste("y ~", side), "panel.csv", "--cov", cov, "--hypothesis", term),
+         list(hypothesis = list(f = test[term, grep("^F", names(test))], df_num = test[term, "Df"])), 1e-8)
   }
 }
 

@@ -2,7 +2,7 @@
 
     python3 tests/reference/make.py
 
-Needs statsmodels and arviz, and R with sandwich, lmtest, nlme and jsonlite.
+Needs statsmodels and arviz, and R with sandwich, lmtest, nlme, car and jsonlite.
 """
 
 import json
@@ -87,11 +87,11 @@ def statsmodels_cases(d):
 
 
 def exact_polynomial(d, degree):
-    """Least squares on the very same doubles, in 120 digits."""
+    """Least squares on the exact powers of the very same doubles, in 120 digits."""
     mpmath.mp.dps = 120
-    X = mpmath.matrix([[float(mpmath.mpf(z) ** power) for power in range(degree + 1)] for z in d.z])
+    X = mpmath.matrix([[mpmath.mpf(z) ** power for power in range(degree + 1)] for z in d.z])
     estimates = mpmath.lu_solve(X.T * X, X.T * mpmath.matrix(list(d.y)))
-    return ["ols", f"y ~ poly(z, {degree})", "panel.csv"], {"coefficients": [{"estimate": float(b)} for b in estimates]}, 1e-7
+    return ["ols", f"y ~ poly(z, {degree})", "panel.csv"], {"coefficients": [{"estimate": float(b)} for b in estimates]}, 1e-10
 
 
 def convergence():

@@ -13,7 +13,7 @@ use crate::diagnostic::{Error, Note, Result, counted, quoted};
 use crate::table::ReadOptions;
 use crate::table::cell::{Cell, Marks};
 
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many records are tried as the header, and how many rows are sampled below it.
 const CANDIDATES: usize = 1000;
 const SAMPLE: usize = 100;

@@ -1,0 +1,133 @@
+//! Finds the numbers that lie far from zero, and a centre to take off each.
+//!
+//! A centre c is only taken off if every value lies between c/2 and 2c. The subtraction is then exact
+//! (Sterbenz's lemma), so no choice of weights or order of rows can make it lose anything.
+
+use super::expression::Expression;
+use super::{Frame, Prepare, Weights};
+use crate::diagnostic::Result;
+use crate::numeric::{Extent, Moments, vector};
+use crate::table::{Batch, Sweep, Table};
+
+/// Whole numbers hold no rounding error themselves, but other columns may have been computed from them with
+/// some. This allows for that, while a tick of a clock in milliseconds stays far above it.
+const MOST_WHOLE_MAGNIFICATION: f64 = 1e7;
+
+/// Where the values of one number lie.
+#[derive(Debug, Clone, Copy)]
+pub struct Spread {
+    /// A round number near the weighted mean, or zero if none can be taken off exactly.
+    pub centre: f64,
+    /// The typical distance from the centre.
+    pub size: f64,
+    is_whole: bool,
+}
+
+impl Spread {
+    /// How many times the rounding of the values is enlarged, as a share of them, by taking the centre off.
+    pub fn magnification(&self) -> f64 {
+        let ratio = if self.centre == 0.0 { 0.0 } else { self.centre.abs() / self.size };
+        if self.is_whole { ratio.min(MOST_WHOLE_MAGNIFICATION) } else { ratio }
+    }
+
+    fn uncentred(extent: Extent) -> Self {
+        Self { centre: 0.0, size: extent.min.abs().max(extent.max.abs()), is_whole: false }
+    }
+}
+
+/// An expression, and the constants of its `center()` and `scale()`.
+pub type Quantity<'a> = (&'a Expression, &'a [f64]);
+
+#[derive(Clone, Default)]
+struct Tally {
+    extent: Extent,
+    moments: Moments,
+    has_fraction: bool,
+}
+
+/// The centres that can be taken off every value in `extent` exactly, if there are any.
+fn exact_centres(extent: Extent) -> Option<Extent> {
+    let centres = match extent.min > 0.0 {
+        true => Extent { min: extent.max / 2.0, max: extent.min * 2.0 },
+        false => Extent { min: extent.max * 2.0, max: extent.min / 2.0 },
+    };
+    (centres.min <= centres.max && centres.min.is_normal() && centres.max.is_normal()).then_some(centres)
+}
+
+impl Tally {
+    fn merge(&mut self, other: &Self) {
+        self.extent.merge(other.extent);
+        self.moments.merge(other.moments);
+        self.has_fraction |= other.has_fraction;
+    }
+
+    fn spread(&self) -> Spread {
+        let mean = self.moments.mean;
+        let deviation = (self.moments.squares / self.moments.count).sqrt();
+        let Some(centres) = exact_centres(self.extent).filter(|_| deviation.is_finite()) else {
+            return Spread::uncentred(self.extent);
+        };
+        // A round centre keeps whole numbers whole, and their products exact.
+        let unit = deviation.log2().floor().exp2();
+        let centre = centres.hold(if unit.is_normal() { (mean / unit).round() * unit } else { mean });
+        let size = deviation.hypot(mean - centre).max(f64::EPSILON * centre.abs());
+        Spread { centre, size, is_whole: !self.has_fraction }
+    }
+}
+
+/// The spread of each of `quantities` over the rows of `table`, which must all be finite.
+pub fn measure(
+    quantities: &[Quantity],
+    table: &Table,
+    weights: Option<&Weights>,
+    prepare: Prepare,
+) -> Result<Vec<Spread>> {
+    // A few rows are enough to show that most numbers have no exact centre.
+    let mut sampled = table.glimpse()?;
+    prepare(&mut sampled, &mut Frame::default());
+    let mut values = vec![0.0; sampled.rows()];
+    let mut spreads = Vec::new();
+    let mut candidates = Vec::new();
+    for (index, (expression, constants)) in quantities.iter().enumerate() {
+        expression.evaluate(&sampled, constants, &mut values);
+        let extent = Extent::of(&values);
+        spreads.push(Spread::uncentred(extent));
+        candidates.extend(exact_centres(extent).map(|_| index));
+    }
+    if candidates.is_empty() {
+        return Ok(spreads);
+    }
+
+    let add = |tallies: &mut Vec<Tally>,
+               (frame, values, row_weights): &mut (Frame, Vec<f64>, Vec<f64>),
+               batch: &mut Batch| {
+        prepare(batch, frame);
+        if let Some(weights) = weights {
+            weights.roots(batch, row_weights);
+            vector::map(row_weights, |root| root * root);
+        }
+        values.resize(batch.rows(), 0.0);
+        for (tally, &index) in tallies.iter_mut().zip(&candidates) {
+            let (expression, constants) = quantities[index];
+            expression.evaluate(batch, constants, values);
+            let moments = Moments::mean_and_squares(values, weights.map(|_| &row_weights[..]));
+            let has_fraction = tally.has_fraction || vector::any(values, |value| value.fract() != 0.0);
+            tally.merge(&Tally { extent: Extent::of(values), moments, has_fraction });
+        }
+        Ok(())
+    };
+    let merge =
+        |all: &mut Vec<Tally>, some: Vec<Tally>| all.iter_mut().zip(&some).for_each(|(all, some)| all.merge(some));
+    let expressions =
+        candidates.iter().map(|&index| quantities[index].0).chain(weights.map(|weights| &weights.expression));
+    let columns: Option<Vec<_>> = expressions
+        .clone()
+        .all(|expression| !expression.node.uses_fitted())
+        .then(|| expressions.flat_map(Expression::columns).collect());
+    let sweep = Sweep::named("centring").reading(columns.as_deref());
+    let tallies = table.reduce(sweep, || vec![Tally::default(); candidates.len()], add, merge)?;
+    for (index, tally) in candidates.into_iter().zip(tallies) {
+        spreads[index] = tally.spread();
+    }
+    Ok(spreads)
+}

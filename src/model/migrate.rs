@@ -1,0 +1,121 @@
+//! Opens the saved models of earlier releases.
+//!
+//! Version 1 took a shift off each whole dense column, where version 2 centres the numbers within it. The two
+//! are the same for a column that is one number. Any other shift is moved into the intercept.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Model, Predictor, SavedModel};
+use crate::design::Matrix;
+use crate::diagnostic::{Error, Result};
+use crate::numeric::{Dependency, vector};
+
+/// The shift of each dense column, in the mean and in the variance model.
+struct Shifts {
+    mean: Vec<f64>,
+    variance: Vec<f64>,
+}
+
+/// The error says what is wrong with the model.
+pub fn from_version_1(bytes: &[u8]) -> Result<Model> {
+    let malformed = |error: serde_json::Error| Error::data(error.to_string());
+    let mismatch = || Error::data("a fit is not of the form that version 1 has");
+    let mut saved: Value = serde_json::from_slice(bytes).map_err(malformed)?;
+    let fits = saved.get_mut("fits").and_then(Value::as_array_mut).ok_or_else(mismatch)?;
+    let shifts: Vec<_> = fits.iter_mut().map(rewrite_fit).collect::<Option<_>>().ok_or_else(mismatch)?;
+    let mut model = SavedModel::deserialize(saved).map_err(malformed)?.restore()?;
+    for ((_, predictor), shifts) in model.groups.items.iter_mut().zip(shifts) {
+        apply(predictor, &shifts).ok_or_else(mismatch)?;
+    }
+    Ok(model)
+}
+
+/// Gives a fit the keys of version 2, and returns its shifts.
+fn rewrite_fit(fit: &mut Value) -> Option<Shifts> {
+    let basis = fit.get("basis")?;
+    fit["basis"] =
+        json!({"level_scales": basis.get("lead")?, "width": basis.get("width")?, "rows": basis.get("rows")?});
+    fit["response_centre"] = fit.get("response_shift")?.clone();
+    if let Some(sandwich) = fit.pointer_mut("/covariance/sandwich") {
+        let undetermined = sandwich.get("undetermined").and_then(meat);
+        let noise = sandwich.get("floor")?.as_f64()?.sqrt();
+        *sandwich =
+            json!({"meat": meat(sandwich.get("middle")?)?, "factor": 1, "noise": noise, "undetermined": undetermined});
+    }
+    let variance = match fit.get_mut("variance_model").filter(|model| !model.is_null()) {
+        Some(model) => rewrite_regression(model)?,
+        None => Vec::new(),
+    };
+    Some(Shifts { mean: rewrite_regression(fit)?, variance })
+}
+
+fn meat(arrow: &Value) -> Option<Value> {
+    let [width, diagonal, border, corner] = ["width", "lead", "cross", "rest"].map(|key| arrow.get(key));
+    Some(json!({"doubles": {"width": width?, "diagonal": diagonal?, "border": border?, "corner": corner?}}))
+}
+
+/// Rewrites the design and dependencies of a mean or variance model, and returns its shifts.
+fn rewrite_regression(regression: &mut Value) -> Option<Vec<f64>> {
+    for term in regression.pointer_mut("/design/terms")?.as_array_mut()? {
+        let is_sparse = term.get("storage")? != "dense";
+        term["sparse"] = json!(is_sparse);
+        term["centres"] = json!([]);
+    }
+    for dependency in regression.get_mut("dependencies")?.as_array_mut()? {
+        let mut weights = dependency.get("parts")?.as_array()?.clone();
+        weights.push(json!([dependency.get("column")?, -1]));
+        *dependency = json!({"weights": weights, "offset": 0});
+    }
+    Vec::deserialize(regression.pointer("/design/shifts")?).ok()
+}
+
+fn apply(predictor: &mut Predictor, shifts: &Shifts) -> Option<()> {
+    let moved = centre(&mut predictor.matrix, &shifts.mean, &mut predictor.dependencies)?;
+    move_into_intercept(&mut predictor.coefficients, &moved);
+    moved.iter().for_each(|&(column, shift)| predictor.basis.add_to_first_row(column, -shift));
+    let mut moved_draws = vec![(0, moved.clone())];
+    if let Some(model) = &mut predictor.weighting.model {
+        if let Some(pilot) = &mut model.pilot {
+            move_into_intercept(&mut Arc::make_mut(pilot).coefficients, &moved);
+        }
+        let moved = centre(Arc::make_mut(&mut model.matrix), &shifts.variance, &mut model.dependencies)?;
+        move_into_intercept(&mut model.coefficients, &moved);
+        moved_draws.push((predictor.coefficients.len(), moved));
+    }
+    if let Some(simulation) = &mut predictor.simulation {
+        for (intercept, moved) in moved_draws {
+            for (column, shift) in moved {
+                let draws = simulation.draws[intercept + column].clone();
+                vector::add_scaled(&mut simulation.draws[intercept], -shift, &draws);
+            }
+        }
+    }
+    Some(())
+}
+
+/// Makes centres of the `shifts` that can be, and returns the others by column. `None` if they do not fit `matrix`.
+fn centre(matrix: &mut Matrix, shifts: &[f64], dependencies: &mut [Dependency]) -> Option<Vec<(usize, f64)>> {
+    let shifted: Vec<_> =
+        matrix.layout.dense.iter().copied().zip(shifts.iter().copied()).filter(|entry| entry.1 != 0.0).collect();
+    if shifts.len() != matrix.layout.dense.len() || !(shifted.is_empty() || matrix.has_intercept) {
+        return None;
+    }
+    let mut moved = shifted.clone();
+    moved.retain(|&(column, shift)| !matrix.centre_column(column, shift));
+    for dependency in dependencies {
+        let mut weights = vec![0.0; matrix.layout.columns()];
+        dependency.weights.iter().for_each(|&(column, weight)| weights[column] = weight);
+        dependency.offset = shifted.iter().map(|&(column, shift)| (weights[column] * shift).abs()).sum();
+        move_into_intercept(&mut weights, &moved);
+        dependency.weights = weights.into_iter().enumerate().filter(|entry| entry.1 != 0.0).collect();
+    }
+    Some(moved)
+}
+
+/// b₀ + Σ b·(x − shift) = (b₀ − Σ b·shift) + Σ b·x
+fn move_into_intercept(coefficients: &mut [f64], shifts: &[(usize, f64)]) {
+    coefficients[0] -= shifts.iter().map(|&(column, shift)| coefficients[column] * shift).sum::<f64>();
+}

@@ -1,0 +1,80 @@
+//! Vectors in the orthonormal coordinates of a fit.
+
+use faer::Mat;
+
+use super::vector;
+
+/// A vector in the coordinates of a [`Basis`](super::Basis). Lengths and angles are the ordinary ones.
+#[derive(Debug, Clone, Default)]
+pub struct Coordinates {
+    /// Along the eliminated levels, in ascending order. Those not listed are zero.
+    pub(super) levels: Vec<(usize, f64)>,
+    pub(super) rest: Vec<f64>,
+}
+
+impl Coordinates {
+    fn at_level(&self, level: usize) -> f64 {
+        self.levels.binary_search_by_key(&level, |entry| entry.0).map_or(0.0, |place| self.levels[place].1)
+    }
+
+    pub fn dot(&self, other: &Self) -> f64 {
+        let along_levels: f64 = self.levels.iter().map(|&(level, value)| value * other.at_level(level)).sum();
+        along_levels + vector::dot(&self.rest, &other.rest)
+    }
+
+    pub fn squared_length(&self) -> f64 {
+        self.dot(self)
+    }
+
+    /// What is left once the part along `direction` is taken off. `direction` must not be zero.
+    pub fn without(&self, direction: &Self) -> Self {
+        let share = self.dot(direction) / direction.squared_length();
+        let along = |level| (level, self.at_level(level) - share * direction.at_level(level));
+        let levels = touched_levels([self, direction]).into_iter().map(along).collect();
+        let mut rest = self.rest.clone();
+        vector::add_scaled(&mut rest, -share, &direction.rest);
+        Self { levels, rest }
+    }
+}
+
+fn touched_levels<'a>(vectors: impl IntoIterator<Item = &'a Coordinates>) -> Vec<usize> {
+    let mut levels: Vec<_> = vectors.into_iter().flat_map(|vector| &vector.levels).map(|entry| entry.0).collect();
+    levels.sort_unstable();
+    levels.dedup();
+    levels
+}
+
+/// Several [`Coordinates`] as the columns of a dense matrix, without the levels along which all are zero.
+pub struct Stack {
+    pub(super) levels: Vec<usize>,
+    /// A row for each of `levels`, and then one for each of the other coordinates.
+    pub(super) matrix: Mat<f64>,
+}
+
+impl Stack {
+    /// # Panics
+    /// If there are no vectors.
+    pub fn new(vectors: &[Coordinates]) -> Self {
+        let levels = touched_levels(vectors);
+        let mut matrix = Mat::zeros(levels.len() + vectors[0].rest.len(), vectors.len());
+        for (index, vector) in vectors.iter().enumerate() {
+            let column = matrix.col_as_slice_mut(index);
+            for &(level, value) in &vector.levels {
+                column[levels.partition_point(|&earlier| earlier < level)] = value;
+            }
+            column[levels.len()..].copy_from_slice(&vector.rest);
+        }
+        Self { levels, matrix }
+    }
+
+    pub fn matrix(&self) -> &Mat<f64> {
+        &self.matrix
+    }
+
+    /// Replaces the first `count` vectors, A, with the orthonormal Q of A = QR, and returns R.
+    pub fn orthonormalize(&mut self, count: usize) -> Mat<f64> {
+        let factors = self.matrix.subcols(0, count).qr();
+        self.matrix.subcols_mut(0, count).copy_from(factors.compute_thin_Q());
+        factors.thin_R().to_owned()
+    }
+}

@@ -1,0 +1,122 @@
+//! The coefficients that are reported, as functions of those that are solved for.
+//!
+//! Two things stand between them. The solver sees centred columns. And where columns are collinear it
+//! holds some coefficients at zero, which need not be those that the report cuts. A reported coefficient
+//! also carries the share of each cut column that it is a part of, and so does not depend on the solver's choice.
+
+use std::sync::Arc;
+
+use super::{Basis, Centring, Combination, Coordinates, Cut, DoubleDouble, Weight};
+
+/// One way to name a model's coefficients: by its written columns, less some that are cut.
+#[derive(Debug, Clone)]
+pub struct Parameters {
+    pub(super) centring: Arc<Centring>,
+    pub(super) columns: usize,
+    cuts: Vec<Cut>,
+    /// For each kept column, the cut columns that it is a part of, and its weight there. Empty if nothing is cut.
+    shares: Vec<Vec<(usize, Weight)>>,
+    /// The coefficients that give back what was taken off the response.
+    response_centre: Combination,
+}
+
+/// An estimable function of the solver's coefficients b: Σ weight · b, plus a constant.
+#[derive(Debug, Clone)]
+pub struct Contrast {
+    /// The constant stands last, as the weight of the column [`Self::CONSTANT`].
+    weights: Combination,
+}
+
+impl Parameters {
+    /// `cuts` are in column order, and `response_centre` is the combination of columns that was taken off y.
+    pub fn new(columns: usize, centring: Arc<Centring>, cuts: Vec<Cut>, response_centre: Combination) -> Self {
+        let mut shares = vec![Vec::new(); if cuts.is_empty() { 0 } else { columns }];
+        for cut in &cuts {
+            for (part, weight) in cut.parts.entries() {
+                // Once the cuts are chosen, these weights define the coefficients and so have no error.
+                shares[part].push((cut.column, Weight { error: 0.0, ..weight }));
+            }
+        }
+        Self { centring, columns, cuts, shares, response_centre }
+    }
+
+    /// In column order.
+    pub fn cuts(&self) -> &[Cut] {
+        &self.cuts
+    }
+
+    pub fn is_cut(&self, column: usize) -> bool {
+        self.cuts.binary_search_by_key(&column, |cut| cut.column).is_ok()
+    }
+
+    /// The cut columns whose part in the fit the coefficient of `column` takes on.
+    pub fn carried_by(&self, column: usize) -> impl Iterator<Item = usize> {
+        self.shares.get(column).into_iter().flatten().map(|share| share.0)
+    }
+
+    /// The reported coefficient of `column`, or `None` if it is cut.
+    pub fn coefficient(&self, column: usize) -> Option<Contrast> {
+        (!self.is_cut(column)).then(|| self.contrast(&Combination::unit(column), 0.0))
+    }
+
+    /// Σ weight · reported coefficient, less `value`. No weight may be on a column that is cut.
+    pub fn contrast(&self, weights: &Combination, value: f64) -> Contrast {
+        let carried = weights.entries().flat_map(|(column, weight)| {
+            self.shares.get(column).into_iter().flatten().map(move |&(cut, share)| (cut, weight * share))
+        });
+        let estimable: Combination = weights.entries().chain(carried).collect();
+        let centre = estimable.evaluate(|column| self.response_centre.weight_of(column).unwrap_or_default().value);
+        let constant = Weight { value: centre - value.into(), error: 0.0 };
+        let centred = self.centring.centred_weights(&estimable);
+        Contrast { weights: centred.entries().chain([(Contrast::CONSTANT, constant)]).collect() }
+    }
+}
+
+impl Contrast {
+    const CONSTANT: usize = usize::MAX;
+
+    pub(super) fn weights(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.weights.rounded().filter(|entry| entry.0 != Self::CONSTANT)
+    }
+
+    /// Its value, where `coefficient` gives the solver's coefficient of each column.
+    pub fn estimate(&self, coefficient: impl Fn(usize) -> DoubleDouble) -> f64 {
+        self.weights.evaluate(|column| if column == Self::CONSTANT { 1.0.into() } else { coefficient(column) }).high
+    }
+
+    /// The vector whose product with the fit's effects is the estimate, less the constant.
+    pub fn coordinates(&self, basis: &Basis) -> Coordinates {
+        basis.coordinates(self.weights())
+    }
+
+    /// Rewrites the first `count` of `contrasts` so that they are far from parallel, and takes multiples of them
+    /// off the others. That they are all zero then says just what it said before.
+    ///
+    /// Under an offset of 1e12, a slope and its intercept are parallel to more digits than their coordinates
+    /// have, so this Gaussian elimination comes first. It returns the places of the contrasts, among the
+    /// first `count`, that turn out to be combinations of the others.
+    pub fn separate(contrasts: &mut [Self], count: usize, basis: &Basis) -> Vec<usize> {
+        let mut waiting: Vec<_> = (0..count).collect();
+        let mut dependent = Vec::new();
+        // A contrast of one coefficient eliminates it exactly, so the shortest goes first.
+        while let Some(next) = (0..waiting.len()).min_by_key(|&next| contrasts[waiting[next]].weights().count()) {
+            let place = waiting.remove(next);
+            let Some(column) = contrasts[place].least_certain_column(basis) else {
+                dependent.push(place);
+                continue;
+            };
+            let pivot = contrasts[place].weights.clone();
+            for other in waiting.iter().copied().chain(count..contrasts.len()) {
+                contrasts[other].weights.eliminate(column, &pivot);
+            }
+        }
+        dependent
+    }
+
+    /// The column that adds most to the standard error, if any adds to it.
+    fn least_certain_column(&self, basis: &Basis) -> Option<usize> {
+        let spreads =
+            self.weights().map(|(column, weight)| (column, weight.abs() * basis.inverse_diagonal(column).sqrt()));
+        spreads.filter(|spread| spread.1 > 0.0).max_by(|a, b| a.1.total_cmp(&b.1)).map(|spread| spread.0)
+    }
+}

@@ -1,0 +1,169 @@
+//! Answers that could look right and be wrong.
+
+use serde_json::{Value, json};
+
+use crate::support::{Random, assert_holds, assert_refused, column, csv_rows, json, note, number, table, text};
+
+/// Twelve units over four periods, of which the first five units are treated.
+fn event_study() -> String {
+    let mut random = Random(4);
+    table("unit,period,treated,y", 48, |row| {
+        let (unit, period) = (row / 4, row % 4 + 1);
+        format!("{unit},{period},{},{:.2}", u8::from(unit < 5), f64::from(unit < 5 && period > 2) + random.normal())
+    })
+}
+
+fn cut_terms(fit: &Value) -> Vec<&str> {
+    let cut = fit["coefficients"].as_array().unwrap().iter().filter(|coefficient| coefficient["estimate"].is_null());
+    cut.map(|coefficient| coefficient["term"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_whole_term_is_cut_first_and_then_a_named_reference() {
+    for (side, cut) in [
+        ("treated + C(unit)", &["treated"][..]),
+        ("C(treated) + C(unit)", &["C(treated)[T.1]"]),
+        ("treated * C(period) + C(unit)", &["treated"]),
+        ("treated:C(period, ref=2) + C(unit) + C(period, ref=2)", &["treated:C(period, ref=2)[2]"]),
+        ("treated:C(period) + C(unit) + C(period)", &["treated:C(period)[4]"]),
+        ("I(period^2) + poly(period, 2)", &["period^2"]),
+    ] {
+        assert_eq!(cut_terms(&json(&["ols", &format!("y ~ {side}")], event_study())), cut, "{side}");
+    }
+}
+
+#[test]
+fn notes_name_the_baseline_that_was_used() {
+    let fit = json(&["ols", "y ~ treated:C(period) + C(unit) + C(period)"], event_study());
+    assert!(note(&fit, "collinear").unwrap().ends_with("a baseline for the other coefficients of treated:C(period)."));
+    let nested = json(&["ols", "y ~ C(treated) + C(unit)"], event_study());
+    assert_eq!(note(&nested, "reference_levels"), Some("The reference level is \"0\" for C(unit)."));
+}
+
+#[test]
+fn a_term_that_others_span_cannot_be_tested() {
+    let formula = "y ~ C(treated) + C(unit)";
+    assert_refused(&["ols", formula, "--hypothesis=C(treated)"], event_study(), 1, &["adds nothing"]);
+    let units = json(&["ols", formula, "--hypothesis=C(unit)"], event_study());
+    let without = json(&["ols", "y ~ treated"], event_study());
+    let squares = |fit: &Value| number(&fit["sigma"]).powi(2) * number(&fit["df_resid"]);
+    let f = (squares(&without) - squares(&units)) / 10.0 / number(&units["sigma"]).powi(2);
+    assert_holds(&units["hypothesis"], &json!({"f": f, "df_num": 10}), 1e-10, "units within their groups");
+}
+
+#[test]
+fn a_term_under_an_interaction_is_tested_alike_at_any_reference_level() {
+    let additive = json(&["ols", "y ~ h + g", "panel.csv"], "");
+    let tests = ["a", "b", "c"]
+        .map(|level| json(&["ols", &format!("y ~ h * C(g, ref='{level}')"), "panel.csv", "--hypothesis=h"], ""));
+    for test in &tests {
+        let row =
+            json!({"estimate": additive["coefficients"][1]["estimate"], "p_value": test["hypothesis"]["p_value"]});
+        assert_holds(
+            &test["hypothesis"],
+            &json!({"f": tests[0]["hypothesis"]["f"], "restrictions": [row]}),
+            1e-9,
+            "Type II",
+        );
+        assert!(note(test, "type_ii_test").is_some());
+    }
+    let own = json(&["ols", "y ~ h * g", "panel.csv", "--hypothesis=h[T.yes]"], "");
+    assert_holds(&own["hypothesis"]["p_value"], &own["coefficients"][1]["p_value"], 1e-10, "one coefficient");
+}
+
+#[test]
+fn no_two_columns_share_a_label() {
+    let fit = json(&["ols", "y ~ poly(x, 2) + x", "panel.csv", "--hypothesis=x"], "");
+    assert_eq!(column(&fit, "term"), json!(["Intercept", "x", "x^2", "x (2)"]));
+    assert_holds(&fit["hypothesis"]["p_value"], &fit["coefficients"][1]["p_value"], 1e-10, "x");
+
+    let data = table("y,x,log(x),Intercept", 9, |row| format!("{},{},{},{}", row * row % 7, row + 1, row % 4, row % 2));
+    let fit = json(&["ols", "y ~ log(x) + `log(x)` + Intercept", "--hypothesis=`log(x)`"], data);
+    assert_eq!(column(&fit, "term"), json!(["Intercept", "log(x)", "`log(x)`", "`Intercept`"]));
+    assert_holds(&fit["hypothesis"]["p_value"], &fit["coefficients"][2]["p_value"], 1e-10, "the file's column");
+}
+
+#[test]
+fn the_origin_of_a_clock_changes_no_fitted_value_test_or_prediction() {
+    let data = |origin: u64| {
+        let mut random = Random(8);
+        table("y,t,g,x", 60, |row| {
+            format!("{:.3},{},g{},{:.2}", random.normal(), origin + row as u64, row % 3, random.normal())
+        })
+    };
+    for (side, hypothesis) in [
+        ("poly(t, 5)", "poly(t, 5)"),
+        ("t + I(t^2 / 2) + I(t * t * t)", "t, I(t^2/2), I(t * t * t)"),
+        ("g * t", "g, g:t"),
+        ("g * poly(t, 2)", "g"),
+        ("0 + g / t + x * t", "x, t:x"),
+    ] {
+        let formula = format!("y ~ {side}");
+        for command in ["ols", "fwls"] {
+            let [near, far] = [0, 1_700_000_000_000]
+                .map(|origin| json(&[command, &formula, "--hypothesis", hypothesis], data(origin)));
+            let expected = json!({"df_model": near["df_model"], "f": near["f"], "aic": near["aic"], "hypothesis": {"f": near["hypothesis"]["f"]}});
+            assert_holds(&far, &expected, 1e-7, side);
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let [near, far] = [0, 1_700_000_000_000].map(|origin| {
+            let model = folder.path().join("model.json").display().to_string();
+            text(&["ols", &formula, "--cov=hc3", "--save", &model], data(origin));
+            csv_rows(&text(&["predict", &model], data(origin + 7))).pop().unwrap()
+        });
+        assert_holds(&far, &json!({"fit": near["fit"], "se_fit": near["se_fit"]}), 1e-9, side);
+    }
+}
+
+#[test]
+fn rows_of_almost_no_weight_cost_the_others_no_digits_wherever_they_stand() {
+    let row = |row: usize| match row % 10 {
+        0 => format!("{},{},1", 0.5 + 0.3 * row as f64 + (row as f64).sin() * 1e-3, row),
+        _ => format!("{},{},1e-60", 1e15 + row as f64, 1e15 + 2.0 * row as f64),
+    };
+    let heavy = json(&["ols", "y ~ x"], table("y,x,w", 100, |place| row(10 * place)));
+    // The second order hides the heavy rows from a look at a few evenly spaced runs.
+    let mut hidden: Vec<_> = (0..1000).filter(|row| row % 10 != 0).collect();
+    hidden.splice(35..35, (0..1000).step_by(10));
+    for order in [(0..1000).collect(), hidden] {
+        let fit = json(&["wls", "y ~ x", "--weights=w"], table("y,x,w", 1000, |place| row(order[place])));
+        assert_holds(&column(&fit, "estimate"), &column(&heavy, "estimate"), 1e-9, "estimates");
+    }
+}
+
+#[test]
+fn a_constant_is_found_only_where_the_columns_span_one() {
+    let data =
+        table("y,a,b", 20, |row| format!("{},{},{}", row * row % 11, row as f64 / 20.0, 1.0 - row as f64 / 20.0));
+    let [shares, plain] = ["y ~ 0 + a + b", "y ~ a"].map(|formula| json(&["ols", formula, "--cov=hc1"], &data));
+    assert_holds(
+        &shares,
+        &json!({"has_constant": true, "r_squared": plain["r_squared"], "f": plain["f"]}),
+        1e-9,
+        "shares",
+    );
+    assert_eq!(json(&["ols", "y ~ 0 + z:x + z:g", "panel.csv"], "")["has_constant"], false);
+}
+
+#[test]
+fn a_quiet_group_keeps_its_own_error_in_the_fit_and_in_the_saved_model() {
+    let data = "y,g\n1.1,a\n2.3,a\n3.2,a\n2.6,a\n1e12,b\n3e12,b\n2.5e12,b\n";
+    // √(1.2² + 0² + 0.9² + 0.3²) / 4
+    let expected = json!(2.34_f64.sqrt() / 4.0);
+    assert_holds(&json(&["ols", "y ~ g", "--cov=hc0"], data)["coefficients"][0]["std_error"], &expected, 1e-6, "fit");
+    let model = text(&["ols", "y ~ g", "--cov=hc0", "--save=-"], data);
+    assert_holds(&json(&["predict", "-", "--at=g=a"], model)["se_fit"], &expected, 1e-6, "prediction");
+}
+
+#[test]
+fn groups_that_do_not_vary_leave_no_robust_f() {
+    for rows in [30, 60_000] {
+        let data =
+            table("y,g", rows, |row| format!("{},g{}", if row % 3 < 2 { 0.1 } else { (row as f64).sin() }, row % 3));
+        for option in ["--cov=hc1", "--cov=hc3", "--lags=2"] {
+            let fit = json(&["ols", "y ~ g", option, "--hypothesis=g[T.g2]"], &data);
+            assert!(fit["f"].is_null() && fit["coefficients"][1]["std_error"].is_null(), "{rows} rows, {option}");
+            assert!(fit["hypothesis"]["f"].is_number());
+        }
+    }
+}
