@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use super::expression::{Expression, Function, Step};
 use crate::diagnostic::{Error, Result, nearest, quoted, some_of};
 use crate::formula::{Argument, Node, Operator, Syntax};
-use crate::table::{Date, Kind, Mode, Schema, label};
+use crate::table::{Date, Kind, Mode, Schema, label, residue};
 
 const FUNCTIONS: [(&str, Function); 7] = [
     ("log", Function::Log),
@@ -24,6 +24,8 @@ const OTHER_FUNCTIONS: [&str; 7] = ["I", "C", "center", "scale", "lower", "poly"
 pub struct NeededColumns {
     pub columns: Vec<(Node, Mode)>,
     places: HashMap<(String, Mode), usize>,
+    /// Whether these are the columns of a saved model, which compares long numbers only as its fit did.
+    pub is_saved: bool,
 }
 
 impl NeededColumns {
@@ -33,6 +35,16 @@ impl NeededColumns {
             self.columns.push((name.clone(), mode));
             self.columns.len() - 1
         })
+    }
+
+    /// The column of residues of a name, or the residue of a number as written.
+    fn residue(&mut self, node: &Node) -> Option<Expression> {
+        let step = match &node.syntax {
+            Syntax::Name(_) if self.is_saved => Step::Column(*self.places.get(&(node.label(), Mode::Residue))?),
+            Syntax::Name(_) => Step::Column(self.place(node, Mode::Residue)),
+            _ => Step::Constant(residue::residue(&node.to_string())),
+        };
+        Some(Expression { node: node.clone(), step })
     }
 
     /// The column of labels that `node` stands for, if it is a name or `lower(name)`.
@@ -87,18 +99,26 @@ impl Compiler<'_> {
             }
             Syntax::Chain(first, rest) => match self.label_test(node, first, &rest[0]) {
                 Some(step) => step,
-                None => {
-                    let first = Box::new(self.compile(first)?);
-                    Step::Chain(
-                        first,
-                        rest.iter()
-                            .map(|(operator, operand)| Ok((*operator, self.compile(operand)?)))
-                            .collect::<Result<_>>()?,
-                    )
-                }
+                None => self.chain(node, first, rest)?,
             },
         };
         Ok(Expression { node: node.clone(), step })
+    }
+
+    fn chain(&mut self, node: &Node, first: &Node, rest: &[(Operator, Node)]) -> Result<Step> {
+        let compiled_first = Box::new(self.compile(first)?);
+        let links = rest.iter().map(|(operator, operand)| Ok((*operator, self.compile(operand)?)));
+        let chain = Step::Chain(compiled_first, links.collect::<Result<_>>()?);
+        let (operator, second) = &rest[0];
+        let sides = [first.bare(), second.bare()];
+        let residues = may_compare_long_numbers(*operator, sides).then(|| sides.map(|side| self.inputs.residue(side)));
+        Ok(match residues {
+            Some([Some(left), Some(right)]) => Step::Exact {
+                comparison: Box::new(Expression { node: node.clone(), step: chain }),
+                residues: Box::new([left, right]),
+            },
+            _ => chain,
+        })
     }
 
     fn label_test(&mut self, node: &Node, left: &Node, (operator, right): &(Operator, Node)) -> Option<Step> {
@@ -143,6 +163,17 @@ impl Compiler<'_> {
             }
             _ => Err(refuse(format!("there is no function {name}()")).help(instead_of(name))),
         }
+    }
+}
+
+/// Whether a column is compared with a whole number that is too long for a double, or matched with another column.
+fn may_compare_long_numbers(operator: Operator, sides: [&Node; 2]) -> bool {
+    let is_long = |node: &Node| residue::residue(&node.to_string()) != 0.0;
+    match sides.map(|side| matches!(side.syntax, Syntax::Name(_))) {
+        [true, true] => matches!(operator, Operator::Equal | Operator::NotEqual),
+        [true, false] => operator.compares() && is_long(sides[1]),
+        [false, true] => operator.compares() && is_long(sides[0]),
+        [false, false] => false,
     }
 }
 
@@ -199,7 +230,9 @@ impl Expression {
                     .position(|known| known == label)
                     .map_or(-1.0, |place| place as f64);
             }
-            Step::Apply(_, inner) | Step::Standardize { inner, .. } => inner.bind(schema, role)?,
+            Step::Apply(_, inner) | Step::Standardize { inner, .. } | Step::Exact { comparison: inner, .. } => {
+                inner.bind(schema, role)?
+            }
             Step::Chain(first, rest) => {
                 if let (Role::Selection, Some(left), [(Operator::Equal | Operator::NotEqual, right)]) =
                     (role, is_text(first), &mut rest[..])

@@ -1,10 +1,10 @@
 //! Arithmetic and comparisons over a batch of rows. True is 1, false is 0, and missing is NaN.
 
-use crate::diagnostic::Error;
+use crate::diagnostic::{Error, shell_quoted};
 use crate::formula::{Node, Operator};
 use crate::numeric::DoubleDouble;
 use crate::numeric::vector::{combine, ln, map};
-use crate::table::{Batch, Schema};
+use crate::table::{Batch, Schema, residue};
 
 #[derive(Debug, Clone)]
 pub struct Expression {
@@ -36,6 +36,11 @@ pub(super) enum Step {
         divides: bool,
     },
     Chain(Box<Expression>, Vec<(Operator, Expression)>),
+    /// A comparison of two whole numbers, which their residues settle where they round to the same double.
+    Exact {
+        comparison: Box<Expression>,
+        residues: Box<[Expression; 2]>,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -58,7 +63,7 @@ impl Expression {
 
     pub fn is_logical(&self) -> bool {
         match &self.step {
-            Step::HasLabel { .. } | Step::Apply(Function::Not, _) => true,
+            Step::HasLabel { .. } | Step::Exact { .. } | Step::Apply(Function::Not, _) => true,
             Step::Chain(_, rest) => rest[0].0.is_logical(),
             _ => false,
         }
@@ -68,6 +73,7 @@ impl Expression {
         match &self.step {
             Step::Apply(_, inner) | Step::Standardize { inner, .. } => vec![inner],
             Step::Chain(first, rest) => [&**first].into_iter().chain(rest.iter().map(|link| &link.1)).collect(),
+            Step::Exact { comparison, residues } => [&**comparison].into_iter().chain(&**residues).collect(),
             _ => Vec::new(),
         }
     }
@@ -112,6 +118,7 @@ impl Expression {
                 let (center, scale) = (constants[2 * slot], constants[2 * slot + 1]);
                 map(out, move |value| (value - center) / scale);
             }
+            Step::Exact { comparison, residues } => comparison.compare_exactly(residues, batch, out),
             Step::Chain(first, rest) => {
                 first.evaluate(batch, constants, out);
                 let mut right = Vec::new();
@@ -128,6 +135,25 @@ impl Expression {
                 }
             }
         }
+    }
+
+    /// Evaluates this comparison of two columns or numbers, which have these `residues`.
+    fn compare_exactly(&self, residues: &[Self; 2], batch: &Batch, out: &mut [f64]) {
+        let Step::Chain(first, rest) = &self.step else { unreachable!("only a chain is compared exactly") };
+        let (operator, second) = &rest[0];
+        let [mut right, left_residues, right_residues] = [second, &residues[0], &residues[1]].map(|side| {
+            let mut values = vec![0.0; out.len()];
+            side.evaluate(batch, &[], &mut values);
+            values
+        });
+        first.evaluate(batch, &[], out);
+        for row in 0..out.len() {
+            if out[row] == right[row] && out[row].abs() >= residue::LEAST_INEXACT {
+                out[row] = residue::difference(left_residues[row], right_residues[row]);
+                right[row] = 0.0;
+            }
+        }
+        operate(*operator, out, &right);
     }
 
     /// Evaluates, and refuses a result that is infinite or undefined.
@@ -160,10 +186,13 @@ impl Expression {
         let error =
             Error::data(format!("{}: {} is {state}{}", schema.place(batch.origin(row)), culprit.node, causes.concat()));
         match &culprit.step {
-            Step::Apply(Function::Log | Function::Log2 | Function::Log10, inner) => error.help(format!(
-                "a log needs a positive number; leave such rows out with --where '{} > 0', or use log1p()",
-                inner.node
-            )),
+            Step::Apply(Function::Log | Function::Log2 | Function::Log10, inner) => {
+                let condition = shell_quoted(format_args!("{} > 0", inner.node));
+                let alternative = if value(inner) == 0.0 { ", or use log1p()" } else { "" };
+                error.help(format!(
+                    "a log needs a positive number; leave such rows out with --where {condition}{alternative}"
+                ))
+            }
             _ => error.help("correct the row, or leave such rows out with --where"),
         }
     }

@@ -36,6 +36,8 @@ pub struct Study {
     pub filter: Option<Expression>,
     pub by: Vec<usize>,
     pub cluster: Option<usize>,
+    /// The columns that only `--where` uses. A row may miss these, if the condition holds all the same.
+    pub(super) filter_columns: Vec<usize>,
     /// The model's terms with an intercept, where it has none.
     pub(super) with_intercept: Option<Side>,
     inputs: NeededColumns,
@@ -58,8 +60,11 @@ impl Question {
         }
         let mut columns = NeededColumns::default();
         let mut parts = self.compile(&self.other_columns(reader.dialect(), &places), &mut columns)?;
-        let by = labelled[..self.by.len()].iter().map(|name| columns.place(name, Mode::Label)).collect();
+        let by: Vec<_> = labelled[..self.by.len()].iter().map(|name| columns.place(name, Mode::Label)).collect();
         let cluster = labelled.get(self.by.len()).map(|name| columns.place(name, Mode::Label));
+
+        let filter_columns =
+            parts.filter_columns.clone().filter(|column| !by.contains(column) && cluster != Some(*column)).collect();
 
         let requests = self.requests(&columns, &parts.mean);
         let text = |node: &Node| if let Syntax::Text(text) = &node.syntax { Some(text.clone()) } else { None };
@@ -85,6 +90,7 @@ impl Question {
             variance: parts.variance.as_ref().map(|side| side.with_intercept(true)),
             weights: parts.weights.map(Arc::new),
             filter: parts.filter,
+            filter_columns,
             by,
             cluster,
             inputs: columns,
@@ -128,16 +134,14 @@ impl Question {
             return Err(again.point(Error::usage(format!("{again} is the response, so it cannot also be a predictor"))));
         }
         let variance = self.variance.as_ref().map(|variance| Terms::expand(variance, &terms)).transpose()?;
-        let filter = |node: &Node, inputs: &mut NeededColumns| {
-            Compiler { inputs, role: Role::Selection, slots: 0 }.compile(node)
-        };
-        Ok(Parts {
-            response: Variable::compile_response(response, inputs)?,
-            mean: Side::compile(terms, inputs, Role::Model)?,
-            variance: variance.map(|terms| Side::compile(terms, inputs, Role::Variance)).transpose()?,
-            weights: self.weights.as_ref().map(|(kind, node)| Weights::compile(*kind, node, inputs)).transpose()?,
-            filter: self.filter.as_ref().map(|node| filter(node, inputs)).transpose()?,
-        })
+        let response = Variable::compile_response(response, inputs)?;
+        let mean = Side::compile(terms, inputs, Role::Model)?;
+        let variance = variance.map(|terms| Side::compile(terms, inputs, Role::Variance)).transpose()?;
+        let weights = self.weights.as_ref().map(|(kind, node)| Weights::compile(*kind, node, inputs)).transpose()?;
+        let model_columns = inputs.columns.len();
+        let mut compiler = Compiler { inputs, role: Role::Selection, slots: 0 };
+        let filter = self.filter.as_ref().map(|node| compiler.compile(node)).transpose()?;
+        Ok(Parts { response, mean, variance, weights, filter, filter_columns: model_columns..inputs.columns.len() })
     }
 
     /// What `.` stands for: every named column but the response's and those of `--by`.
@@ -187,6 +191,8 @@ struct Parts {
     variance: Option<Side>,
     weights: Option<Weights>,
     filter: Option<Expression>,
+    /// The columns that the filter is the first to use.
+    filter_columns: std::ops::Range<usize>,
 }
 
 impl Study {

@@ -9,7 +9,7 @@ use super::compile::{NeededColumns, Role};
 use super::spread::measure;
 use super::survey::survey;
 use super::{Frame, Frozen, Matrix, Study, Variable, VariableSpec};
-use crate::diagnostic::{Error, Note, Result, counted, nearest, quoted, some_of};
+use crate::diagnostic::{Error, Note, Result, counted, nearest, quoted, shell_quoted, some_of};
 use crate::numeric::Layout;
 use crate::numeric::vector::{any, combine, map};
 use crate::table::{Batch, Schema, Table};
@@ -65,19 +65,19 @@ impl Omissions {
         self.weightless += other.weightless;
     }
 
-    /// Rejects the rows that `keep` still holds and that miss one of `columns`.
-    fn drop_missing(&mut self, batch: &Batch, columns: impl Iterator<Item = usize>, keep: &mut [bool]) {
+    /// Rejects the rows that `keep` still holds and that miss a value in one of `columns`, each with its place.
+    fn drop_missing<'a>(&mut self, columns: impl Iterator<Item = (usize, &'a [f64])>, keep: &mut [bool]) {
         let mut complete = Vec::new();
-        for column in columns.filter(|&column| any(batch.column(column), f64::is_nan)) {
+        for (column, values) in columns.filter(|(_, values)| any(values, f64::is_nan)) {
             complete.resize(keep.len(), true);
             self.by_column.resize(self.by_column.len().max(column + 1), 0);
             let mut missing = 0;
-            crate::numeric::vectorized!(for ((value, &keep), complete) in
-                batch.column(column).iter().zip(&*keep).zip(&mut complete)
-            {
-                missing += usize::from(keep & value.is_nan());
-                *complete &= !value.is_nan();
-            });
+            crate::numeric::vectorized!(
+                for ((value, &keep), complete) in values.iter().zip(&*keep).zip(&mut complete) {
+                    missing += usize::from(keep & value.is_nan());
+                    *complete &= !value.is_nan();
+                }
+            );
             self.by_column[column] += missing;
         }
         for (keep, complete) in keep.iter_mut().zip(complete) {
@@ -130,7 +130,7 @@ impl Study {
                 }
             }
         }
-        omissions.drop_missing(batch, self.by.iter().copied(), keep);
+        omissions.drop_missing(self.by.iter().map(|&column| (column, batch.column(column))), keep);
         Ok(())
     }
 
@@ -143,11 +143,10 @@ impl Study {
         keep: &mut [bool],
     ) -> Result<()> {
         let schema = &self.table.schema;
-        omissions.drop_missing(
-            batch,
-            (0..schema.columns.len()).filter(|&column| schema.columns[column].has_missing),
-            keep,
-        );
+        let in_model = |column: &usize| schema.columns[*column].has_missing && !self.filter_columns.contains(column);
+        let of_model = (0..schema.columns.len()).filter(in_model).map(|column| (column, batch.column(column)));
+        let undecided = self.undecided_cells(batch);
+        omissions.drop_missing(of_model.chain(undecided.iter().map(|(column, values)| (*column, &values[..]))), keep);
         let Some(weights) = &self.weights else { return Ok(()) };
         weights.roots(batch, roots);
         let mut refused = None;
@@ -161,6 +160,21 @@ impl Study {
             }
         }
         refused.map_or(Ok(()), |row| Err(weights.refusal(batch, schema, row)))
+    }
+
+    /// For each column that only `--where` uses and that has gaps: NaN in the rows where a gap leaves the condition undecided.
+    fn undecided_cells(&self, batch: &Batch) -> Vec<(usize, Vec<f64>)> {
+        let columns: Vec<_> =
+            self.filter_columns.iter().copied().filter(|&column| any(batch.column(column), f64::is_nan)).collect();
+        let Some(filter) = self.filter.as_ref().filter(|_| !columns.is_empty()) else { return Vec::new() };
+        let mut verdicts = vec![0.0; batch.rows()];
+        filter.evaluate(batch, &[], &mut verdicts);
+        let cells = |column: usize| {
+            let mut cells = verdicts.clone();
+            combine(&mut cells, batch.column(column), |verdict, value| if value.is_nan() { verdict } else { 0.0 });
+            (column, cells)
+        };
+        columns.into_iter().map(cells).collect()
     }
 
     fn thin(
@@ -209,7 +223,7 @@ impl Study {
         });
         let absent: Vec<_> = absent.collect();
         if table.rows() == 0 {
-            let error = Error::data(format!("no rows are left by --where '{}'", filter.node));
+            let error = Error::data(format!("no rows are left by --where {}", shell_quoted(&filter.node)));
             return Err(absent.into_iter().fold(error, |error, note| error.help(note.message)));
         }
         notes.extend(absent);
@@ -254,6 +268,7 @@ impl Study {
         }
         matrix.centre(of_bases);
         notes.extend(level_notes(&matrix, schema));
+        notes.extend(code_notes(&matrix, schema));
         Ok(Sample { study: self, table, matrix, response, dropped: omissions.incomplete, notes })
     }
 }
@@ -274,6 +289,20 @@ impl Sample<'_> {
     }
 }
 
+/// A predictor that is written like 00501 is more likely a code than an amount.
+fn code_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
+    let note = |variable: &Variable| {
+        let example = schema.columns[variable.plain_column()?].zero_padded.as_ref()?;
+        let name = &variable.expression.node;
+        let message = format!(
+            "{name} is fitted as a number, but is written like a code, as in {}. C({name}) fits it as categories.",
+            quoted(example)
+        );
+        Some(Note::new("zero_padded", message))
+    };
+    matrix.variables.iter().filter_map(note).collect()
+}
+
 fn level_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
     let mut notes = Vec::new();
     for (index, (variable, frozen)) in
@@ -292,12 +321,16 @@ fn level_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
             let first = *first_like
                 .entry(label.nfkc().collect::<String>().trim_end_matches('.').to_lowercase())
                 .or_insert(label);
-            (first != label).then(|| format!("{} and {}", quoted(first), quoted(label)))
+            (first != label).then_some((first, label))
         });
         if let alike @ [_, ..] = &alike.collect::<Vec<_>>()[..] {
-            let (name, pairs) = (&variable.expression.node, some_of(alike, 3));
+            let name = &variable.expression.node;
+            let pairs =
+                some_of(alike.iter().map(|(first, second)| format!("{} and {}", quoted(first), quoted(second))), 3);
+            let differs_in_case = alike.iter().any(|(first, second)| first.to_lowercase() == second.to_lowercase());
+            let remedy = if differs_in_case { format!(" lower({name}) ignores case.") } else { String::new() };
             let message = format!(
-                "Levels of {name} that differ only in case, width or a closing period are kept apart: {pairs}. lower({name}) ignores case."
+                "Levels of {name} that differ only in case, width or a closing period are kept apart: {pairs}.{remedy}"
             );
             notes.push(Note::new("similar_levels", message));
         }

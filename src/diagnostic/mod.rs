@@ -10,7 +10,8 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 pub use words::{
-    counted, figure, nearest, p_clause, percent, printable, quoted, significant, significant_padded, some_of,
+    counted, figure, nearest, p_clause, percent, printable, quoted, shell_quoted, significant, significant_padded,
+    some_of,
 };
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -21,6 +21,11 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
+/// `text` as one word for a shell, so that advice can be pasted.
+pub fn shell_quoted(text: impl fmt::Display) -> String {
+    format!("'{}'", text.to_string().replace('\'', "'\\''"))
+}
+
 /// The first few of `items`, with a count of the rest.
 pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();

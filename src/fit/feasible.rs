@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Fit, Link, Maximum, Pilot, VarianceModel, Weighting, Work, least_squares, maximize};
 use crate::design::{Side, Study};
-use crate::diagnostic::{Error, Result, counted};
+use crate::diagnostic::{Error, Result, counted, shell_quoted};
 use crate::formula::Terms;
 use crate::numeric::{Solution, vector};
 use crate::table::{Batch, Sweep};
@@ -171,7 +171,7 @@ impl<'a> Estimator<'a, '_> {
             *text != given.join(" + ") && study.parse_variance(text).and_then(|side| self.maximize(&side)).is_ok()
         };
         match candidates.find(works) {
-            Some(text) => error.help(format!("--variance '{text}' works on these rows")),
+            Some(text) => error.help(format!("--variance {} works on these rows", shell_quoted(text))),
             None => error.help("--variance 1, which is constant variance, works; so does csvreg ols --cov hc3, which needs no variance model"),
         }
     }

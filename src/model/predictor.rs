@@ -57,7 +57,7 @@ impl Predictor {
     pub fn new(fit: &Fit, errors: &Uncertainty, sigma: f64) -> Result<Self> {
         let (sample, solution) = (fit.sample, &fit.solution);
         let mut columns = sample.matrix.input_columns();
-        columns.retain(|&column| !sample.table.schema.columns[column].kind.has_labels());
+        columns.retain(|&column| sample.table.schema.columns[column].is_quantity());
         let add = |ranges: &mut Vec<Extent>, (): &mut (), batch: &mut Batch| {
             ranges.iter_mut().zip(&columns).for_each(|(range, &column)| range.merge(Extent::of(batch.column(column))));
             Ok(())

@@ -168,10 +168,11 @@ impl SavedModel {
 
     pub(super) fn restore(self) -> Result<Model> {
         let mut inputs = NeededColumns::default();
+        inputs.is_saved = true;
         self.columns.iter().for_each(|column| _ = inputs.place(&Node::column(&column.name), column.mode));
         let is_sound = |column: &SavedColumn| {
             column.labels.is_sorted_by(|a, b| a < b)
-                && (column.kind.has_labels() || (column.mode == Mode::Detect && column.labels.is_empty()))
+                && (column.kind.has_labels() || (!column.mode.is_label() && column.labels.is_empty()))
         };
         require(inputs.columns.len() == self.columns.len() && self.columns.iter().all(is_sound), "columns")?;
         require(self.level > 0.0 && self.level < 1.0, "level")?;

@@ -1,6 +1,6 @@
 //! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
 
-use super::cell::{Cell, Number, Shows, label, resembles_season, trim};
+use super::cell::{Cell, Number, Shows, label, resembles_season, residue, trim};
 use super::chunk::{Doubt, Packer};
 use super::decimals::{Decimals, Source};
 use super::evidence::{Evidence, Sign};
@@ -92,6 +92,9 @@ impl<'a> ColumnReader<'a> {
     pub fn read(&mut self, cells: &Cells, scratch: &mut Scratch, packer: &mut Packer) {
         let count = cells.rows.records.len();
         scratch.values.resize(count, 0.0);
+        if self.mode == Mode::Residue {
+            return self.read_residues(cells, &mut scratch.values, packer);
+        }
         scratch.doubts.clear();
         let mut places = 0;
         // A date format such as %Y%m%d claims cells that look like numbers.
@@ -153,6 +156,14 @@ impl<'a> ColumnReader<'a> {
                 }
             }
         }
+        if places == 0 && others + dates < count {
+            let is_padded = |row: usize| {
+                is_zero_padded(&cells.piece.buffer[cells.rows.span(row, self.place)]) && !scratch.values[row].is_nan()
+            };
+            let padded =
+                (!self.evidence.has(&Sign::ZeroPadded)).then(|| (0..count).find(|&row| is_padded(row))).flatten();
+            self.look_for(cells, Sign::ZeroPadded, || padded);
+        }
         self.had_numbers = others + dates < count;
         self.tally.places = self.tally.places.max(places);
         if others == count {
@@ -160,6 +171,17 @@ impl<'a> ColumnReader<'a> {
         } else {
             packer.push_numbers(&scratch.values, places, (!scratch.doubts.is_empty()).then_some(&scratch.doubts));
         }
+    }
+
+    fn read_residues(&self, cells: &Cells, values: &mut [f64], packer: &mut Packer) {
+        /// Without an exponent, no shorter cell holds a number that has a residue.
+        const LEAST_LENGTH: usize = "9007199254740992".len();
+        for (row, value) in values.iter_mut().enumerate() {
+            let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
+            let may_be_long = raw.len() >= LEAST_LENGTH || memchr::memchr2(b'e', b'E', raw).is_some();
+            *value = if may_be_long { residue::residue(trim(&String::from_utf8_lossy(&unquote(raw)))) } else { 0.0 };
+        }
+        packer.push_numbers(values, 0, None);
     }
 
     /// Returns the most places seen.
@@ -268,6 +290,11 @@ impl<'a> ColumnReader<'a> {
             Shows::Nothing => {}
         }
     }
+}
+
+#[inline(always)]
+fn is_zero_padded(raw: &[u8]) -> bool {
+    matches!(raw, [b'0', b'0'..=b'9', ..] | [b'"' | b' ', b'0', b'0'..=b'9', ..])
 }
 
 fn is_wrapped(raw: &[u8]) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::cell::{Marks, resembles_date};
 use super::{DateOrder, Kind, Mark, Origin, ReadOptions, Spelling};
-use crate::diagnostic::{Error, Result, quoted};
+use crate::diagnostic::{Error, Result, quoted, shell_quoted};
 use crate::name::spell_name;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +24,8 @@ pub enum Sign {
     DoubtfulOrder,
     /// A number other than zero that has no unit.
     Bare,
+    /// A number such as 007.
+    ZeroPadded,
     Unit(String),
     Placeholder(String),
 }
@@ -226,7 +228,7 @@ impl Case<'_> {
             Kind::Text | Kind::Boolean => return Ok(()),
         };
         if let Some(stray) = self.stray(kind) {
-            let mend = format!("correct the cell, or add --na {} if it means missing", quoted(&stray.text));
+            let mend = format!("correct the cell, or add --na {} if it means missing", shell_quoted(&stray.text));
             return Err(match evidence.get(&own) {
                 Some(proper) => self
                     .clash(stray, &format!("is not a {noun}, unlike"), proper)

@@ -28,7 +28,7 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 
 pub use archive::{Archive, Original};
-pub use cell::{Date, DateOrder, Mark, days_since_epoch, format_days, label};
+pub use cell::{Date, DateOrder, Mark, days_since_epoch, format_days, label, residue};
 pub use pass::{Batch, Sweep};
 pub use read::Reader;
 pub use schema::{Column, Kind, Mode, Origin, Request, Schema, Spelling};

@@ -214,7 +214,7 @@ impl Harvest<'_> {
             let case = Case { name: &self.requests[index].name, evidence, sources: &self.schema.sources };
             let is_all_placeholders = || evidence.placeholders().count() > 1;
             column.kind = match case.likely_kind() {
-                _ if column.mode != Mode::Detect => Kind::Text,
+                _ if column.mode.is_label() => Kind::Text,
                 kind => kind.unwrap_or(if is_all_placeholders() { Kind::Text } else { Kind::Number }),
             };
             match if column.mode == Mode::Detect {
@@ -227,6 +227,8 @@ impl Harvest<'_> {
                 Ok(()) => {}
             }
             column.unit = evidence.units().first().map(|unit| unit.0.to_owned()).filter(|unit| !unit.is_empty());
+            column.zero_padded =
+                evidence.get(&Sign::ZeroPadded).filter(|_| column.places == 0).map(|seen| seen.text.clone());
             column.spelling = self.schema.spellings[0][index];
             let mut missing = self.labels[index].finish(column, options);
             missing.extend(evidence.placeholders().filter(|_| !column.kind.has_labels()));

@@ -14,6 +14,15 @@ pub enum Mode {
     /// Every cell is the name of a level.
     Label,
     LowercaseLabel,
+    /// Each cell's residue, by which whole numbers that are too long for a double are compared. None is missing.
+    Residue,
+}
+
+impl Mode {
+    /// Whether every cell is a label, whatever it looks like.
+    pub fn is_label(self) -> bool {
+        matches!(self, Self::Label | Self::LowercaseLabel)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -67,6 +76,8 @@ pub struct Column {
     pub problem: Option<Error>,
     /// The cells that hold words, which are read as missing in a tolerant column of numbers.
     pub words: usize,
+    /// In a column of whole numbers, the first that is written with a leading zero.
+    pub zero_padded: Option<String>,
     /// The value of each code that labels were given while reading.
     pub(super) recode: Vec<f64>,
     /// The most digits after the decimal mark.
@@ -87,9 +98,15 @@ impl Column {
             has_missing: true,
             problem: None,
             words: 0,
+            zero_padded: None,
             recode,
             places: 0,
         }
+    }
+
+    /// Whether its values are the numbers or dates in its cells.
+    pub fn is_quantity(&self) -> bool {
+        self.mode == Mode::Detect && !self.kind.has_labels()
     }
 
     pub fn with_spelling(self, unit: Option<String>, spelling: Spelling) -> Self {

@@ -1,8 +1,10 @@
 //! Notes and tips that keep a newcomer from the wrong analysis.
 
+use std::process::Stdio;
+
 use serde_json::json;
 
-use crate::support::{Random, assert_holds, assert_refused, both, json, note, table, text};
+use crate::support::{BINARY, Random, assert_holds, assert_refused, both, command, finish, json, note, table, text};
 
 #[test]
 fn habits_from_other_programs_get_the_right_tip() {
@@ -75,4 +77,22 @@ fn an_exact_fit_still_counts_its_clusters_and_lags() {
     let data = table("g,x,y", 12, |row| format!("{},{row},{}", row % 3, 2 * row));
     assert_holds(&json(&["ols", "y ~ x", "--cluster=g"], &data), &json!({"clusters": 3}), 0.0, "clusters");
     assert_holds(&json(&["ols", "y ~ x", "--lags=3"], &data), &json!({"lags": 3}), 0.0, "lags");
+}
+
+#[test]
+fn a_zero_padded_code_that_is_fitted_as_a_number_gets_a_note() {
+    let data = table("zip,share,y", 9000, |row| format!("{:05},0.{row},{}", 18_000 - row, row % 7));
+    assert!(note(&json(&["ols", "y ~ zip"], &data), "zero_padded").unwrap().contains("\"09999\". C(zip)"));
+    assert!(note(&json(&["ols", "y ~ share", "--where=zip > 0"], &data), "zero_padded").is_none());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_shell_can_take_the_advice() {
+    let data = "x,y\n1,2\n2,\"{\"\"it's $a\"\"}\"\n3,5\n4,4\n";
+    let message = String::from_utf8(finish(command(&["ols", "y ~ x"]), data).stderr).unwrap();
+    let advice = message.split_once("add ").unwrap().1.split_once(" if it means").unwrap().0;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &format!("\"$0\" ols 'y ~ x' {advice}"), BINARY]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    assert!(finish(shell, data).status.success(), "{advice}");
 }

@@ -167,3 +167,45 @@ fn groups_that_do_not_vary_leave_no_robust_f() {
         }
     }
 }
+
+#[test]
+fn a_row_is_kept_where_the_whole_condition_is_true() {
+    let data = "x,z,y\n1,1,2\n3,0,6\nNA,1,20\n6,0,9\nNA,0,50\n7,NA,12\n";
+    for (condition, responses, undecided) in
+        [("x > 5 | z > 0", &[2, 20, 9, 12][..], 1), ("!(x > 5 & z > 0)", &[2, 6, 9, 50], 2)]
+    {
+        let mean = f64::from(responses.iter().sum::<i32>()) / responses.len() as f64;
+        let fit = json(&["ols", "y ~ 1", "--where", condition], data);
+        assert_holds(&fit, &json!({"n_dropped": undecided, "coefficients": [{"estimate": mean}]}), 1e-14, condition);
+        let rows = csv_rows(&text(&["ols", "y ~ 1", "--where", condition, "--augment=-"], data));
+        assert_eq!(rows.iter().filter(|row| row["fitted"].is_number()).count(), responses.len());
+    }
+    assert_eq!(json(&["ols", "y ~ x", "--where=x > 5 | z > 0"], data)["n"], 3);
+}
+
+#[test]
+fn whole_numbers_are_compared_exactly_at_any_length() {
+    for stem in
+        ["900719925474099", "150000000000000000", "-150000000000000000", "31415926535897932384626433832795028841"]
+    {
+        let data =
+            format!("id,other,y\n{stem}2,{stem}2,1\n{stem}3,{stem}2,2\n\"{stem}3\",{stem}3,4\n{stem}4,7,8\n,,16\n");
+        let total = |condition: &str| {
+            let fit = json(&["ols", "y ~ 1", "--where", condition], &data);
+            (number(&fit["n"]) * number(&fit["coefficients"][0]["estimate"])).round()
+        };
+        assert_eq!(
+            [total(&format!("id == {stem}3")), total(&format!("{stem}3 != id")), total("id == other")],
+            [6.0, 9.0, 5.0]
+        );
+        assert_eq!(total(&format!("id > {stem}3")), if stem.starts_with('-') { 1.0 } else { 8.0 });
+        let model = text(&["ols", &format!("y ~ I(id == {stem}3)"), "--save=-"], &data);
+        let fits =
+            ["3", "4"].map(|last| json(&["predict", "-", &format!("--at=id={stem}{last}")], &model)["fit"].clone());
+        assert_holds(&json!(fits), &json!([3, 4.5]), 1e-14, stem);
+    }
+    assert_eq!(
+        json(&["ols", "y ~ 1", "--where=id == 1500000000000000000"], "id,y\n1.5e18,1\n1500000000000000001,2\n")["n"],
+        1
+    );
+}

@@ -3,6 +3,7 @@
 mod aggregate;
 mod date;
 mod number;
+pub mod residue;
 
 use unicode_normalization::UnicodeNormalization;
 

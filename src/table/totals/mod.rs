@@ -7,7 +7,7 @@ pub use ledger::Ledger;
 pub use sheet::Sheet;
 
 use super::text::Candidate;
-use super::{Batch, Origin, Schema, Sweep, Table};
+use super::{Batch, Mode, Origin, Schema, Sweep, Table};
 use crate::diagnostic::Result;
 
 /// Labels that recur more often than this are levels.
@@ -24,7 +24,8 @@ pub fn empty_ledger(schema: &Schema) -> Ledger {
 }
 
 fn numeric_columns(schema: &Schema) -> impl Iterator<Item = usize> {
-    (0..schema.columns.len()).filter(|&column| !schema.columns[column].kind.has_labels())
+    (0..schema.columns.len())
+        .filter(|&column| !schema.columns[column].kind.has_labels() && schema.columns[column].mode != Mode::Residue)
 }
 
 /// Labels have no values until all inputs are read, so they come out as NaN here.
