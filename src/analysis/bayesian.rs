@@ -51,6 +51,7 @@ impl Context<'_> {
         if self.analysis.keeps_predictor {
             kept.predictor = Some(Box::new(Predictor::of_posterior(&posterior)?));
         }
+        let meanings = self.analysis.explains.then(|| meanings::of(&posterior.fit));
         Ok(Report::Bayes(Box::new(BayesReport {
             formula: self.study.formula.clone(),
             response: self.study.response.label.clone(),
@@ -75,7 +76,7 @@ impl Context<'_> {
                 log_densities: posterior.log_densities,
                 is_divergent: posterior.is_divergent,
             }),
-            meanings: self.analysis.explains.then(|| meanings::of(sample)),
+            meanings,
         })))
     }
 }

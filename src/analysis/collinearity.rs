@@ -54,8 +54,10 @@ fn references(fit: &Fit) -> Option<Note> {
         references.push(format!("{}{shared} for {}", quoted(first), variable.label));
     }
     let verb = if references.len() == 1 { " is" } else { "s are" };
-    (!references.is_empty())
-        .then(|| Note::new("reference_levels", format!("The reference level{verb} {}.", some_of(&references, 8))))
+    (!references.is_empty()).then(|| {
+        Note::new("reference_levels", format!("The reference level{verb} {}.", some_of(&references, 8)))
+            .routine_if(true)
+    })
 }
 
 fn level_of<'a>(column: usize, matrix: &'a Matrix, schema: &'a Schema) -> Option<&'a str> {

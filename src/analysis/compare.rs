@@ -56,7 +56,7 @@ impl Context<'_> {
         }
         let caution = "R² is on the original scale, where OLS is always highest, so choose between weightings by AIC. \
             A weighted fit's own R² and residual standard error are on another scale, and are not shown.";
-        notes.push(Note::new("comparable_figures", caution));
+        notes.push(Note::new("comparable_figures", caution).routine_if(true));
         let compared = |(name, fit): (_, Result<_>)| Compared {
             name,
             outcome: fit.map_or_else(|error| Outcome::Failed { error: error.one_line() }, Outcome::Done),

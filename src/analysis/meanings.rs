@@ -2,15 +2,20 @@
 
 use std::f64::consts::{LN_2, LN_10};
 
-use crate::design::{Part, Sample, Variable};
-use crate::report::{Meaning, Quantity, Step};
+use crate::design::{Part, Variable};
+use crate::fit::Fit;
+use crate::report::{CoefficientMeaning, Meaning, Meanings, Quantity, Step, TermMeanings};
 use crate::table::{Kind, Schema};
 
 /// Nobody reads about more coefficients than this.
-const MOST_MEANINGS: usize = 400;
+const MOST_EXPLAINED: usize = 20;
+/// A term with more coefficients than this has only its first ones explained.
+const MOST_IN_FULL: usize = 4;
+const EXAMPLES: usize = 2;
 
-/// The response, and the first coefficients.
-pub fn of(sample: &Sample) -> (Quantity, Vec<Meaning>) {
+/// The response, and the first coefficients of each term.
+pub fn of(fit: &Fit) -> Meanings {
+    let sample = fit.sample;
     let (matrix, schema) = (&sample.matrix, &sample.table.schema);
     let terms: Vec<Vec<_>> = matrix
         .terms()
@@ -75,10 +80,29 @@ pub fn of(sample: &Sample) -> (Quantity, Vec<Meaning>) {
             }
         }
     };
-    (
-        quantity(&sample.response.variable, schema),
-        (0..matrix.layout.columns().min(MOST_MEANINGS)).map(meaning).collect(),
-    )
+    let intercept = matrix.has_intercept.then(|| ("Intercept".to_owned(), 0..1));
+    let mut meanings =
+        Meanings { response: quantity(&sample.response.variable, schema), terms: Vec::new(), unlisted: 0 };
+    let mut explained = 0;
+    for (label, columns) in intercept.into_iter().chain(matrix.terms()) {
+        if explained >= MOST_EXPLAINED {
+            meanings.unlisted += columns.len();
+            continue;
+        }
+        let describe = |column: usize| {
+            let (baselines, includes) = fit.parameters.carried_by(column).partition(|cut| columns.contains(cut));
+            CoefficientMeaning { column, meaning: meaning(column), baselines, includes }
+        };
+        let kept = columns.clone().filter(|&column| !fit.parameters.is_cut(column));
+        let coefficients: Vec<_> = match columns.len() {
+            0..=MOST_IN_FULL => columns.clone().map(describe).collect(),
+            _ => kept.clone().take(EXAMPLES).map(describe).collect(),
+        };
+        explained += coefficients.len();
+        let unlisted = kept.count().saturating_sub(coefficients.len());
+        meanings.terms.extend((!columns.is_empty()).then_some(TermMeanings { label, coefficients, unlisted }));
+    }
+    meanings
 }
 
 fn variable_of<'a>(part: &Part<'a>) -> &'a Variable {

@@ -152,7 +152,10 @@ impl Context<'_> {
     }
 
     fn keep(&self, estimator: Estimator, errors: &Uncertainty, kept: &mut Kept) -> Result<()> {
-        let (fit, scale) = (estimator.fit(), Scale::of(estimator.fit(), estimator.robust()));
+        let (fit, scale) = (
+            estimator.fit(),
+            Scale::of(estimator.fit(), estimator.robust(), errors.kind == CovarianceKind::FixedScale),
+        );
         let predictor = || Predictor::new(fit, errors, estimator.sigma());
         if self.draws_figure {
             kept.figure = Some(plot::diagnostics(

@@ -7,10 +7,15 @@ use crate::diagnostic::{Note, counted, figure, p_clause, significant, some_of};
 use crate::fit::Fit;
 use crate::inference::{CovarianceKind, Uncertainty};
 use crate::numeric::Coordinates;
-use crate::report::{Coefficient, FitReport, LARGE_CONDITION, VarianceTest};
+use crate::report::{ChiSquaredTest, Coefficient, FitReport, LARGE_CONDITION};
 
 /// A variance inflation factor above this is what makes a condition number large.
 const COLLINEAR: f64 = 100.0;
+
+/// Under this many clusters, clustered errors are too small in simulations.
+const FEW_CLUSTERS: usize = 30;
+/// A chi-squared this far into its lower tail says that the stated errors are too large.
+const TOO_GOOD: f64 = 0.999;
 
 /// statsmodels' own footnotes come first, then those on the input, then the advice.
 pub fn of_fit(
@@ -22,9 +27,12 @@ pub fn of_fit(
     input: Vec<Note>,
 ) -> Vec<Note> {
     let fit = estimator.fit();
-    let mut notes = vec![Note::new("covariance", assumption(report, fit, errors))];
+    let mut notes = vec![
+        Note::new("covariance", assumption(report, fit, errors))
+            .routine_if(errors.clusters.is_none_or(|clusters| clusters >= FEW_CLUSTERS)),
+    ];
     if report.condition_number > LARGE_CONDITION {
-        notes.push(Note::new("condition_number", condition(report, fit, labels, constant)));
+        notes.push(condition(report, fit, labels, constant));
     }
     let mut add = |applies: bool, code, message: &str| notes.extend(applies.then(|| Note::new(code, message)));
     add(
@@ -33,12 +41,12 @@ pub fn of_fit(
         "R² is computed without centring, since the model has no constant. It cannot be compared with that of a model that has one.",
     );
     add(
-        report.df_resid == 0,
+        report.df_resid == 0 && report.chi_squared.is_none(),
         "no_degrees_of_freedom",
         "There are as many coefficients as rows, so the fit is exact and nothing is left to estimate errors from.",
     );
     add(
-        fit.is_perfect() && report.df_resid > 0,
+        fit.is_perfect() && report.df_resid > 0 && report.chi_squared.is_none(),
         "perfect_fit",
         "The fit is exact to rounding error, so tests and residual figures are undefined.",
     );
@@ -54,8 +62,11 @@ pub fn of_fit(
         );
         notes.push(Note::new("type_ii_test", message));
     }
+    notes.extend(test_of_fit(report));
+    notes.extend(exact_plane(report, fit));
     notes.extend(undefined_tests(report, fit, errors));
     notes.extend(within_clusters(report, fit));
+    notes.extend(exact_rows(report, fit, errors));
     notes.extend(input);
     notes.extend(collinearity::notes(fit, labels));
     if let (Estimator::Feasible(feasible, _), Some(variance)) = (estimator, &report.variance)
@@ -67,9 +78,53 @@ pub fn of_fit(
         );
         notes.push(Note::new("variance_terms", message));
     }
-    notes.extend(report.breusch_pagan.and_then(|test| unequal_variance(report, test, errors.kind)));
+    notes.extend(report.breusch_pagan.and_then(|test| unequal_variance(report, test)));
     notes.extend(dependence(report));
     notes
+}
+
+fn test_of_fit(report: &FitReport) -> Option<Note> {
+    let test = report.chi_squared?;
+    let result = format!("chi-squared {} on {} df", figure(test.statistic), test.df);
+    let ratio = significant(report.sigma, 2);
+    if test.rejects() {
+        let message = format!(
+            "The fit fails its test ({result}, {}): the residuals are {ratio} times the stated errors. Either those are too small or the \
+             formula is wrong, and these standard errors are too small. Without --fixed-scale they are scaled to the residuals.",
+            p_clause(test.p_value)
+        );
+        return Some(Note::new("poor_fit", message));
+    }
+    let message = format!(
+        "The residuals are only {ratio} times the stated errors ({result}), so those, and these standard errors, are probably too large."
+    );
+    (test.p_value > TOO_GOOD).then(|| Note::new("errors_overstated", message))
+}
+
+fn exact_plane(report: &FitReport, fit: &Fit) -> Option<Note> {
+    let robust = report.robust.as_ref().filter(|_| report.sigma == 0.0 && !fit.is_perfect())?;
+    let caution = match report.has_binary_response {
+        true => " For a 0/1 response that only finds the commoner value; csvreg ols --cov hc3 estimates probabilities.",
+        false => "",
+    };
+    let on_it = report.n - robust.n_halved;
+    let message = format!(
+        "{on_it} of the {} rows lie exactly on this fit, and the others have no weight. The scale is zero, so there are no tests.{caution}",
+        report.n
+    );
+    Some(Note::new("exact_plane", message))
+}
+
+/// Robust errors come from the residuals of the rows that determine each coefficient.
+fn exact_rows(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> Option<Note> {
+    let is_explained =
+        errors.clusters.is_some() || errors.unit_leverages > 0 || fit.is_perfect() || report.robust.is_some();
+    let without_error =
+        report.coefficients.iter().filter(|own| !is_explained && own.std_error.is_nan() && !own.estimate.is_nan());
+    let labels = some_of(without_error.map(|own| &own.term), 3);
+    let message =
+        format!("There is no robust standard error for {labels}: the rows that it would come from are fitted exactly.");
+    (!labels.is_empty()).then(|| Note::new("no_robust_error", message))
 }
 
 fn undefined_tests(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> Option<Note> {
@@ -120,10 +175,7 @@ fn dependence(report: &FitReport) -> Option<Note> {
     // A correlation of this size can make the true errors half as large again.
     const STRONG: f64 = 0.4;
     report.autocorrelation().filter(|&correlation| correlation > STRONG && report.assumes_independence())?;
-    let remedy = match report.robust {
-        Some(_) => "csvreg ols allows for that with --cov hac or --cluster",
-        None => "add --cov hac for time, or --cluster for groups",
-    };
+    let remedy = report.how_to_use("--cov hac (for time) or --cluster (for groups)");
     let message = format!(
         "Neighbouring rows have similar residuals (Durbin-Watson {}). If the rows are in time order or come in related \
          groups, these standard errors may be too small: {remedy}.",
@@ -151,7 +203,7 @@ fn assumption(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> String {
         CovarianceKind::Cluster => {
             let name = fit.sample.study.cluster.map_or("", |column| &fit.sample.table.schema.columns[column].name);
             let clusters = errors.clusters.unwrap_or(0);
-            let caution = if clusters < 30 { " With so few clusters they tend to be too small." } else { "" };
+            let caution = if clusters < FEW_CLUSTERS { " With so few clusters they tend to be too small." } else { "" };
             format!(
                 "Standard Errors assume that the {clusters} clusters of {name} are independent, and allow any correlation within them (CR1).{caution}"
             )
@@ -163,59 +215,57 @@ fn assumption(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> String {
     }
 }
 
-fn condition(report: &FitReport, fit: &Fit, labels: &[String], constant: Option<&Coordinates>) -> String {
+fn condition(report: &FitReport, fit: &Fit, labels: &[String], constant: Option<&Coordinates>) -> Note {
     let inflations = fit.solution.inflation_factors(constant);
     // The levels of a long factor are inflated by a small reference level, which is no collinearity.
     let candidates = fit.sample.layout().dense.iter().filter(|&&column| !fit.parameters.is_cut(column));
-    let cause = match candidates.map(|&column| (column, inflations[column])).max_by(|a, b| a.1.total_cmp(&b.1)) {
-        Some((column, inflation)) if inflation > COLLINEAR => format!(
+    let largest = candidates.map(|&column| (column, inflations[column])).max_by(|a, b| a.1.total_cmp(&b.1));
+    let collinear = largest.filter(|&(_, inflation)| inflation > COLLINEAR);
+    let cause = match collinear {
+        Some((column, inflation)) => format!(
             "The cause is collinearity: {} is nearly a combination of other columns (variance inflation {}), which widens its standard error.",
             labels[column],
             significant(inflation, 3)
         ),
-        _ => "The cause is the units and offsets of the columns, not collinearity, and it does the results no harm."
+        None => "The cause is the units and offsets of the columns, not collinearity, and it does the results no harm."
             .to_owned(),
     };
     let scope = if fit.parameters.cuts().is_empty() { "" } else { " of the columns that are kept" };
-    format!("The condition number{scope} is large, {}. {cause}", significant(report.condition_number, 3))
+    let message = format!("The condition number{scope} is large, {}. {cause}", significant(report.condition_number, 3));
+    Note::new("condition_number", message).routine_if(collinear.is_none())
 }
 
-fn unequal_variance(report: &FitReport, test: VarianceTest, kind: CovarianceKind) -> Option<Note> {
-    let (result, is_classical) = (
-        format!("Breusch-Pagan {}", p_clause(test.p_value)),
-        matches!(kind, CovarianceKind::Classical | CovarianceKind::FixedScale),
-    );
-    Some(match (report.is_weighted(), test.rejects()) {
-        (false, false) => return None,
-        (false, true) => {
-            let advice = match is_classical {
-                true => {
-                    "so these standard errors may be wrong. Add --cov hc3 for errors that allow for it, or use csvreg fwls to model it."
-                }
-                false => {
-                    "which these standard errors allow for. csvreg fwls models it, and may give tighter estimates."
-                }
-            };
-            Note::new("unequal_variance", format!("The error variance is not constant ({result}), {advice}"))
+fn unequal_variance(report: &FitReport, test: ChiSquaredTest) -> Option<Note> {
+    let result = format!("Breusch-Pagan {}", p_clause(test.p_value));
+    if !test.rejects() {
+        let message = format!("No unequal variance is detected after weighting ({result}).");
+        return report.is_weighted().then(|| Note::new("no_unequal_variance", message).routine_if(true));
+    }
+    if report.is_weighted() {
+        let other = if report.variance.is_some() {
+            "Try other --variance terms"
+        } else {
+            "Try other weights, or csvreg fwls to estimate them"
+        };
+        let errors = match report.assumes_known_variances() {
+            true => format!("{} for errors that allow for it", report.how_to_use("--cov hc3")),
+            false => "these standard errors allow for it".to_owned(),
+        };
+        let message = format!("Unequal variance remains after weighting ({result}). {other}; {errors}.");
+        return Some(Note::new("unequal_variance_remains", message));
+    }
+    let advice = match (report.assumes_known_variances(), report.has_binary_response) {
+        (true, false) => {
+            "so these standard errors may be wrong. Add --cov hc3 for errors that allow for it, or use csvreg fwls to model it."
         }
         (true, true) => {
-            let other = if report.variance.is_some() {
-                "Try other --variance terms"
-            } else {
-                "Try other weights, or csvreg fwls to estimate them"
-            };
-            let errors = if is_classical {
-                "add --cov hc3 for errors that allow for it"
-            } else {
-                "these standard errors allow for it"
-            };
-            Note::new(
-                "unequal_variance_remains",
-                format!("Unequal variance remains after weighting ({result}). {other}; {errors}."),
-            )
+            "as with any 0/1 response, so these standard errors may be wrong. Add --cov hc3 for errors that allow for it."
         }
-        (true, false) => {
-            Note::new("no_unequal_variance", format!("No unequal variance is detected after weighting ({result})."))
+        (false, false) => {
+            "which these standard errors allow for. csvreg fwls models it, and may give tighter estimates."
         }
-    })
+        (false, true) => "which these standard errors allow for.",
+    };
+    let note = Note::new("unequal_variance", format!("The error variance is not constant ({result}), {advice}"));
+    Some(note.routine_if(!report.assumes_known_variances()))
 }

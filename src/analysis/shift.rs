@@ -31,7 +31,7 @@ pub fn of_estimates(ols: &Fit, weighted: &Fit, labels: &[String]) -> Result<Opti
         let [before, after] = [ols, weighted].map(|fit| figure(fit.estimate(column)));
         let message = format!(
             "Weighting moves {} from {before} to {after}, further than chance would. The formula probably misses a curve \
-             or an interaction, and the weighted fit may be far off in the noisier rows. Check with --plot, and mend that first.",
+             or an interaction, and the weighted fit may be far off in the noisier rows. Plot the residuals, and mend that first.",
             labels[column]
         );
         Note::new(CODE, message)

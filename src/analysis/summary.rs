@@ -1,6 +1,6 @@
 //! The report of one fit.
 
-use super::{Context, hypothesis, meanings, notes, shift};
+use super::{Context, Task, hypothesis, meanings, notes, shift};
 use crate::design::Sample;
 use crate::diagnostic::Result;
 use crate::fit::{Feasible, Fit, Method, Robust};
@@ -12,7 +12,8 @@ use crate::inference::{
 use crate::numeric::Coordinates;
 use crate::numeric::distributions::{chi_squared_tail, f_tail, t_multiplier, two_sided_t};
 use crate::report::{
-    Coefficient, FitReport, Model, Outlier, Residuals, RobustReport, VarianceCoefficient, VarianceReport, VarianceTest,
+    ChiSquaredTest, Coefficient, FitReport, Model, Outlier, Residuals, RobustReport, VarianceCoefficient,
+    VarianceReport,
 };
 
 /// A term with more coefficients than this is cut short in tables for people.
@@ -48,7 +49,7 @@ impl<'a> Estimator<'a> {
     }
 
     pub fn sigma(self) -> f64 {
-        self.robust().map_or_else(|| self.fit().sigma(), |robust| robust.scale)
+        self.robust().map_or_else(|| self.fit().sigma(), |robust| robust.weights.scale)
     }
 
     pub fn errors(self, kind: CovarianceKind) -> Result<Uncertainty> {
@@ -64,7 +65,7 @@ pub struct Summary<'a> {
     context: &'a Context<'a>,
     estimator: Estimator<'a>,
     residuals: ResidualSummary,
-    test: Option<VarianceTest>,
+    test: Option<ChiSquaredTest>,
     /// The coordinates of a column of ones, if the columns span one.
     constant: Option<Coordinates>,
     /// The sum of squares that the unweighted residuals are measured against.
@@ -115,11 +116,21 @@ impl<'a> Summary<'a> {
             }
             _ => (None, None),
         };
-        // Only a variance model fitted by likelihood has its slopes counted.
-        let parameters = (solution.rank()
-            + variance.as_ref().filter(|own| own.method == Method::Ml).map_or(0, |own| own.lr_df))
-            as f64;
-        let log_likelihood = defined(fit.log_likelihood(self.residuals.log_weights));
+        // Alone, the two-step methods report the AIC of the weighted fit, as the tutorials that they follow do.
+        let is_compared = matches!(analysis.task, Task::Compare(_));
+        let variance_parameters =
+            variance.as_ref().filter(|own| is_compared || own.method == Method::Ml).map_or(0, |own| own.lr_df);
+        let parameters = (solution.rank() + variance_parameters) as f64;
+        let is_scale_known = errors.kind == CovarianceKind::FixedScale;
+        let log_likelihood = defined(fit.log_likelihood(self.residuals.log_weights, is_scale_known));
+        let chi_squared = is_scale_known.then(|| {
+            let statistic = solution.residual_squares;
+            ChiSquaredTest {
+                statistic,
+                df: fit.df_resid(),
+                p_value: chi_squared_tail(statistic, fit.df_resid() as f64),
+            }
+        });
         let mut report = FitReport {
             model: self.estimator.model(),
             formula: study.formula.clone(),
@@ -149,6 +160,8 @@ impl<'a> Summary<'a> {
             df_inference: errors.df,
             residuals: self.residual_figures(),
             breusch_pagan: self.test,
+            chi_squared,
+            has_binary_response: self.residuals.is_binary,
             weights: fit.weighting.known.as_ref().map(|weights| weights.describe()),
             lags: errors.lags,
             clusters: errors.clusters,
@@ -162,7 +175,7 @@ impl<'a> Summary<'a> {
                 Vec::new()
             },
             is_formula_suspect: shift.is_some(),
-            meanings: analysis.explains.then(|| meanings::of(sample)),
+            meanings: analysis.explains.then(|| meanings::of(fit)),
         };
         report.notes =
             notes::of_fit(&report, self.estimator, errors, &labels, constant, self.context.input_notes(sample));
@@ -203,9 +216,9 @@ pub fn coefficient(
     Coefficient { term, estimate, std_error, t, p_value: two_sided_t(t, df), ci_low, ci_high }
 }
 
-pub fn variance_test(explained: &Explained, variant: Variant) -> Option<VarianceTest> {
+pub fn variance_test(explained: &Explained, variant: Variant) -> Option<ChiSquaredTest> {
     let statistic = explained.statistic(variant);
-    (!statistic.is_nan()).then(|| VarianceTest {
+    (!statistic.is_nan()).then(|| ChiSquaredTest {
         statistic,
         df: explained.df,
         p_value: chi_squared_tail(statistic, explained.df as f64),
@@ -253,15 +266,15 @@ fn variance_report(feasible: &Feasible) -> VarianceReport {
 }
 
 fn robust_report(robust: &Robust, sample: &Sample) -> RobustReport {
-    let outlier = |&(origin, scaled_residual): &(crate::table::Origin, f64)| Outlier {
+    let outlier = |&(origin, residual): &(crate::table::Origin, f64)| Outlier {
         file: sample.table.schema.sources[origin.source()].clone(),
         line: origin.line(),
-        scaled_residual,
-        weight: robust.norm.weight(scaled_residual),
+        scaled_residual: residual / robust.weights.scale,
+        weight: robust.weights.of(residual),
     };
     RobustReport {
         has_one_file: sample.table.schema.sources.len() == 1,
-        norm: robust.norm,
+        norm: robust.weights.norm,
         iterations: robust.steps,
         n_halved: robust.halved,
         outliers: robust.outliers.iter().map(outlier).collect(),

@@ -31,11 +31,9 @@ impl Context<'_> {
         if !fit.parameters.cuts().is_empty() {
             notes.extend(collinearity::cuts(fit, &sample.matrix.labels(&sample.table.schema)));
         }
-        let advice = "Use --cov hc3 for standard errors that allow for unequal variance, or csvreg fwls to model it.";
-        notes.extend(result.rejects().then(|| Note::new("unequal_variance", advice)));
         self.keep(Estimator::LeastSquares(fit), &Uncertainty::of(fit, CovarianceKind::Classical)?, kept)?;
         let (formula, terms) = (self.study.formula.clone(), spell_terms(&side.unwrap_or(&self.study.mean).terms));
-        Ok(Report::Test(TestReport {
+        let mut report = TestReport {
             test: variant,
             result,
             n: sample.rows(),
@@ -45,6 +43,10 @@ impl Context<'_> {
             weights,
             verdict,
             notes,
-        }))
+        };
+        if result.rejects() {
+            report.notes.push(Note::new("unequal_variance", report.remedy()));
+        }
+        Ok(Report::Test(report))
     }
 }

@@ -16,6 +16,15 @@ impl Columns {
         runtime.progress.finish();
         let entry =
             Entry { group: Vec::new(), outcome: Outcome::Done(Report::Columns(report?)), explanation: Vec::new() };
-        show(&[entry], None, &Style { format: if self.json { Format::Json } else { self.format }, is_full: true })
+        show(
+            &[entry],
+            None,
+            &Style {
+                format: if self.json { Format::Json } else { self.format },
+                is_full: true,
+                digits: None,
+                is_quiet: self.machine.quiet,
+            },
+        )
     }
 }

@@ -8,7 +8,7 @@ use super::show::{for_terminal, show, show_aside};
 use crate::analysis::{Analysis, Results};
 use crate::design::{Question, Study};
 use crate::diagnostic::{Cause, Error, Result};
-use crate::explain::explain;
+use crate::explain::{Requested, explain};
 use crate::model::{Groups, SavedModel, augment};
 use crate::render::{Format, Style, draws_csv};
 use crate::runtime::Runtime;
@@ -52,6 +52,12 @@ impl Job {
         self.analysis.keeps_predictor = wants(Product::Model) || wants(Product::Rows);
         self.analysis.keeps_draws = wants(Product::Draws);
         self.analysis.keeps_scale = wants(Product::Rows);
+        let requested = Requested {
+            plot: self.analysis.draws_figure,
+            is_grouped: !self.question.by.is_empty(),
+            model: wants(Product::Model),
+            rows: wants(Product::Rows),
+        };
         let is_stdout_taken = targets.iter().any(|target| target.1.is_stdout());
         let outcome = self
             .question
@@ -63,10 +69,10 @@ impl Job {
         self.runtime.progress.finish();
         let Results { mut entries, figure, .. } = outcome?;
         for entry in entries.iter_mut().filter(|_| self.analysis.explains) {
-            entry.explanation = entry.outcome.done().map(explain).unwrap_or_default();
+            entry.explanation = entry.outcome.done().map(|report| explain(report, requested)).unwrap_or_default();
         }
         if is_stdout_taken {
-            show_aside(&entries);
+            show_aside(&entries, &self.style);
         } else {
             show(&entries, figure.as_ref(), &self.style)?;
         }

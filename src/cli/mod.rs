@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::diagnostic::{Cause, Result};
+use crate::diagnostic::{Cause, Error, Result};
 use arguments::{Arguments, Command};
 
 /// Runs csvreg with these arguments, the first of which is the program's name.
@@ -27,6 +27,10 @@ use arguments::{Arguments, Command};
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
     let outcome = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => dispatch(arguments.command),
+        Err(help) if !help.use_stderr() => {
+            let printed = help.print().and_then(|()| std::io::stdout().flush());
+            printed.map_err(|error| Error::io("cannot write to standard output", &error))
+        }
         Err(error) => {
             let error = tips::improve(error);
             // There is nowhere left to report a failure to print.

@@ -152,6 +152,9 @@ pub struct Presentation {
     /// List every level of a term that has more than 50; JSON and CSV always do
     #[arg(long, hide_short_help = true)]
     pub full: bool,
+    /// Show N significant digits of each standard error, and its estimate to the same place [default: at least 2]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=17), hide_short_help = true)]
+    pub digits: Option<u8>,
 }
 
 pub fn parse_level(text: &str) -> Result<f64, &'static str> {
@@ -271,11 +274,14 @@ pub struct Machine {
     /// Spill rows to a temporary file past this much, such as 256M [default: half of what is allowed]
     #[arg(long, value_name = "SIZE", value_parser = parse_size, hide_short_help = true)]
     memory: Option<u64>,
+    /// Keep notes and progress off standard error; failures are still reported
+    #[arg(long, hide_short_help = true, help_heading = "Output")]
+    pub quiet: bool,
 }
 
 impl Machine {
     pub fn runtime(&self, progress: Progress) -> Runtime {
-        Runtime::new(self.threads.map(usize::from), self.memory, progress)
+        Runtime::new(self.threads.map(usize::from), self.memory, if self.quiet { Progress::hidden() } else { progress })
     }
 }
 

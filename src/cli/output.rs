@@ -1,6 +1,6 @@
 //! Where results go. A file appears whole or not at all, and never takes the place of an input.
 
-use std::fs::{self, File, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
@@ -21,13 +21,34 @@ pub fn print_aside(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
-pub fn print_notes<T: AsRef<str>>(notes: impl IntoIterator<Item = T>) {
-    print_aside(&notes.into_iter().map(|note| format!("note: {}\n", printable(note.as_ref()))).collect::<String>());
+/// Writes each of `lines` to standard error, after `kind` and a colon.
+pub fn print_remarks<T: AsRef<str>>(kind: &str, lines: impl IntoIterator<Item = T>) {
+    print_aside(&lines.into_iter().map(|line| format!("{kind}: {}\n", printable(line.as_ref()))).collect::<String>());
 }
 
 pub struct Target {
     name: PathBuf,
     place: Place,
+}
+
+/// Who may use a file.
+struct Access {
+    permissions: Permissions,
+    /// The user and group of the file that is replaced.
+    #[cfg(unix)]
+    owner: Option<(u32, u32)>,
+}
+
+impl Access {
+    /// Gives `file` this access, as far as the system allows. Only root can give a file away, and some file systems have no permissions.
+    fn grant(&self, file: &File) -> io::Result<()> {
+        #[cfg(unix)]
+        if let Some((user, group)) = self.owner {
+            use std::os::unix::fs::fchown;
+            let _ = fchown(file, Some(user), Some(group)).or_else(|_| fchown(file, None, Some(group)));
+        }
+        file.set_permissions(self.permissions.clone())
+    }
 }
 
 enum Place {
@@ -38,7 +59,7 @@ enum Place {
     Replacement {
         path: PathBuf,
         draft: File,
-        permissions: Permissions,
+        access: Access,
     },
 }
 
@@ -67,7 +88,7 @@ impl Target {
             Some(existing) if !existing.is_file() || name.starts_with("/dev/fd") || name == "/dev/stderr" => {
                 Ok(Place::Stream(None))
             }
-            existing => replacement(name, existing.map(|existing| existing.permissions())),
+            existing => replacement(name, existing),
         };
         Ok(Self { name: name.to_owned(), place: place.map_err(|error| unwritable(name, &error))? })
     }
@@ -96,10 +117,10 @@ impl Target {
 
     /// Puts the finished file in place.
     pub fn commit(self) -> Result<()> {
-        let Place::Replacement { path, mut draft, permissions } = self.place else { return Ok(()) };
+        let Place::Replacement { path, mut draft, access } = self.place else { return Ok(()) };
         let named = tempfile::Builder::new()
             .prefix(".csvreg")
-            .make_in(folder(&path), |temporary| name_draft(&mut draft, temporary, &permissions));
+            .make_in(folder(&path), |temporary| name_draft(&mut draft, temporary, &access));
         named.and_then(|named| Ok(named.persist(&path)?)).map_err(|error| unwritable(&self.name, &error))
     }
 }
@@ -112,35 +133,50 @@ fn folder(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn replacement(name: &Path, existing: Option<Permissions>) -> io::Result<Place> {
-    // A link is followed and kept, even one whose file does not exist yet.
-    let name = fs::canonicalize(name)
-        .or_else(|_| fs::read_link(name).map(|link| folder(name).join(link)))
-        .unwrap_or_else(|_| name.to_owned());
+fn replacement(name: &Path, existing: Option<Metadata>) -> io::Result<Place> {
+    let name = follow_links(name)?;
     let is_folder = name.as_os_str().as_encoded_bytes().ends_with(b"/");
     let path = fs::canonicalize(folder(&name))?
         .join(name.file_name().filter(|_| !is_folder).ok_or(io::ErrorKind::IsADirectory)?);
     let draft = tempfile::tempfile_in(folder(&path))?;
-    let permissions = match existing {
-        Some(permissions) => OpenOptions::new().write(true).open(&path).map(|_| permissions)?,
+    let permissions = match &existing {
+        Some(existing) => OpenOptions::new().write(true).open(&path).map(|_| existing.permissions())?,
         // Temporary files are private, so an ordinary new file shows what the user's umask allows.
-        None => tempfile::Builder::new()
-            .prefix(".csvreg")
-            .make_in(folder(&path), |probe| File::create_new(probe))?
-            .as_file()
-            .metadata()?
-            .permissions(),
+        None => {
+            let probe =
+                tempfile::Builder::new().prefix(".csvreg").make_in(folder(&path), |probe| File::create_new(probe))?;
+            probe.as_file().metadata()?.permissions()
+        }
     };
-    Ok(Place::Replacement { path, draft, permissions })
+    #[cfg(unix)]
+    use std::os::unix::fs::MetadataExt;
+    let access = Access {
+        permissions,
+        #[cfg(unix)]
+        owner: existing.map(|existing| (existing.uid(), existing.gid())),
+    };
+    Ok(Place::Replacement { path, draft, access })
+}
+
+/// Where a chain of links ends, whether or not there is a file yet. The links themselves are never replaced.
+fn follow_links(name: &Path) -> io::Result<PathBuf> {
+    /// Linux's own limit.
+    const MOST_LINKS: usize = 40;
+    let mut name = name.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(link) = fs::read_link(&name) else { return Ok(name) };
+        name = folder(&name).join(link);
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
 }
 
 /// Gives the draft a name, or where the system cannot, copies it to that name.
-fn name_draft(draft: &mut File, name: &Path, permissions: &Permissions) -> io::Result<()> {
+fn name_draft(draft: &mut File, name: &Path, access: &Access) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     {
         use rustix::fs::{AtFlags, CWD, linkat};
         use std::os::fd::AsRawFd;
-        let is_ready = draft.set_permissions(permissions.clone()).is_ok();
+        let is_ready = access.grant(draft).is_ok();
         draft.sync_all()?;
         if is_ready
             && linkat(CWD, format!("/proc/self/fd/{}", draft.as_raw_fd()), CWD, name, AtFlags::SYMLINK_FOLLOW).is_ok()
@@ -149,8 +185,7 @@ fn name_draft(draft: &mut File, name: &Path, permissions: &Permissions) -> io::R
         }
     }
     let mut copy = File::create_new(name)?;
-    // Some file systems have no permissions to set.
-    let _ = copy.set_permissions(permissions.clone());
+    let _ = access.grant(&copy);
     draft
         .rewind()
         .and_then(|()| io::copy(draft, &mut copy))

@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal, Read};
 
 use super::arguments::{Predict, RowsFormat};
 use super::options::{column_name, inputs, split_outside_quotes};
-use super::output::{print, print_notes};
-use crate::diagnostic::{Error, Result, quoted, some_of};
+use super::output::{print, print_remarks};
+use crate::diagnostic::{Error, Note, Result, quoted, some_of};
 use crate::model::{Model, PredictOptions, RowFormat, predict};
 use crate::runtime::Progress;
 use crate::table::{Input, Mark, ReadOptions, fold_name};
@@ -26,11 +26,14 @@ impl Predict {
         // Rows that scroll past show the progress themselves.
         let runtime =
             self.machine.runtime(if io::stdout().is_terminal() { Progress::hidden() } else { Progress::on_terminal() });
+        let is_quiet = self.machine.quiet;
+        let print_notes =
+            |notes: &[Note]| print_remarks("note", notes.iter().filter(|_| !is_quiet).map(|note| &note.message));
         let reading = self.reading.options();
         if self.at.is_empty() {
             let notes = predict(&model, (&rows, &reading), &options, &runtime, &mut print);
             runtime.progress.finish();
-            print_notes(notes?.iter().map(|note| &note.message));
+            print_notes(&notes?);
             return Ok(());
         }
         let reading = ReadOptions {
@@ -54,7 +57,7 @@ impl Predict {
                 .help(model.describe_levels()));
         }
         print(&answer)?;
-        print_notes(notes.iter().map(|note| &note.message));
+        print_notes(&notes);
         Ok(())
     }
 }

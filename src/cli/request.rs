@@ -80,6 +80,9 @@ impl Bptest {
         if !job.question.by.is_empty() && (job.plots_to_terminal || !job.products.is_empty()) {
             return Err(Error::usage("bptest has no plot for --by").help("plot one group with --where"));
         }
+        if job.style.digits.is_some() {
+            return Err(Error::usage("--digits sets the digits of standard errors, and bptest has none"));
+        }
         job.analysis.draws_figure &= job.question.by.is_empty();
         job.question.weights = self.weighting.parse()?;
         job.with_variance(self.variance)
@@ -101,6 +104,9 @@ impl Job {
         Common { model, selection, presentation, reading, machine }: Common,
     ) -> Result<Self> {
         let format = if presentation.json { Format::Json } else { presentation.format };
+        if presentation.digits.is_some() && matches!(format, Format::Json | Format::Csv) {
+            return Err(Error::usage("--digits is for the tables that people read; JSON and CSV carry every digit"));
+        }
         let plots_to_terminal = presentation.plot.as_ref().is_some_and(|path| path == "-");
         let filter = selection.filter.as_deref().map(parse_expression).transpose()?;
         Ok(Self {
@@ -128,7 +134,12 @@ impl Job {
             inputs: inputs(&model.files)?,
             options: reading.options(),
             runtime: machine.runtime(Progress::on_terminal()),
-            style: Style { format, is_full: presentation.full },
+            style: Style {
+                format,
+                is_full: presentation.full,
+                digits: presentation.digits.map(usize::from),
+                is_quiet: machine.quiet,
+            },
             plots_to_terminal,
             products: presentation
                 .plot

@@ -1,25 +1,32 @@
 //! Reports and pictures on standard output and standard error.
 
-use super::output::{print, print_aside, print_notes};
+use super::output::{print, print_aside, print_remarks};
 use crate::diagnostic::Result;
 use crate::plot::Figure;
-use crate::render::{Format, Style, explanations, hypothesis_tests, loose_notes, render};
+use crate::render::{Format, Style, explanations, failures, hypothesis_tests, loose_notes, render};
 use crate::report::Entry;
 
 pub fn show(entries: &[Entry], figure: Option<&Figure>, style: &Style) -> Result<()> {
     print(&render(entries, figure, style)?)?;
     match style.format {
-        Format::Csv => show_aside(entries),
-        format if !format.holds_notes() => print_notes(loose_notes(entries)),
-        _ => {}
+        Format::Csv => show_aside(entries, style),
+        format => remark(entries, !format.holds_notes() && !style.is_quiet),
     }
     Ok(())
 }
 
 /// What a table for another program has no room for.
-pub fn show_aside(entries: &[Entry]) {
-    print_notes(loose_notes(entries).into_iter().chain(hypothesis_tests(entries)));
+pub fn show_aside(entries: &[Entry], style: &Style) {
+    remark(entries, !style.is_quiet);
+    print_remarks("note", hypothesis_tests(entries));
     print_aside(&explanations(entries));
+}
+
+fn remark(entries: &[Entry], with_notes: bool) {
+    if with_notes {
+        print_remarks("note", loose_notes(entries));
+    }
+    print_remarks("warning", failures(entries));
 }
 
 pub fn for_terminal(figure: &Figure, is_terminal: bool) -> String {

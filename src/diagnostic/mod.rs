@@ -1,5 +1,6 @@
 //! Errors and notes as values: what happened, where, the text seen, and what to try.
 
+mod precision;
 mod words;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+pub use precision::Precision;
 pub use words::{
     counted, figure, nearest, p_clause, percent, printable, quoted, shell_quoted, significant, significant_padded,
     some_of,
@@ -119,11 +121,18 @@ pub struct Note {
     pub code: &'static str,
     /// The note in words, which may change between releases.
     pub message: String,
+    /// Whether it only restates a default or calls something harmless, which keeps it off standard error.
+    #[serde(skip)]
+    pub is_routine: bool,
 }
 
 impl Note {
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), is_routine: false }
+    }
+
+    pub fn routine_if(self, is_routine: bool) -> Self {
+        Self { is_routine, ..self }
     }
 }
 

@@ -1,10 +1,10 @@
 //! `bayes` in words.
 
-use super::{coefficients, passage};
-use crate::diagnostic::{counted, figure, percent};
+use super::{Requested, coefficients, passage};
+use crate::diagnostic::{Precision, counted, figure, percent};
 use crate::report::{BayesReport, Passage};
 
-pub fn explain(report: &BayesReport) -> Vec<Passage> {
+pub fn explain(report: &BayesReport, requested: Requested) -> Vec<Passage> {
     let means = report.mean_terms;
     let own = &report.parameters[usize::from(means > 1 && report.parameters[0].name == "Intercept")];
     let priors = if report.priors.is_empty() {
@@ -21,12 +21,17 @@ pub fn explain(report: &BayesReport) -> Vec<Passage> {
         ),
     )];
     passages.extend(report.meanings.iter().flat_map(|meanings| {
-        coefficients::explain(meanings, report.parameters[..means].iter().map(|own| (own.name.as_str(), own.mean)))
+        coefficients::explain(
+            meanings,
+            &report.parameters[..means].iter().map(|own| (own.name.as_str(), own.mean)).collect::<Vec<_>>(),
+        )
     }));
     let (worst, fewest) = report
         .parameters
         .iter()
         .fold((0.0, f64::INFINITY), |(worst, fewest), own| (own.rhat.max(worst), own.ess_bulk.min(fewest)));
+    let saving = if requested.model { "" } else { " --save keeps the posterior for csvreg predict." };
+    let precision = Precision::of(own.sd, None);
     passages.extend([
         match &report.variance_terms {
             Some(terms) => passage("variance:...", format!("The log of the error variance is linear in {terms}. One more unit of a term multiplies the variance by e to the power of its coefficient.")),
@@ -40,8 +45,8 @@ pub fn explain(report: &BayesReport) -> Vec<Passage> {
             format!(
                 "sd is the uncertainty that remains. Given the model and priors, {} lies between {} and {} with probability {}. A confidence interval cannot be read that way; this can.",
                 own.name,
-                figure(own.ci_low),
-                figure(own.ci_high),
+                precision.write(own.ci_low, figure(own.ci_low)),
+                precision.write(own.ci_high, figure(own.ci_high)),
                 percent(report.level)
             ),
         ),
@@ -52,8 +57,10 @@ pub fn explain(report: &BayesReport) -> Vec<Passage> {
         passage("lp__", "The log of the posterior density, up to a constant. It helps to check convergence, and is no measure of fit."),
         passage(
             "What to do next",
-            if report.is_sound { "The sampler shows no trouble, which does not make the model right: check the residuals with csvreg ols --plot. --save keeps the posterior for csvreg predict." }
-            else { "Follow the notes before using these figures, and look at the traces with --plot." },
+            match report.is_sound {
+                true => format!("The sampler shows no trouble, which does not make the model right: check the residuals of the least-squares fit.{saving}"),
+                false => format!("Follow the notes before using these figures. {}.", requested.look_at("the traces")),
+            },
         ),
     ]);
     passages

@@ -1,36 +1,59 @@
 //! What each coefficient says.
 
 use super::passage;
-use crate::diagnostic::{figure, significant};
-use crate::report::{Meaning, Passage, Quantity, Step};
-
-const MOST_EXPLAINED: usize = 20;
+use crate::diagnostic::{counted, figure, significant, some_of};
+use crate::report::{CoefficientMeaning, Meaning, Meanings, Passage, Quantity, Step};
 
 const NOT_CAUSE: &str = "These are associations in these rows. They do not show that changing a predictor would change the response: \
     something left out of the model may drive both.";
 
-/// `terms` has each coefficient's label and estimate.
-pub fn explain<'a>(
-    (response, meanings): &(Quantity, Vec<Meaning>),
-    terms: impl ExactSizeIterator<Item = (&'a str, f64)>,
-) -> Vec<Passage> {
-    let (count, has_intercept) = (terms.len(), matches!(meanings.first(), Some(Meaning::Intercept)));
-    let has_others = count > 1 + usize::from(has_intercept);
-    let one = |((term, estimate), meaning): ((&str, f64), &Meaning)| match estimate.is_nan() {
-        true => passage(
-            term,
-            "It was left out: it is a combination of other columns, so the data cannot tell its part from theirs.",
-        ),
-        false => passage(
-            format!("{term} = {}", figure(estimate)),
-            describe(response, meaning, estimate, has_others, count == 1),
-        ),
+const CUT: &str =
+    "It was left out: it is a combination of other columns, so the data cannot tell its part from theirs.";
+
+/// `estimates` has each coefficient's label and estimate.
+pub fn explain(meanings: &Meanings, estimates: &[(&str, f64)]) -> Vec<Passage> {
+    let first = meanings.terms.first().and_then(|term| term.coefficients.first());
+    let has_intercept = first.is_some_and(|first| matches!(first.meaning, Meaning::Intercept));
+    let has_others = meanings.terms.len() > 1 + usize::from(has_intercept);
+    let names = |columns: &[usize]| some_of(columns.iter().map(|&column| estimates[column].0), 3);
+    let one = |coefficient: &CoefficientMeaning| {
+        let (label, estimate) = estimates[coefficient.column];
+        if estimate.is_nan() {
+            return passage(label, CUT);
+        }
+        let mut text = describe(&meanings.response, &coefficient.meaning, estimate, has_others, estimates.len() == 1);
+        if !coefficient.baselines.is_empty() {
+            text += &format!(
+                " That is only relative to {}, which was left out and so counts as 0.",
+                names(&coefficient.baselines)
+            );
+        }
+        if !coefficient.includes.is_empty() {
+            text += &format!(
+                " That includes any effect of {}, which the data cannot tell from it.",
+                names(&coefficient.includes)
+            );
+        }
+        passage(format!("{label} = {}", figure(estimate)), text)
     };
-    let mut passages: Vec<_> = terms.zip(meanings).take(MOST_EXPLAINED).map(one).collect();
-    passages.extend((count > MOST_EXPLAINED).then(|| {
-        passage("The other coefficients", format!("The remaining {} read the same way.", count - MOST_EXPLAINED))
-    }));
-    passages.extend((count > usize::from(has_intercept)).then(|| passage("Association, not cause", NOT_CAUSE)));
+    let mut passages = Vec::new();
+    for term in &meanings.terms {
+        passages.extend(term.coefficients.iter().map(one));
+        if term.coefficients.is_empty() {
+            passages.push(passage(&term.label, CUT));
+        } else if term.unlisted > 0 {
+            passages.push(passage(
+                format!("The rest of {}", term.label),
+                format!("Its other {} read the same way.", counted(term.unlisted, "coefficient")),
+            ));
+        }
+    }
+    if meanings.unlisted > 0 {
+        passages
+            .push(passage("The other coefficients", format!("The remaining {} read the same way.", meanings.unlisted)));
+    }
+    passages
+        .extend((estimates.len() > usize::from(has_intercept)).then(|| passage("Association, not cause", NOT_CAUSE)));
     passages
 }
 

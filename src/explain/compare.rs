@@ -51,7 +51,7 @@ pub fn explain(report: &Comparison) -> Vec<Passage> {
         passage(
             "Log-likelihood and AIC",
             format!(
-                "These allow for the weights, so they can be compared. AIC also charges for each parameter, and lower is better.{best}"
+                "These allow for the weights, so they can be compared. AIC also charges for each parameter, those of the variance too, and lower is better.{best}"
             ),
         ),
         passage(
@@ -64,7 +64,10 @@ pub fn explain(report: &Comparison) -> Vec<Passage> {
         ),
     ];
     passages.extend(ols.meanings.iter().flat_map(|meanings| {
-        coefficients::explain(meanings, ols.coefficients.iter().map(|own| (own.term.as_str(), own.estimate)))
+        coefficients::explain(
+            meanings,
+            &ols.coefficients.iter().map(|own| (own.term.as_str(), own.estimate)).collect::<Vec<_>>(),
+        )
     }));
     let next = match report.done().any(|(_, fit)| fit.is_formula_suspect) {
         true => {

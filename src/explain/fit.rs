@@ -1,16 +1,16 @@
 //! Each figure of a fit's summary.
 
-use super::{coefficients, passage, share};
-use crate::diagnostic::{counted, figure, p_clause, percent, significant};
+use super::{Requested, coefficients, passage, share};
+use crate::diagnostic::{Precision, counted, figure, p_clause, percent, significant};
 use crate::report::{CovarianceKind, FitReport, LARGE_CONDITION, Method, Model, Passage, SIGNIFICANCE};
 
-pub fn explain(fit: &FitReport) -> Vec<Passage> {
-    let terms = fit.coefficients.iter().map(|own| (own.term.as_str(), own.estimate));
+pub fn explain(fit: &FitReport, requested: Requested) -> Vec<Passage> {
+    let terms: Vec<_> = fit.coefficients.iter().map(|own| (own.term.as_str(), own.estimate)).collect();
     let mut passages = vec![model(fit)];
-    passages.extend(fit.meanings.iter().flat_map(|meanings| coefficients::explain(meanings, terms.clone())));
+    passages.extend(fit.meanings.iter().flat_map(|meanings| coefficients::explain(meanings, &terms)));
     passages
         .extend(uncertainty(fit).into_iter().chain(overall(fit)).chain(variance(fit)).chain(residuals(fit)).flatten());
-    passages.push(next_steps(fit));
+    passages.push(next_steps(fit, requested));
     passages
 }
 
@@ -37,6 +37,8 @@ fn uncertainty(fit: &FitReport) -> Vec<Option<Passage>> {
     let mut passages = Vec::new();
     if let Some(own) = usable().find(|own| own.term != "Intercept").or(usable().next()) {
         let (term, name, level) = (&own.term, if fit.df_inference.is_finite() { "t" } else { "z" }, percent(fit.level));
+        let [low, high] =
+            [own.ci_low, own.ci_high].map(|end| Precision::of(own.std_error, None).write(end, figure(end)));
         let verdict = if own.p_value < SIGNIFICANCE {
             "That is evidence against zero"
         } else {
@@ -56,9 +58,7 @@ fn uncertainty(fit: &FitReport) -> Vec<Option<Passage>> {
             passage(
                 format!("{level} confidence interval"),
                 format!(
-                    "Values from {} to {} for {term} are compatible with the data. Intervals made this way hold the true value in {level} of samples, if the assumptions hold.",
-                    figure(own.ci_low),
-                    figure(own.ci_high)
+                    "Values from {low} to {high} for {term} are compatible with the data. Intervals made this way hold the true value in {level} of samples, if the assumptions hold."
                 ),
             ),
         ]);
@@ -136,6 +136,10 @@ fn overall(fit: &FitReport) -> Vec<Option<Passage>> {
             let text = format!("It tests your {} at once.", counted(own.df_num, "restriction"));
             on("Hypothesis F", own.f, format!("{text} {}", verdict(own.p_value, "the data speak against the hypothesis", "the data are compatible with the hypothesis")))
         }),
+        fit.chi_squared.and_then(|test| {
+            let text = format!("The sum of the squared residuals, each over its stated error. If those and the formula are right, it is near its {} degrees of freedom.", test.df);
+            on("Chi-squared", test.statistic, format!("{text} {}", verdict(test.p_value, "it is too large for that", "it is not too large")))
+        }),
         on("Log-likelihood", fit.log_likelihood, "The log of how probable the data are under this fit with normal errors. It means little alone; higher is better.".to_owned()),
         on("AIC", fit.aic, format!(
             "AIC and BIC ({}) weigh the log-likelihood against the number of parameters, BIC more sternly in all but the smallest samples. \
@@ -144,8 +148,11 @@ fn overall(fit: &FitReport) -> Vec<Option<Passage>> {
         )),
         fit.robust.as_ref().and_then(|robust| {
             let halved = counted(robust.n_halved, "row");
-            on("Scale", fit.sigma, format!("A typical size of the errors that outliers barely move. {halved} kept under half weight; check the listed lines in the file."))
+            let check = if robust.n_halved > 0 { "; check the listed lines in the file" } else { "" };
+            on("Scale", fit.sigma, format!("A typical size of the errors that outliers barely move. {halved} kept under half weight{check}."))
         }),
+        on("Residual standard error", fit.sigma, format!("The typical distance of {response} from its fitted value{}.", if fit.is_weighted() { ", in a row of weight 1" } else { "" }))
+            .filter(|_| fit.robust.is_none()),
     ]
 }
 
@@ -268,32 +275,60 @@ fn residuals(fit: &FitReport) -> Vec<Option<Passage>> {
     ]
 }
 
-fn next_steps(fit: &FitReport) -> Passage {
-    let (own, is_unequal) = (&fit.residuals, fit.breusch_pagan.is_some_and(|test| test.rejects()));
-    let steps = [
-        (fit.is_formula_suspect, "Mend the formula first, as the note says."),
-        (true, "Look at the residuals with --plot: a curve calls for another term, and a cone for weights."),
-        (
-            is_unequal && !fit.is_weighted() && fit.cov_type == CovarianceKind::Classical,
-            "The variance is unequal: add --cov hc3, or model it with csvreg fwls.",
-        ),
-        (
-            is_unequal && !fit.is_weighted() && fit.cov_type != CovarianceKind::Classical,
-            "The variance is unequal, so csvreg fwls may give tighter estimates and better prediction intervals.",
-        ),
-        (
-            is_unequal && fit.is_weighted(),
-            "The weights leave some unequal variance: try others, and rely on --cov hc3.",
-        ),
-        (
-            own.kurtosis > 4.0 && fit.robust.is_none(),
-            "The tails are heavy: find the outliers with --augment, and see whether csvreg rlm agrees.",
-        ),
-        (
-            fit.autocorrelation().is_some_and(|correlation| correlation > 0.1) && fit.assumes_independence(),
-            "If the rows are in time order, use --cov hac; if they come in related groups, --cluster.",
-        ),
-        (true, "To predict for new rows, add --save model.json and run csvreg predict."),
-    ];
-    passage("What to do next", steps.into_iter().filter(|step| step.0).map(|step| step.1).collect::<Vec<_>>().join(" "))
+fn next_steps(fit: &FitReport, requested: Requested) -> Passage {
+    /// A normal distribution has 3.
+    const HEAVY_KURTOSIS: f64 = 4.0;
+    /// A correlation of this size makes the true errors a tenth larger.
+    const NOTABLE_CORRELATION: f64 = 0.1;
+    let mut steps = Vec::new();
+    if fit.is_formula_suspect {
+        steps.push("Mend the formula first, as the note says.".to_owned());
+    }
+    if fit.chi_squared.is_some_and(|test| test.rejects()) {
+        steps.push(
+            "The stated errors do not account for the residuals, so do not rely on these standard errors.".to_owned(),
+        );
+    }
+    // The residuals of a 0/1 response always have unequal variance and a shape of their own, and no outliers.
+    if !fit.has_binary_response {
+        let cone = if fit.is_weighted() { "a cone after weighting for other weights" } else { "a cone for weights" };
+        steps.push(format!("{}: a curve calls for another term, and {cone}.", requested.look_at("the residuals")));
+    }
+    if fit.breusch_pagan.is_some_and(|test| test.rejects()) {
+        steps.extend(unequal_variance_step(fit));
+    }
+    if fit.residuals.kurtosis > HEAVY_KURTOSIS && fit.robust.is_none() && !fit.has_binary_response {
+        let place = if requested.rows { "in the saved rows" } else { "with --augment" };
+        steps.push(format!("The tails are heavy: find the outliers {place}, and see whether csvreg rlm agrees."));
+    }
+    if fit.autocorrelation().is_some_and(|correlation| correlation > NOTABLE_CORRELATION) && fit.assumes_independence()
+    {
+        steps.push(format!(
+            "If the rows are in time order or come in related groups, {}.",
+            fit.how_to_use("--cov hac or --cluster")
+        ));
+    }
+    steps.push(format!(
+        "To predict for new rows, {}run csvreg predict.",
+        if requested.model { "" } else { "add --save model.json and " }
+    ));
+    passage("What to do next", steps.join(" "))
+}
+
+fn unequal_variance_step(fit: &FitReport) -> Option<String> {
+    let robust_errors = fit.assumes_known_variances().then(|| fit.how_to_use("--cov hc3"));
+    Some(match (fit.is_weighted(), fit.has_binary_response, robust_errors) {
+        (_, true, None) => return None,
+        (_, true, Some(errors)) => format!("A 0/1 response has unequal variance by its nature: {errors}."),
+        (false, false, Some(errors)) => format!("The variance is unequal: {errors}, or model it with csvreg fwls."),
+        (false, false, None) => {
+            "The variance is unequal, so csvreg fwls may give tighter estimates and better prediction intervals."
+                .to_owned()
+        }
+        (true, false, Some(errors)) => format!("The weights leave some unequal variance: try others, or {errors}."),
+        (true, false, None) => {
+            "The weights leave some unequal variance, which these errors allow for. Others may give tighter estimates."
+                .to_owned()
+        }
+    })
 }

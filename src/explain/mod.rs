@@ -8,12 +8,34 @@ mod variance_test;
 
 use crate::report::{Passage, Report};
 
-pub fn explain(report: &Report) -> Vec<Passage> {
+/// What the user has asked for already, and so is not advised to.
+#[derive(Clone, Copy)]
+pub struct Requested {
+    pub plot: bool,
+    /// With `--by`, the plot shows the groups' intervals and no residuals.
+    pub is_grouped: bool,
+    pub model: bool,
+    pub rows: bool,
+}
+
+impl Requested {
+    /// The start of a sentence that sends the reader to the plots of `what`.
+    fn look_at(self, what: &str) -> String {
+        match (self.plot, self.is_grouped) {
+            (true, false) => format!("Look at the plots of {what}"),
+            (true, true) => format!("Pick one group with --where, and look at the plots of {what}"),
+            (false, false) => format!("Look at {what} with --plot"),
+            (false, true) => format!("Pick one group with --where, and look at {what} with --plot"),
+        }
+    }
+}
+
+pub fn explain(report: &Report, requested: Requested) -> Vec<Passage> {
     match report {
-        Report::Fit(report) => fit::explain(report),
-        Report::Test(report) => variance_test::explain(report),
+        Report::Fit(report) => fit::explain(report, requested),
+        Report::Test(report) => variance_test::explain(report, requested),
         Report::Comparison(report) => compare::explain(report),
-        Report::Bayes(report) => bayes::explain(report),
+        Report::Bayes(report) => bayes::explain(report, requested),
         Report::Columns(_) => Vec::new(),
     }
 }

@@ -1,10 +1,10 @@
 //! `bptest` in words.
 
-use super::passage;
+use super::{Requested, passage};
 use crate::diagnostic::{counted, figure, p_clause};
 use crate::report::{Passage, TestReport, Variant};
 
-pub fn explain(report: &TestReport) -> Vec<Passage> {
+pub fn explain(report: &TestReport, requested: Requested) -> Vec<Passage> {
     let (result, terms) = (&report.result, &report.terms);
     let weighted = if report.weights.is_some() { " weighted" } else { "" };
     let form = match report.test {
@@ -19,12 +19,14 @@ pub fn explain(report: &TestReport) -> Vec<Passage> {
         }
     };
     let next = match result.rejects() {
-        true => {
-            "Unequal variance does not bias the coefficients, but it makes the usual standard errors and prediction intervals wrong. Add --cov hc3, or model it with csvreg fwls."
-        }
-        false => {
-            "Not rejecting does not prove that the variance is constant: in a small sample, or along other terms, the test can miss. Look at --plot as well."
-        }
+        true => format!(
+            "Unequal variance does not bias the coefficients, but it makes the usual standard errors and prediction intervals wrong. {}",
+            report.remedy()
+        ),
+        false => format!(
+            "Not rejecting does not prove that the variance is constant: in a small sample, or along other terms, the test can miss. {} as well.",
+            requested.look_at("the residuals")
+        ),
     };
     vec![
         passage(

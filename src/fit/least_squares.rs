@@ -150,9 +150,11 @@ impl<'a> Fit<'a> {
         if self.df_resid() == 0 { f64::NAN } else { (self.solution.residual_squares / self.df_resid() as f64).sqrt() }
     }
 
-    /// `log_weights` is Σ ln(weight).
-    pub fn log_likelihood(&self, log_weights: f64) -> f64 {
+    /// `log_weights` is Σ ln(weight). If the scale is known, a row of weight 1 has variance 1.
+    pub fn log_likelihood(&self, log_weights: f64, is_scale_known: bool) -> f64 {
         let rows = self.sample.rows() as f64;
-        0.5 * (log_weights - rows * ((std::f64::consts::TAU * self.solution.residual_squares / rows).ln() + 1.0))
+        let squares = self.solution.residual_squares;
+        let variance = if is_scale_known { 1.0 } else { squares / rows };
+        0.5 * (log_weights - rows * (std::f64::consts::TAU * variance).ln() - squares / variance)
     }
 }

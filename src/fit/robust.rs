@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Fit, Work, least_squares};
+use super::{Fit, Work, exact_plane, least_squares};
 use crate::diagnostic::{Error, Result};
 use crate::numeric::{Series, vector};
 use crate::table::{Batch, Origin, Sweep};
@@ -11,6 +11,8 @@ use crate::table::{Batch, Origin, Sweep};
 /// The median of |Z| for a standard normal Z.
 const NORMAL_MAD: f64 = 0.674_489_750_196_081_7;
 const MOST_STEPS: usize = 1000;
+/// A scale under this share of the largest rounding error has collapsed to zero.
+const COLLAPSED: f64 = 0.1;
 /// How many of the most down-weighted rows are listed.
 const LISTED: usize = 5;
 
@@ -48,16 +50,35 @@ impl Norm {
     }
 }
 
-pub struct Robust {
+/// The share of its weight that a row keeps.
+#[derive(Debug, Clone, Copy)]
+pub struct RobustWeights {
     pub norm: Norm,
-    /// The median absolute residual, scaled to estimate a normal standard deviation.
+    /// The median absolute residual, scaled to estimate a normal standard deviation. Zero if most rows are fitted exactly.
     pub scale: f64,
+    /// A residual up to this size is only rounding.
+    tolerance: f64,
+}
+
+impl RobustWeights {
+    #[inline(always)]
+    pub fn of(self, residual: f64) -> f64 {
+        if self.scale > 0.0 {
+            self.norm.weight(residual / self.scale)
+        } else {
+            f64::from(residual.abs() <= self.tolerance)
+        }
+    }
+}
+
+pub struct Robust {
+    pub weights: RobustWeights,
     pub steps: usize,
     /// What (XᵀX)⁻¹ is multiplied by to give Huber's H1 covariance.
     pub dispersion: f64,
     /// How many rows have under half weight.
     pub halved: usize,
-    /// The rows with the largest residuals, in scales.
+    /// The rows with the largest residuals.
     pub outliers: Vec<(Origin, f64)>,
 }
 
@@ -81,40 +102,47 @@ impl Sums {
 impl Robust {
     /// Replaces the least-squares coefficients of `fit` with robust ones. Its basis stays, as H1 needs it.
     pub fn refit(fit: &mut Fit, norm: Norm) -> Result<Self> {
-        let (mut scale, mut steps) = iterate(fit, Norm::Huber)?;
-        if norm == Norm::Bisquare {
-            let (last_scale, more_steps) = iterate(fit, norm)?;
-            (scale, steps) = (last_scale, steps + more_steps);
+        let tolerance = exact_plane::tolerance(fit)?;
+        let mut steps = 0;
+        let mut scale = iterate(fit, Norm::Huber, tolerance, &mut steps);
+        if exact_plane::find(fit, tolerance)? {
+            scale = Ok(0.0);
         }
-        let sums = final_sums(fit, norm, scale)?;
-        fit.solution.residual_squares = sums.squares * scale * scale;
+        let mut scale = scale?;
+        if norm == Norm::Bisquare && scale > 0.0 {
+            scale = iterate(fit, norm, tolerance, &mut steps)?;
+        }
+        if scale == 0.0 {
+            exact_plane::settle(fit, tolerance)?;
+        }
+        let weights = RobustWeights { norm, scale, tolerance };
+        let sums = final_sums(fit, weights)?;
+        fit.solution.residual_squares = if scale == 0.0 && sums.halved == 0.0 { 0.0 } else { sums.squares };
         let (rows, rank) = (fit.sample.rows() as f64, fit.solution.rank() as f64);
         let slope = sums.slopes / rows;
         let correction = 1.0 + rank / rows * (sums.slope_squares / rows - slope * slope) / (slope * slope);
-        let dispersion = (correction * scale / slope).powi(2) * sums.psi_squares / (rows - rank);
-        Ok(Self { norm, scale, steps, dispersion, halved: sums.halved as usize, outliers: sums.outliers })
+        let h1 = (correction / slope).powi(2) * sums.psi_squares / (rows - rank);
+        let dispersion = if scale > 0.0 { h1 } else { f64::NAN };
+        Ok(Self { weights, steps, dispersion, halved: sums.halved as usize, outliers: sums.outliers })
     }
 }
 
-/// Returns the scale and the number of steps.
-fn iterate(fit: &mut Fit, norm: Norm) -> Result<(f64, usize)> {
+/// Returns the scale, which is zero once it falls within `rounding`, and adds to `all_steps`.
+fn iterate(fit: &mut Fit, norm: Norm, rounding: f64, all_steps: &mut usize) -> Result<f64> {
     let (sample, layout) = (fit.sample, fit.sample.layout());
     // In standard errors. Steps on long tables cost more, and each gains about a digit.
     let tolerance = (1e-10 * sample.rows() as f64).min(1e-4);
-    let rounding = 1e-13 * typical_response(fit)?;
     let (mut change, mut last_size) = (Vec::new(), f64::INFINITY);
     for steps in 0..MOST_STEPS {
         let (scale, moved) = scale_and_movement(fit, &change)?;
-        if fit.df_resid() == 0 || scale <= rounding {
-            let error =
-                Error::data("the model fits half of the rows or more exactly, so the scale of the residuals is zero");
-            return Err(error.help("rlm needs residuals that vary; use csvreg ols"));
+        if fit.df_resid() == 0 || scale <= rounding * COLLAPSED {
+            return Ok(0.0);
         }
         if steps > 0 {
             // Rounding can set a floor above the tolerance.
             let size = moved / scale;
             if size < tolerance || (size >= last_size && size < if steps > 50 { 0.01 } else { 1e-4 }) {
-                return Ok((scale, steps));
+                return Ok(scale);
             }
             last_size = size;
         }
@@ -141,18 +169,10 @@ fn iterate(fit: &mut Fit, norm: Norm) -> Result<(f64, usize)> {
         }
         change = next.coefficients.iter().zip(&fit.solution.coefficients).map(|(new, old)| new - old).collect();
         fit.solution.adopt_coefficients(next);
+        *all_steps += 1;
     }
     Err(Error::data(format!("the robust fit did not converge in {MOST_STEPS} steps"))
         .help("try the other --norm, or fewer terms"))
-}
-
-/// The size of the weighted response in an ordinary row, which no outlier changes.
-fn typical_response(fit: &Fit) -> Result<f64> {
-    let (mut batch, mut work) = (fit.sample.table.glimpse()?, Work::default());
-    fit.weighting.load_residuals(fit.sample, &vec![0.0; fit.solution.coefficients.len()], &mut batch, &mut work);
-    let mut sizes: Vec<_> = work.residuals.iter().map(|value| value.abs()).filter(|&size| size > 0.0).collect();
-    sizes.sort_unstable_by(f64::total_cmp);
-    Ok(sizes.get(sizes.len() / 2).copied().unwrap_or_else(|| fit.sigma()))
 }
 
 /// The MAD scale of the residuals, and the length of the change that `change` made in the fitted values.
@@ -176,19 +196,24 @@ fn scale_and_movement(fit: &Fit, change: &[f64]) -> Result<(f64, f64)> {
     Ok((sizes.quantiles(&[0.5])?[0] / NORMAL_MAD, movement.sqrt()))
 }
 
-fn final_sums(fit: &Fit, norm: Norm, scale: f64) -> Result<Sums> {
+fn final_sums(fit: &Fit, weights: RobustWeights) -> Result<Sums> {
+    let RobustWeights { norm, scale, tolerance } = weights;
     let add = |sums: &mut Sums, work: &mut Work, batch: &mut Batch| {
         fit.weighting.load_residuals(fit.sample, &fit.solution.coefficients, batch, work);
-        vector::map(&mut work.residuals, move |e| e / scale);
-        let scaled = &work.residuals;
-        sums.squares += vector::dot(scaled, scaled);
-        sums.psi_squares += vector::sum_of(scaled, move |z| (z * norm.weight(z)).powi(2));
-        sums.slopes += vector::sum_of(scaled, move |z| norm.slope(z));
-        sums.slope_squares += vector::sum_of(scaled, move |z| norm.slope(z).powi(2));
-        sums.halved += vector::sum_of(scaled, move |z| f64::from(norm.weight(z) < 0.5));
-        let least = sums.outliers.get(LISTED - 1).map_or(Norm::HUBER, |last| last.1.abs());
+        let residuals = &work.residuals;
+        sums.squares += vector::dot(residuals, residuals);
+        sums.psi_squares += vector::sum_of(residuals, move |e| (e * weights.of(e)).powi(2));
+        sums.slopes += vector::sum_of(residuals, move |e| norm.slope(e / scale));
+        sums.slope_squares += vector::sum_of(residuals, move |e| norm.slope(e / scale).powi(2));
+        sums.halved += vector::sum_of(residuals, move |e| f64::from(weights.of(e) < 0.5));
+        let least = sums
+            .outliers
+            .get(LISTED - 1)
+            .map_or(if scale > 0.0 { Norm::HUBER * scale } else { tolerance }, |last| last.1.abs());
         sums.outliers.extend(
-            (0..scaled.len()).filter(|&row| scaled[row].abs() > least).map(|row| (batch.origin(row), scaled[row])),
+            (0..residuals.len())
+                .filter(|&row| residuals[row].abs() > least)
+                .map(|row| (batch.origin(row), residuals[row])),
         );
         sums.keep_largest();
         Ok(())

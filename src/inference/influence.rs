@@ -1,7 +1,7 @@
 //! How unusual a row is, and how much it moves the fit.
 
 use crate::diagnostic::Result;
-use crate::fit::{Fit, Norm, Robust, Work, least_squares};
+use crate::fit::{Fit, Robust, RobustWeights, Work, least_squares};
 use crate::numeric::{Basis, Layout, vector};
 use crate::table::{Batch, Origin, Sweep};
 
@@ -19,20 +19,22 @@ pub struct Scale {
     df: f64,
     /// Whether the residuals are only rounding error.
     is_exact: bool,
-    /// For a robust fit, whose scale one row barely moves.
-    norm: Option<Norm>,
+    /// Whether sigma is known, or is one that a single row barely moves.
+    is_fixed: bool,
+    robust: Option<RobustWeights>,
     /// A row that holds nearly all of the residual sum of squares, and sigma without it.
     dominant: Option<(Origin, f64)>,
 }
 
 impl Scale {
-    pub fn of(fit: &Fit, robust: Option<&Robust>) -> Self {
-        let sigma = robust.map_or_else(|| fit.sigma(), |robust| robust.scale);
+    pub fn of(fit: &Fit, robust: Option<&Robust>, is_known: bool) -> Self {
+        let sigma = if is_known { 1.0 } else { robust.map_or_else(|| fit.sigma(), |robust| robust.weights.scale) };
         Self {
             sigma,
             rank: fit.solution.rank() as f64,
             df: fit.df_resid() as f64,
-            norm: robust.map(|robust| robust.norm),
+            is_fixed: is_known || robust.is_some(),
+            robust: robust.map(|robust| robust.weights),
             is_exact: fit.is_perfect(),
             dominant: None,
         }
@@ -40,7 +42,7 @@ impl Scale {
 
     /// Taking a gross outlier's share off the sum of squares leaves no digits, so the model is fitted again without it.
     pub fn with_dominant_row(self, fit: &Fit) -> Result<Self> {
-        if self.norm.is_some() || self.df <= 1.0 {
+        if self.is_fixed || self.df <= 1.0 {
             return Ok(self);
         }
         let sample = fit.sample;
@@ -65,7 +67,7 @@ impl Scale {
 
     /// The share of its weight that a row with this weighted residual keeps.
     pub fn robust_weight(&self, residual: f64) -> f64 {
-        self.norm.map_or(1.0, |norm| norm.weight(residual / self.sigma))
+        self.robust.map_or(1.0, |weights| weights.of(residual))
     }
 
     /// √weight times the residual, over its own standard error. Like the figures below, NaN where undefined.
@@ -77,13 +79,11 @@ impl Scale {
 
     /// A standardized residual with the error variance estimated without its own row.
     pub fn studentize(&self, standardized: f64, origin: Origin) -> f64 {
-        match self.norm {
-            Some(_) => standardized,
-            None if let Some((_, sigma)) = self.dominant.filter(|row| row.0 == origin) => {
-                standardized * self.sigma / sigma
-            }
-            None if self.df > 1.0 => standardized * ((self.df - 1.0) / (self.df - standardized * standardized)).sqrt(),
-            None => f64::NAN,
+        match self.dominant {
+            _ if self.is_fixed => standardized,
+            Some((row, sigma)) if row == origin => standardized * self.sigma / sigma,
+            _ if self.df > 1.0 => standardized * ((self.df - 1.0) / (self.df - standardized * standardized)).sqrt(),
+            _ => f64::NAN,
         }
     }
 

@@ -18,6 +18,8 @@ pub struct ResidualSummary {
     pub unweighted_squares: f64,
     /// The shifted response without weights, for a weighted fit.
     pub response: Moments,
+    /// Whether the response is 0 or 1 in every row.
+    pub is_binary: bool,
     /// The Breusch-Pagan regression on the model's terms, where the fit's own basis gives it for free.
     pub explained: Option<Explained>,
 }
@@ -32,6 +34,7 @@ struct Sums {
     log_weights: f64,
     unweighted_squares: f64,
     response: Moments,
+    has_other_responses: bool,
     screen: Option<Screen>,
 }
 
@@ -53,6 +56,9 @@ impl ResidualSummary {
         let new = || Sums { screen: Screen::new(fit), ..Sums::default() };
         let add = |sums: &mut Sums, work: &mut Work, batch: &mut Batch| {
             fit.weighting.load_residuals(sample, &fit.solution.coefficients, batch, work);
+            let centre = sample.response.centre;
+            sums.has_other_responses = sums.has_other_responses
+                || vector::any(work.x.block.response(), move |y| (y + centre != 0.0) & (y + centre != 1.0));
             let residuals = &mut work.residuals;
             if fit.is_perfect() {
                 residuals.fill(0.0);
@@ -80,6 +86,7 @@ impl ResidualSummary {
             all.response.merge(some.response);
             all.extent.merge(some.extent);
             all.steps += some.steps;
+            all.has_other_responses |= some.has_other_responses;
             all.log_weights += some.log_weights;
             all.unweighted_squares += some.unweighted_squares;
             all.screen.iter_mut().zip(some.screen).for_each(|(all, some)| all.merge(some));
@@ -94,6 +101,7 @@ impl ResidualSummary {
             log_weights: all.log_weights,
             unweighted_squares: all.unweighted_squares,
             response: all.response,
+            is_binary: !all.has_other_responses,
             explained: all.screen.map(|screen| screen.finish(fit)),
         })
     }

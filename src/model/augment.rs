@@ -52,7 +52,7 @@ pub fn augment(
                 Ok(())
             },
         )?;
-        writer.write(original, &added)
+        writer.write(original, &[], &added)
     };
     write(writer.header())?;
     study.archive.replay(&study.table, rows, |bytes| write(&bytes))

@@ -7,7 +7,7 @@ use crate::formula::Node;
 use crate::name::spell_name;
 use crate::numeric::vector;
 use crate::runtime::Runtime;
-use crate::table::{Batch, Dialect, Input, Original, ReadOptions, Schema, Stream, find_column};
+use crate::table::{Batch, Dialect, Input, Kind, Original, ReadOptions, Schema, Stream, find_column};
 
 const ADDED: [&str; 7] = ["fit", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high", "mean"];
 
@@ -66,7 +66,10 @@ pub fn predict(
     let (mut all, mut header) = (Counts::default(), Some(writer.header()));
     let rows = |(outputs, part): &mut (Outputs, Batch), batch: &mut Batch, original: &Original| {
         let (added, counts) = job.predict(batch, outputs, part)?;
-        Ok((writer.write(original, &added)?, counts))
+        let numbers =
+            schema.columns.iter().enumerate().filter(|(_, column)| column.is_quantity() && column.kind == Kind::Number);
+        let numbers: Vec<_> = numbers.map(|(place, column)| (column.name.as_str(), batch.column(place))).collect();
+        Ok((writer.write(original, &numbers, &added)?, counts))
     };
     let streamed = stream.run((&schema.columns, &is_optional), runtime, rows, |(bytes, counts)| {
         all.merge(&counts);
@@ -81,13 +84,13 @@ pub fn prediction_schema() -> schemars::Schema {
     let figure = |name: &&str| ((*name).to_owned(), serde_json::json!({"type": ["number", "null"]}));
     schemars::json_schema!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "description": "The input's cells as text, then the prediction. mean comes with --original-scale. \
+        "description": "The input's cells, then the prediction. Cells of the model's number columns are numbers or null, and others are text. mean comes with --original-scale. \
             A name that the input already has gains a closing _.",
         "type": "object",
         "patternProperties": ADDED.iter().map(figure).map(|(name, kind)| (format!("^{name}_+$"), kind)).collect::<serde_json::Map<_, _>>(),
         "properties": ADDED.iter().map(figure).collect::<serde_json::Map<_, _>>(),
         "required": ADDED[..6],
-        "additionalProperties": {"type": "string"},
+        "additionalProperties": {"type": ["string", "number", "null"]},
     })
 }
 

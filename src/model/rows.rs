@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::{Error, Result};
-use crate::table::{Dialect, Original, fold_name};
+use crate::table::{Dialect, Original, find_column, fold_name};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum RowFormat {
@@ -67,8 +67,9 @@ impl RowWriter {
         &self.header
     }
 
-    /// A number that is not finite is written as empty, or null.
-    pub fn write(&self, original: &Original, added: &[Vec<f64>]) -> Result<Vec<u8>> {
+    /// A number that is not finite is written as empty, or null. In JSON, the input's columns that `numbers`
+    /// names are written as those values.
+    pub fn write(&self, original: &Original, numbers: &[(&str, &[f64])], added: &[Vec<f64>]) -> Result<Vec<u8>> {
         let own: Vec<_> = identities(original.dialect).collect();
         let place_of: HashMap<_, _> = own.iter().zip(0..).collect();
         let places: Vec<Option<usize>> = self.columns.iter().map(|column| place_of.get(column).copied()).collect();
@@ -77,6 +78,12 @@ impl RowWriter {
                 Error::data(format!("{} has a column that the inputs before it do not", original.dialect.source));
             return Err(error.help("name it first, or predict from it separately"));
         }
+        let mut values_at = vec![None; original.dialect.names.len()];
+        for &(name, values) in numbers.iter().filter(|_| self.format == RowFormat::Json) {
+            if let Ok(place) = find_column(original.dialect, name) {
+                values_at[place] = Some(values);
+            }
+        }
         let (rows, mut number) = (added[0].len(), zmij::Buffer::new());
         let (mut out, is_in_order) =
             (Vec::with_capacity(original.bytes() + rows * (20 * added.len() + 2)), own == self.columns);
@@ -84,18 +91,19 @@ impl RowWriter {
             let cells =
                 places.iter().map(|place| place.map_or(Cow::Borrowed(&[][..]), |place| original.cell(row, place)));
             if self.format == RowFormat::Json {
-                for (key, cell) in self.keys.iter().zip(cells) {
+                for ((key, cell), place) in self.keys.iter().zip(cells).zip(&places) {
                     out.extend_from_slice(key.as_bytes());
-                    serde_json::to_writer(&mut out, &String::from_utf8_lossy(&cell))
-                        .map_err(|error| Error::data(error.to_string()))?;
+                    match place.and_then(|place| values_at[place]) {
+                        Some(values) => {
+                            out.extend_from_slice(json_number(values[row], &mut number).trim_suffix(".0").as_bytes())
+                        }
+                        None => serde_json::to_writer(&mut out, &String::from_utf8_lossy(&cell))
+                            .map_err(|error| Error::data(error.to_string()))?,
+                    }
                 }
                 for (key, column) in self.keys[places.len()..].iter().zip(added) {
                     out.extend_from_slice(key.as_bytes());
-                    out.extend_from_slice(if column[row].is_finite() {
-                        number.format_finite(column[row]).as_bytes()
-                    } else {
-                        b"null"
-                    });
+                    out.extend_from_slice(json_number(column[row], &mut number).as_bytes());
                 }
                 out.extend_from_slice(b"}\n");
                 continue;
@@ -120,6 +128,10 @@ impl RowWriter {
         }
         Ok(out)
     }
+}
+
+fn json_number(value: f64, buffer: &mut zmij::Buffer) -> &str {
+    if value.is_finite() { buffer.format_finite(value) } else { "null" }
 }
 
 fn identities(dialect: &Dialect) -> impl Iterator<Item = (String, usize)> {

@@ -69,7 +69,7 @@ pub fn compared_curves(ols: &Fit, fits: &[(&str, Predictor)], level: f64) -> Res
         bands.push(Layer::Band(curve.new_row, Ink::Series(index)));
         lines.push(Layer::Line(curve.fit, Ink::Series(index)));
     }
-    let rows = pick_rows(ols, Scale::of(ols, None), Some(column))?;
+    let rows = pick_rows(ols, Scale::of(ols, None, false), Some(column))?;
     let panel = data_panel(
         format!("Fitted lines and {} prediction bands", percent(level)),
         sample,

@@ -15,10 +15,17 @@ struct Kind<'a> {
     unlisted: usize,
 }
 
-/// Each note once, however many groups have it.
+/// Each note that is not routine, once however many groups have it.
 pub fn loose_notes(entries: &[Entry]) -> Vec<String> {
+    merged(entries, |entry| {
+        entry.outcome.done().into_iter().flat_map(Report::notes).filter(|note| !note.is_routine).cloned().collect()
+    })
+}
+
+/// Why groups have no fit.
+pub fn failures(entries: &[Entry]) -> Vec<String> {
     merged(entries, |entry| match &entry.outcome {
-        Outcome::Done(report) => report.notes().to_vec(),
+        Outcome::Done(_) => Vec::new(),
         Outcome::Failed { error } => vec![Note::new("failed", format!("No fit: {error}."))],
     })
 }
@@ -35,7 +42,7 @@ pub fn hypothesis_tests(entries: &[Entry]) -> Vec<String> {
 fn merged(entries: &[Entry], notes_of: fn(&Entry) -> Vec<Note>) -> Vec<String> {
     let mut kinds: Vec<Kind> = Vec::new();
     for entry in entries {
-        for Note { code, message } in notes_of(entry) {
+        for Note { code, message, .. } in notes_of(entry) {
             let place = kinds.iter().position(|kind| kind.code == code).unwrap_or_else(|| {
                 kinds.push(Kind { code, wordings: Vec::new(), unlisted: 0 });
                 kinds.len() - 1

@@ -18,7 +18,15 @@ fn full_rows(table: &Table) -> impl Iterator<Item = Vec<&str>> {
 pub fn markdown(items: impl Iterator<Item = Item>) -> String {
     let escape = |text: &str| escaped(text, |c| "\\`*_[]<>|&#~$!".contains(c).then(|| format!("\\{c}")));
     // A paragraph may start with a file's name, which must not start a list.
-    let paragraph = |text: &str| format!("{}{}", if text.starts_with(['-', '+']) { "\\" } else { "" }, escape(text));
+    let paragraph = |text: &str| {
+        let mut escaped = escape(text);
+        let digits = escaped.bytes().take_while(u8::is_ascii_digit).count();
+        let marks: &[char] = if digits == 0 { &['-', '+'] } else { &['.', ')'] };
+        if escaped[digits..].starts_with(marks) {
+            escaped.insert(digits, '\\');
+        }
+        escaped
+    };
     let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
     let block = |item| match item {
         Item::Heading(text) => format!("### {}", escape(&text)),
@@ -44,10 +52,10 @@ pub fn markdown(items: impl Iterator<Item = Item>) -> String {
 
 pub fn latex(items: impl Iterator<Item = Item>) -> String {
     let escape = |text: &str| {
-        escaped(text, |c| match c {
+        let spelled = escaped(text, |c| match c {
             '&' | '%' | '$' | '#' | '_' | '{' | '}' => Some(format!("\\{c}")),
             // Bare, these would be read as arguments of the \\ before them, or join into other signs.
-            '[' | ']' | '*' | '`' | '-' => Some(format!("{{{c}}}")),
+            '[' | ']' | '*' | '`' => Some(format!("{{{c}}}")),
             '<' | '>' | '|' => Some(format!("${c}$")),
             '\\' => Some("\\textbackslash{}".to_owned()),
             '~' => Some("$\\sim$".to_owned()),
@@ -55,9 +63,8 @@ pub fn latex(items: impl Iterator<Item = Item>) -> String {
             '²' => Some("$^2$".to_owned()),
             '"' => Some("\\texttt{\"}".to_owned()),
             _ => None,
-        })
-        .replace("{-}{-}", "-{}-")
-        .replace("{-}", "-")
+        });
+        without_ligatures(&spelled)
     };
     let line = |table: &Table, cells: Vec<&str>| {
         let cell = |(column, cell): (usize, &str)| match cell.strip_prefix('-').filter(|_| !(table.is_text)(column)) {
@@ -85,6 +92,18 @@ pub fn latex(items: impl Iterator<Item = Item>) -> String {
         }
     };
     format!("% Needs \\usepackage{{booktabs}}\n{}\n", items.map(block).collect::<Vec<_>>().join("\n\n"))
+}
+
+/// TeX would join two hyphens into a dash, and two apostrophes or commas into a quotation mark.
+fn without_ligatures(text: &str) -> String {
+    let mut apart = String::with_capacity(text.len());
+    for c in text.chars() {
+        if matches!(c, '-' | '\'' | ',') && apart.ends_with(c) {
+            apart += "{}";
+        }
+        apart.push(c);
+    }
+    apart
 }
 
 /// The largest type in which a table should fit the 345 points of the article class.

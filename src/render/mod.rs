@@ -10,7 +10,7 @@ mod r;
 mod summary;
 
 pub use csv::draws_csv;
-pub use loose_notes::{hypothesis_tests, loose_notes};
+pub use loose_notes::{failures, hypothesis_tests, loose_notes};
 
 use crate::diagnostic::{Error, Result, printable};
 use crate::plot::Figure;
@@ -47,6 +47,10 @@ pub struct Style {
     pub format: Format,
     /// Whether to list every level of a long term.
     pub is_full: bool,
+    /// The significant digits of each standard error, if the user chose them.
+    pub digits: Option<usize>,
+    /// Whether notes are kept off standard error.
+    pub is_quiet: bool,
 }
 
 pub fn render(entries: &[Entry], figure: Option<&Figure>, style: &Style) -> Result<Vec<u8>> {

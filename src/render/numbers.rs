@@ -1,6 +1,6 @@
 //! Numbers with the digits that statsmodels and R give them.
 
-use crate::diagnostic::{significant, significant_padded};
+use crate::diagnostic::{Precision, significant, significant_padded};
 
 /// statsmodels' cell with `places` decimals, except that nothing but zero prints as zero.
 pub fn cell(value: f64, places: usize) -> String {
@@ -10,6 +10,11 @@ pub fn cell(value: f64, places: usize) -> String {
         1e-4..1e4 if plain.contains(|c| matches!(c, '1'..='9')) => plain,
         _ => significant(value, places),
     }
+}
+
+/// [`cell`], with more digits where `precision` needs them.
+pub fn estimate(value: f64, places: usize, precision: Precision) -> String {
+    precision.write(value, cell(value, places))
 }
 
 pub fn fixed(value: f64, places: usize) -> String {

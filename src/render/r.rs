@@ -4,7 +4,7 @@ use super::Style;
 use super::document::{Listed, Table, extras, listed, statistic_name};
 use super::numbers::{p_value, r_p_values, round, together};
 use super::plain::aligned;
-use crate::diagnostic::{counted, printable, significant};
+use crate::diagnostic::{Precision, counted, printable, significant};
 use crate::report::{Coefficient, FitReport};
 
 const DIGITS: usize = 4;
@@ -48,6 +48,14 @@ pub fn summary(fit: &FitReport, style: &Style) -> String {
             r_p_values(&[fit.f_p_value], DIGITS)[0]
         ));
     }
+    lines.extend(fit.chi_squared.map(|test| {
+        format!(
+            "Chi-squared: {} on {} DF,  p-value: {}",
+            short(test.statistic),
+            test.df,
+            r_p_values(&[test.p_value], DIGITS)[0]
+        )
+    }));
     lines.iter().flat_map(|line| [line, "\n"]).collect()
 }
 
@@ -85,9 +93,10 @@ fn coefficients(fit: &FitReport, style: &Style) -> Vec<String> {
                 .find(|level| own.p_value <= level.0)
                 .map_or("", |level| level.1);
             let term = if place == 0 && own.term == "Intercept" { "(Intercept)" } else { &own.term };
-            [term, &both[at], &both[statistics.len() + at], &statistics[at], &p_values[at], stars]
-                .map(String::from)
-                .into()
+            let precision = Precision::of(own.std_error, style.digits);
+            let estimate = precision.write(own.estimate, both[at].clone());
+            let std_error = precision.write(own.std_error, both[statistics.len() + at].clone());
+            [term, &estimate, &std_error, &statistics[at], &p_values[at], stars].map(String::from).into()
         }
         Listed::Gap(text) => vec![text.clone()],
     };

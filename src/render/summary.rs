@@ -43,7 +43,7 @@ pub fn summary(fit: &FitReport, style: &Style) -> String {
         "{} Regression Results",
         if fit.robust.is_some() { "Robust Linear Model".to_owned() } else { fit.model.name().to_uppercase() }
     );
-    let mut lines = vec![format!("{title:^width$}"), thick.clone()];
+    let mut lines = vec![" ".repeat((width - title.len()) / 2) + &title, thick.clone()];
     lines.extend(side_by_side(&top, width).into_iter().chain([thick.clone()]).chain(table(&main)));
     for (title, own, below) in &extras {
         lines.extend(
@@ -97,7 +97,7 @@ fn overview(fit: &FitReport) -> (Pairs, Pairs) {
         ("Df Model:", fit.df_model.to_string()),
         ("Covariance Type:", covariance),
     ];
-    let right = match &fit.robust {
+    let mut right = match &fit.robust {
         Some(robust) => {
             let counts = left.drain(3..6).collect::<Vec<_>>();
             left.insert(3, ("Norm:", norm_name(robust.norm).to_owned()));
@@ -117,6 +117,14 @@ fn overview(fit: &FitReport) -> (Pairs, Pairs) {
             ("BIC:", general(fit.bic, 4)),
         ],
     };
+    if fit.robust.is_none() {
+        left.push(("No. Missing:", fit.n_dropped.to_string()));
+        right.push(("Residual Std. Error:", general(fit.sigma, 4)));
+    }
+    if let Some(test) = fit.chi_squared {
+        left.push(("Chi-squared:", general(test.statistic, 4)));
+        right.push(("Prob (Chi-squared):", general(test.p_value, 3)));
+    }
     (left, right)
 }
 

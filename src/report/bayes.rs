@@ -40,7 +40,7 @@ pub struct BayesReport {
     #[serde(skip)]
     pub kept_draws: Option<Draws>,
     #[serde(skip)]
-    pub meanings: Option<(super::Quantity, Vec<super::Meaning>)>,
+    pub meanings: Option<super::Meanings>,
 }
 
 #[derive(Serialize, JsonSchema)]

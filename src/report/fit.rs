@@ -5,7 +5,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Meaning, Quantity};
+use super::Meanings;
 use crate::diagnostic::Note;
 use crate::fit::{Method, Norm};
 use crate::inference::CovarianceKind;
@@ -71,8 +71,11 @@ pub struct FitReport {
     /// The degrees of freedom of t and F; null for normal quantiles.
     pub df_inference: f64,
     pub residuals: Residuals,
-    /// Null where there is nothing to test.
-    pub breusch_pagan: Option<VarianceTest>,
+    /// The test of constant variance; null where there is nothing to test.
+    pub breusch_pagan: Option<ChiSquaredTest>,
+    /// With `--fixed-scale`: the test that the residuals are no larger than the stated errors allow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chi_squared: Option<ChiSquaredTest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weights: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -94,7 +97,10 @@ pub struct FitReport {
     pub is_formula_suspect: bool,
     /// What the response and each coefficient stand for, if an explanation was asked for.
     #[serde(skip)]
-    pub meanings: Option<(Quantity, Vec<Meaning>)>,
+    pub meanings: Option<Meanings>,
+    /// Whether the response is 0 or 1 in every row.
+    #[serde(skip)]
+    pub has_binary_response: bool,
 }
 
 impl FitReport {
@@ -105,6 +111,22 @@ impl FitReport {
     /// The correlation of neighbouring residuals that Durbin-Watson implies, if it is beyond chance.
     pub fn autocorrelation(&self) -> Option<f64> {
         Some(1.0 - self.residuals.durbin_watson / 2.0).filter(|own| own.abs() * (self.n as f64).sqrt() > 1.96)
+    }
+
+    /// How to get the errors that `options` give, which this fit's own command or options may not take.
+    pub fn how_to_use(&self, options: &str) -> String {
+        match self.cov_type {
+            CovarianceKind::Classical => format!("add {options}"),
+            CovarianceKind::FixedScale => format!("use {options} in place of --fixed-scale"),
+            CovarianceKind::HuberH1 => {
+                format!("use csvreg {} with {options}", if self.is_weighted() { "wls" } else { "ols" })
+            }
+            _ => format!("use {options} in place of --cov {}", self.cov_type.name()),
+        }
+    }
+
+    pub fn assumes_known_variances(&self) -> bool {
+        matches!(self.cov_type, CovarianceKind::Classical | CovarianceKind::FixedScale)
     }
 
     pub fn assumes_independence(&self) -> bool {
@@ -142,15 +164,15 @@ pub struct Residuals {
     pub durbin_watson: f64,
 }
 
-/// A chi-squared test whose null hypothesis is constant variance.
+/// A test whose statistic is chi-squared under its null hypothesis.
 #[derive(Clone, Copy, Serialize, JsonSchema)]
-pub struct VarianceTest {
+pub struct ChiSquaredTest {
     pub statistic: f64,
     pub df: usize,
     pub p_value: f64,
 }
 
-impl VarianceTest {
+impl ChiSquaredTest {
     /// At 5%.
     pub fn rejects(&self) -> bool {
         self.p_value < SIGNIFICANCE
@@ -214,7 +236,7 @@ pub struct RobustReport {
 pub struct Outlier {
     pub file: String,
     pub line: u64,
-    /// In units of `sigma`.
+    /// In units of `sigma`; null if that is zero.
     pub scaled_residual: f64,
     pub weight: f64,
 }

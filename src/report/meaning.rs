@@ -1,5 +1,33 @@
 //! What a coefficient stands for, as far as an explanation needs to know.
 
+/// What the response and the first coefficients of each term stand for.
+#[derive(Clone)]
+pub struct Meanings {
+    pub response: Quantity,
+    /// The intercept counts as a term.
+    pub terms: Vec<TermMeanings>,
+    /// How many coefficients the terms after these have.
+    pub unlisted: usize,
+}
+
+#[derive(Clone)]
+pub struct TermMeanings {
+    pub label: String,
+    pub coefficients: Vec<CoefficientMeaning>,
+    /// How many more it has that read the same way.
+    pub unlisted: usize,
+}
+
+#[derive(Clone)]
+pub struct CoefficientMeaning {
+    pub column: usize,
+    pub meaning: Meaning,
+    /// The cut columns of its own term that it is measured against.
+    pub baselines: Vec<usize>,
+    /// The cut columns of other terms whose effect it includes.
+    pub includes: Vec<usize>,
+}
+
 /// A numeric variable, in terms of what it was made from.
 #[derive(Clone, PartialEq)]
 pub struct Quantity {

@@ -18,10 +18,10 @@ pub use bayes::{BayesReport, Draws, Parameter};
 pub use columns::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 pub use compare::{Compared, Comparison};
 pub use fit::{
-    Coefficient, FitReport, Hypothesis, LARGE_CONDITION, Model, Outlier, Residuals, RobustReport, SIGNIFICANCE, Tested,
-    VarianceCoefficient, VarianceReport, VarianceTest,
+    ChiSquaredTest, Coefficient, FitReport, Hypothesis, LARGE_CONDITION, Model, Outlier, Residuals, RobustReport,
+    SIGNIFICANCE, Tested, VarianceCoefficient, VarianceReport,
 };
-pub use meaning::{Meaning, Quantity, Step};
+pub use meaning::{CoefficientMeaning, Meaning, Meanings, Quantity, Step, TermMeanings};
 pub use variance_test::TestReport;
 
 use crate::diagnostic::Note;

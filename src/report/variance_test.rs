@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::VarianceTest;
+use super::ChiSquaredTest;
 use crate::diagnostic::Note;
 use crate::inference::Variant;
 
@@ -12,7 +12,7 @@ use crate::inference::Variant;
 pub struct TestReport {
     pub test: Variant,
     #[serde(flatten)]
-    pub result: VarianceTest,
+    pub result: ChiSquaredTest,
     pub n: usize,
     pub n_dropped: usize,
     pub formula: String,
@@ -23,4 +23,18 @@ pub struct TestReport {
     /// The result at 5%, in a sentence.
     pub verdict: String,
     pub notes: Vec<Note>,
+}
+
+impl TestReport {
+    /// What to do about unequal variance.
+    pub fn remedy(&self) -> &'static str {
+        match self.weights {
+            None => {
+                "Use csvreg ols --cov hc3 for standard errors that allow for unequal variance, or csvreg fwls to model it."
+            }
+            Some(_) => {
+                "Use csvreg wls --cov hc3 for standard errors that allow for what these weights leave, or try others."
+            }
+        }
+    }
 }

@@ -96,3 +96,34 @@ fn a_shell_can_take_the_advice() {
     shell.args(["-c", &format!("\"$0\" ols 'y ~ x' {advice}"), BINARY]).stdin(Stdio::piped()).stdout(Stdio::piped());
     assert!(finish(shell, data).status.success(), "{advice}");
 }
+
+#[test]
+fn advice_fits_what_was_asked_and_what_the_response_is() {
+    let rare = table("x,y", 400, |row| format!("{row},{}", u8::from(row > 300 && row % 5 == 0)));
+    let explained = text(&["ols", "y ~ x", "--explain"], rare);
+    assert!(
+        explained.contains("--cov hc3") && !explained.contains("rlm") && !explained.contains("fwls"),
+        "{explained}"
+    );
+
+    let weighted = ["wls", "y ~ x", "cone.csv", "--weights=x", "--explain"];
+    let advice = |option: &str| json(&[&weighted[..], &[option]].concat(), "").to_string();
+    assert!(!advice("--cov=hc3").contains("--cov hc3"));
+    assert!(advice("--fixed-scale").contains("--cov hc3 in place of --fixed-scale"));
+
+    for command in ["ols", "fwls", "rlm", "bayes", "bptest", "compare"] {
+        assert!(!text(&[command, "y ~ z", "panel.csv", "--format=html"], "").contains("--plot"), "{command}");
+    }
+}
+
+#[test]
+fn a_long_factor_is_explained_by_two_of_its_levels() {
+    let fit = json(&["ols", "y ~ area + store + x", "panel.csv", "--explain"], "");
+    let passages = fit["explanation"].as_array().unwrap();
+    let on = |topic: &str| {
+        passages.iter().filter(|passage| passage["topic"].as_str().unwrap().starts_with(topic)).collect::<Vec<_>>()
+    };
+    assert_eq!([on("store[").len(), on("The rest of store").len(), on("x = ").len()], [2, 1, 1]);
+    assert!(on("area")[0]["text"].as_str().unwrap().starts_with("It was left out"));
+    assert!(on("store[")[0]["text"].as_str().unwrap().contains("includes any effect of area"));
+}

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Random, assert_holds, assert_refused, column, csv_rows, json, note, number, table, text};
+use crate::support::{
+    Random, assert_holds, assert_refused, both, column, command, csv_rows, finish, json, json_lines, note, number,
+    table, text,
+};
 
 /// Twelve units over four periods, of which the first five units are treated.
 fn event_study() -> String {
@@ -208,4 +211,164 @@ fn whole_numbers_are_compared_exactly_at_any_length() {
         json(&["ols", "y ~ 1", "--where=id == 1500000000000000000"], "id,y\n1.5e18,1\n1500000000000000001,2\n")["n"],
         1
     );
+}
+
+#[test]
+fn an_interval_is_written_to_the_digits_of_its_error() {
+    let data = table("x,y", 12, |row| {
+        format!("{row},{}", 1_234_567.0 + 0.002_109 * row as f64 + 3e-4 * (row as f64 * 5.0).sin())
+    });
+    let fit = json(&["ols", "y ~ x"], &data);
+    let written =
+        |column: usize, key: &str, places: usize| format!("{:.places$}", number(&fit["coefficients"][column][key]));
+    for format in ["summary", "markdown", "latex", "html", "r"] {
+        let shown = text(&["ols", "y ~ x", "--format", format], &data);
+        assert!(shown.contains(&written(0, "estimate", 5)), "{shown}");
+        assert!(
+            format == "r" || ["ci_low", "ci_high"].iter().all(|end| shown.contains(&written(1, end, 6))),
+            "{shown}"
+        );
+    }
+    assert!(text(&["compare", "y ~ x"], &data).contains(&written(0, "estimate", 5)));
+    assert!(text(&["ols", "y ~ x", "--digits=5"], &data).contains(&format!(" {} ", written(1, "ci_low", 9))));
+    assert_refused(&["ols", "y ~ x", "--digits=3", "--json"], &data, 2, &["every digit"]);
+}
+
+#[test]
+fn known_errors_are_tested_and_used_as_the_scale() {
+    // The mean is 0, so the residuals are the responses.
+    let data = "y,sd\n-6,2\n6,2\n-1,1\n1,1\n";
+    let arguments = ["wls", "y ~ 1", "--sd=sd", "--fixed-scale"];
+    let fit = json(&arguments, data);
+    let log_likelihood = -0.5 * (4.0 * std::f64::consts::TAU.ln() + 20.0) - 2.0 * 2_f64.ln();
+    let expected = json!({"chi_squared": {"statistic": 20, "df": 3, "p_value": 1.697_424_355_5e-4}, "log_likelihood": log_likelihood, "aic": 2.0 - 2.0 * log_likelihood});
+    assert_holds(&fit, &expected, 1e-9, "fit");
+    assert!(note(&fit, "poor_fit").is_some() && text(&arguments, data).contains("Prob (Chi-squared):"));
+    let rows = csv_rows(&text(&[&arguments[..], &["--augment=-"]].concat(), data));
+    assert_holds(&rows[1], &json!({"leverage": 0.1, "student_residual": 3.0 / 0.9_f64.sqrt()}), 1e-12, "row");
+}
+
+#[test]
+fn compare_seldom_prefers_weights_where_the_variance_is_constant() {
+    let mut random = Random(6);
+    let data = table("sample,g,x,y", 100 * 120, |row| {
+        format!("{},g{},{:.3},{:.3}", row / 120, row % 6, random.normal(), random.normal())
+    });
+    for method in ["ml", "groups", "log-resid"] {
+        let samples = json_lines(&["compare", "y ~ x", "--by=sample", "--variance=g", "--method", method], &data);
+        let preferred = samples
+            .iter()
+            .filter(|sample| number(&sample["fits"][5]["aic"]) < number(&sample["fits"][0]["aic"]))
+            .count();
+        assert!(preferred <= 20, "{method}: {preferred} of 100");
+    }
+}
+
+#[test]
+fn rlm_gives_the_plane_that_most_rows_lie_on() {
+    for (rows, off_in_ten, far_x) in [(10, 1, 0.0), (10, 4, 0.0), (20, 3, 500.0), (5000, 4, 90.0), (20, 0, 0.0)] {
+        let mut random = Random(rows as u64);
+        let data = table("x,z,y", rows, |row| {
+            let is_off = row % 10 >= 10 - off_in_ten;
+            let (x, z) = (row as f64 * 0.1 + if is_off { far_x } else { 0.0 }, random.normal());
+            format!("{x},{z},{}", if is_off { 900.0 + 50.0 * random.normal() } else { 2.0 + 3.0 * x - 0.7 * z })
+        });
+        for norm in ["huber", "bisquare"] {
+            let fit = json(&["rlm", "y ~ x + z", "--norm", norm], &data);
+            let coefficients =
+                json!([{"estimate": 2, "std_error": null}, {"estimate": 3, "p_value": null}, {"estimate": -0.7}]);
+            let expected =
+                json!({"sigma": 0, "robust": {"n_halved": rows * off_in_ten / 10}, "coefficients": coefficients});
+            assert_holds(&fit, &expected, 1e-12, &format!("{rows} rows, {off_in_ten} in ten off"));
+        }
+    }
+}
+
+#[test]
+fn predict_writes_the_models_numbers_as_json_numbers() {
+    let model = text(&["wls", "y ~ x + C(firm)", "panel.csv", "--sd=z", "--save=-"], "");
+    let row = json(&["predict", "-", "--at=id=007,X=2.50,y=4,z=NA,firm=3"], model);
+    assert_holds(&row, &json!({"id": "007", "X": 2.5, "y": 4, "z": null, "firm": "3"}), 0.0, "row");
+}
+
+#[test]
+fn standard_error_has_every_failure_and_no_routine_note() {
+    let data = "g,x,y\na,1,1\na,2,3\na,3,4\na,,1\nb,1,1\n";
+    for format in ["summary", "json", "csv", "markdown"] {
+        let aside =
+            |options: &[&str]| both(&[&["ols", "y ~ x", "--by=g", "--format", format], options].concat(), data).1;
+        let (usual, quiet) = (aside(&[]), aside(&["--quiet"]));
+        assert!(quiet.starts_with("warning: g = b: No fit") && quiet.lines().count() == 1, "{quiet}");
+        assert!(usual.contains(&quiet) && !usual.contains("Standard Errors"), "{usual}");
+        assert_eq!(usual.contains("Left out 1 row"), ["csv", "markdown"].contains(&format));
+    }
+}
+
+#[test]
+fn a_very_long_label_is_shown_in_every_format() {
+    let label = "w".repeat(70_000);
+    let data = format!("y,g\n1,a\n2,a\n4,{label}\n6,{label}\n3,a\n");
+    for command in ["ols", "compare", "bayes"] {
+        for format in ["summary", "r", "markdown", "latex", "html"] {
+            assert!(
+                text(&[command, "y ~ g", "--explain", "--plot=-", "--format", format], &data).contains(&label),
+                "{command} {format}"
+            );
+        }
+    }
+}
+
+#[test]
+fn labels_and_file_names_do_not_become_markup() {
+    let latex = text(&["ols", "y ~ g", "--format=latex"], "y,g\n1,a\n2,a\n4,a---b''\n6,a---b''\n");
+    assert!(latex.contains("a-{}-{}-b'{}'"), "{latex}");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("1. x"), "y\n1\n").unwrap();
+    let mut columns = command(&["columns", "1. x", "--format=markdown"]);
+    columns.current_dir(&folder);
+    assert!(String::from_utf8(finish(columns, "").stdout).unwrap().contains("\n1\\. x: separator"));
+}
+
+#[test]
+fn a_model_with_a_negative_variance_is_refused() {
+    for (arguments, place) in [
+        (&["ols"][..], "/fits/0/covariance/spherical"),
+        (&["ols"], "/fits/0/variance"),
+        (&["ols", "--cov=hc1"], "/fits/0/covariance/sandwich/meat/doubles/corner/0"),
+        (&["ols", "--cov=hc1"], "/fits/0/covariance/sandwich/factor"),
+        (&["fwls", "--method=groups", "--variance=g"], "/fits/0/variance_model/coefficients/1"),
+    ] {
+        let mut model: Value =
+            serde_json::from_str(&text(&[arguments, &["y ~ x", "panel.csv", "--save=-"]].concat(), "")).unwrap();
+        *model.pointer_mut(place).unwrap() = json!(-1);
+        assert_refused(&["predict", "-", "panel.csv"], model.to_string(), 1, &["damaged"]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn saving_keeps_every_link_and_the_owner() {
+    use std::os::unix::fs::{MetadataExt, chown, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second, file] = ["first", "second", "model.json"].map(|name| folder.path().join(name));
+    symlink("second", &first).unwrap();
+    symlink("model.json", &second).unwrap();
+    let save = || text(&["ols", "y ~ x", "panel.csv", "--save", first.to_str().unwrap()], "");
+    save();
+    // Only root can give a file away; for anyone else the owner is their own both times.
+    let _ = chown(&file, Some(1234), Some(5678));
+    let owner = || file.metadata().map(|metadata| (metadata.uid(), metadata.gid())).unwrap();
+    let before = owner();
+    save();
+    assert!(first.is_symlink() && second.is_symlink() && owner() == before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn help_that_cannot_be_written_is_a_failure() {
+    for option in ["--help", "--version"] {
+        let mut help = command(&[option]);
+        help.stdout(std::fs::File::create("/dev/full").unwrap());
+        assert_eq!(finish(help, "").status.code(), Some(1));
+    }
 }

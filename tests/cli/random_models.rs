@@ -173,7 +173,9 @@ impl Problem {
                 };
                 products = products
                     .iter()
-                    .flat_map(|earlier| factors.iter().map(move |factor| [&earlier[..], &[factor.clone()]].concat()))
+                    .flat_map(|earlier| {
+                        factors.iter().map(move |factor| [&earlier[..], std::slice::from_ref(factor)].concat())
+                    })
                     .collect();
             }
             labels.extend(products.iter().map(|factors| factors.join(":")));

@@ -1,21 +1,24 @@
 //! The layout of `bayes`, which is Stan's.
 
 use super::{Item, Table};
-use crate::diagnostic::{counted, percent, significant};
+use crate::diagnostic::{Precision, counted, percent, significant};
+use crate::render::Style;
 use crate::render::numbers::fixed;
 use crate::report::{BayesReport, Parameter};
 
-pub fn items(report: &BayesReport) -> Vec<Item> {
+pub fn items(report: &BayesReport, style: &Style) -> Vec<Item> {
     // The usual columns hold the 95% interval already.
     let bounds = if report.level == 0.95 { 0 } else { 2 };
     let row = |own: &Parameter| {
         // Enough decimals for three digits of the spread.
         let places = if own.sd > 0.0 { 2 - own.sd.log10().floor() as i32 } else { 2 };
         let digits = (places + 1 + own.mean.abs().max(own.sd).log10() as i32).clamp(3, 15) as usize;
-        let show = |value: f64| {
+        let usual = |value: f64| {
             if (-4..=6).contains(&places) { fixed(value, places.max(0) as usize) } else { significant(value, digits) }
         };
-        let figures = [own.mean, own.se_mean, own.sd, own.q2_5, own.q25, own.q50, own.q75, own.q97_5].map(show);
+        let show = |value: f64| Precision::of(own.sd, style.digits).write(value, usual(value));
+        let mut figures = [own.mean, own.se_mean, own.sd, own.q2_5, own.q25, own.q50, own.q75, own.q97_5].map(show);
+        figures[1] = Precision::of(own.se_mean, style.digits).write(own.se_mean, usual(own.se_mean));
         let interval = [own.ci_low, own.ci_high].map(show).into_iter().take(bounds);
         let convergence = [fixed(own.ess_bulk, 0), fixed(own.rhat, 2)];
         [own.name.clone()].into_iter().chain(figures).chain(convergence).chain(interval).collect()

@@ -1,9 +1,9 @@
 //! The layout of `compare`.
 
 use super::{Item, Listed, Table, listed};
-use crate::diagnostic::counted;
+use crate::diagnostic::{Precision, counted};
 use crate::render::Style;
-use crate::render::numbers::{cell, fixed, p_value};
+use crate::render::numbers::{estimate, fixed, p_value};
 use crate::report::{Comparison, CovarianceKind, FitReport, Model};
 
 pub fn items(report: &Comparison, style: &Style) -> Vec<Item> {
@@ -24,10 +24,15 @@ pub fn items(report: &Comparison, style: &Style) -> Vec<Item> {
     let mut rows = Vec::new();
     for entry in listed(ols, style) {
         match entry {
-            Listed::Shown(place) => rows.extend([
-                row(&ols.coefficients[place].term, &|_, fit| format!("{} ", cell(fit.coefficients[place].estimate, 4))),
-                row("", &|_, fit| format!("({})", cell(fit.coefficients[place].std_error, 4))),
-            ]),
+            Listed::Shown(place) => {
+                let write = |fit: &FitReport, value| {
+                    estimate(value, 4, Precision::of(fit.coefficients[place].std_error, style.digits))
+                };
+                rows.push(row(&ols.coefficients[place].term, &|_, fit| {
+                    format!("{} ", write(fit, fit.coefficients[place].estimate))
+                }));
+                rows.push(row("", &|_, fit| format!("({})", write(fit, fit.coefficients[place].std_error))));
+            }
             Listed::Gap(gap) => rows.push(vec![gap]),
         }
     }

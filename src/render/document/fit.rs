@@ -1,9 +1,9 @@
 //! The tables of a fit, which every layout of it shares.
 
 use super::{Item, Table};
-use crate::diagnostic::{counted, figure, p_clause, significant};
+use crate::diagnostic::{Precision, counted, figure, p_clause, significant};
 use crate::render::Style;
-use crate::render::numbers::{cell, fixed, p_value};
+use crate::render::numbers::{cell, estimate, fixed, p_value};
 use crate::report::{Coefficient, FitReport, Hypothesis, Method, Norm};
 
 /// How many levels of a long term are listed.
@@ -47,21 +47,22 @@ pub fn statistic_name(fit: &FitReport) -> &'static str {
 
 pub fn main_table(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> Table {
     let row = |line| match line {
-        Listed::Shown(place) => coefficient_row(&fit.coefficients[place], p_value),
+        Listed::Shown(place) => coefficient_row(&fit.coefficients[place], style, p_value),
         Listed::Gap(text) => vec![text],
     };
     coefficient_table(fit, listed(fit, style).into_iter().map(row).collect())
 }
 
-fn coefficient_row(own: &Coefficient, p_value: fn(f64) -> String) -> Vec<String> {
+fn coefficient_row(own: &Coefficient, style: &Style, p_value: fn(f64) -> String) -> Vec<String> {
+    let precision = Precision::of(own.std_error, style.digits);
     vec![
         own.term.clone(),
-        cell(own.estimate, 4),
-        cell(own.std_error, 3),
+        estimate(own.estimate, 4, precision),
+        estimate(own.std_error, 3, precision),
         cell(own.t, 3),
         p_value(own.p_value),
-        cell(own.ci_low, 3),
-        cell(own.ci_high, 3),
+        estimate(own.ci_low, 3, precision),
+        estimate(own.ci_high, 3, precision),
     ]
 }
 
@@ -90,7 +91,11 @@ pub fn extras(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> Vec
         let mut rows: Vec<_> = variance
             .coefficients
             .iter()
-            .map(|own| [own.term.clone(), cell(own.estimate, 4), cell(own.std_error, 3)][..width].to_vec())
+            .map(|own| {
+                let precision = Precision::of(own.std_error, style.digits);
+                [own.term.clone(), estimate(own.estimate, 4, precision), estimate(own.std_error, 3, precision)][..width]
+                    .to_vec()
+            })
             .collect();
         shorten(&mut rows, style);
         let test = (!variance.lr_p_value.is_nan()).then(|| {
@@ -104,7 +109,8 @@ pub fn extras(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> Vec
         extras.push((format!("{subject} model ({method})"), Table::new(&["", "coef", "std err"][..width], rows), test));
     }
     if let Some(hypothesis) = &fit.hypothesis {
-        let mut rows = hypothesis.restrictions.iter().map(|own| coefficient_row(&own.coefficient, p_value)).collect();
+        let mut rows =
+            hypothesis.restrictions.iter().map(|own| coefficient_row(&own.coefficient, style, p_value)).collect();
         shorten(&mut rows, style);
         extras.push(("Hypothesis".to_owned(), coefficient_table(fit, rows), Some(joint_test(hypothesis))));
     }
@@ -158,6 +164,7 @@ pub fn items(fit: &FitReport, style: &Style) -> Vec<Item> {
         ),
         ("Adjusted R²", fixed(fit.adj_r_squared, 3)),
         ("F", test(fit.f, fit.f_p_value)),
+        ("Chi-squared", fit.chi_squared.map_or_else(|| "nan".to_owned(), |own| test(own.statistic, own.p_value))),
         ("Log-likelihood", fixed(fit.log_likelihood, 2)),
         ("AIC", fixed(fit.aic, 1)),
         ("BIC", fixed(fit.bic, 1)),

@@ -50,7 +50,7 @@ pub fn of(entry: &Entry, style: &Style) -> Vec<Item> {
         Report::Fit(report) => fit::items(report, style),
         Report::Test(report) => variance_test::items(report),
         Report::Comparison(report) => compare::items(report, style),
-        Report::Bayes(report) => bayes::items(report),
+        Report::Bayes(report) => bayes::items(report, style),
         Report::Columns(report) => columns::items(report),
     });
     items.extend(
