@@ -23,6 +23,8 @@ mod formula;
 
 mod table;
 
+mod source;
+
 mod design;
 
 mod fit;
@@ -47,9 +49,5 @@ mod cli;
 
 pub use cli::run;
 
-/// Property tests run the same cases every time.
 #[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
-}
+mod testing;

@@ -1,8 +1,8 @@
 //! Notes on the columns that are cut, and on what the other coefficients are then measured against.
 
 use crate::design::{Matrix, Part};
-use crate::diagnostic::{Note, quoted, some_of};
-use crate::fit::Fit;
+use crate::diagnostic::{Note, NoteCode, quoted, some_of};
+use crate::fit::Estimate;
 use crate::numeric::Cut;
 use crate::table::Schema;
 
@@ -10,15 +10,15 @@ use crate::table::Schema;
 const DESCRIBED: usize = 5;
 
 /// The baseline of each category that has coefficients, and then why each column is cut.
-pub fn notes(fit: &Fit, labels: &[String]) -> Vec<Note> {
-    references(fit).into_iter().chain(cuts(fit, labels)).collect()
+pub fn notes(estimate: &Estimate, labels: &[String]) -> Vec<Note> {
+    references(estimate).into_iter().chain(cuts(estimate, labels)).collect()
 }
 
 /// Why each column is cut.
-pub fn cuts(fit: &Fit, labels: &[String]) -> Vec<Note> {
-    let cuts = fit.parameters.cuts();
+pub fn cuts(estimate: &Estimate, labels: &[String]) -> Vec<Note> {
+    let cuts = estimate.parameters.cuts();
     let describe = |cut: &Cut| {
-        let consequence = match baseline_of(cut, &fit.sample.matrix) {
+        let consequence = match baseline_of(cut, &estimate.sample.matrix) {
             Some(term) => format!(", and so is a baseline for the other coefficients of {term}"),
             None => String::new(),
         };
@@ -26,7 +26,12 @@ pub fn cuts(fit: &Fit, labels: &[String]) -> Vec<Note> {
     };
     let others =
         (cuts.len() > DESCRIBED).then(|| format!("Also left out as collinear: {} more.", cuts.len() - DESCRIBED));
-    cuts.iter().take(DESCRIBED).map(describe).chain(others).map(|message| Note::new("collinear", message)).collect()
+    cuts.iter()
+        .take(DESCRIBED)
+        .map(describe)
+        .chain(others)
+        .map(|message| Note::new(NoteCode::Collinear, message))
+        .collect()
 }
 
 /// The term of a cut column, if other columns of that term stand in for it.
@@ -35,19 +40,19 @@ fn baseline_of(cut: &Cut, matrix: &Matrix) -> Option<String> {
     cut.parts.entries().any(|(part, _)| columns.contains(&part)).then_some(label)
 }
 
-fn references(fit: &Fit) -> Option<Note> {
-    let matrix = &fit.sample.matrix;
-    let schema = &fit.sample.table.schema;
+fn references(estimate: &Estimate) -> Option<Note> {
+    let matrix = &estimate.sample.matrix;
+    let schema = &estimate.sample.table.schema;
     let mut references = Vec::new();
     for (index, variable) in matrix.variables.iter().enumerate() {
         let mut terms = matrix.contrasts_of(index);
         let Some((columns, is_alone)) =
-            terms.find(|(columns, _)| columns.clone().any(|column| !fit.parameters.is_cut(column)))
+            terms.find(|(columns, _)| columns.clone().any(|column| !estimate.parameters.is_cut(column)))
         else {
             continue;
         };
         // A level that is cut from a main effect shares the first level's coefficient, which is zero.
-        let cut = columns.filter(|&column| is_alone && fit.parameters.is_cut(column));
+        let cut = columns.filter(|&column| is_alone && estimate.parameters.is_cut(column));
         let first = variable.label_at(schema, matrix.frozen[index].levels[0]);
         let shared = some_of(cut.filter_map(|column| level_of(column, matrix, schema)).map(quoted), 3);
         let shared = if shared.is_empty() { shared } else { format!(" (together with {shared})") };
@@ -55,7 +60,7 @@ fn references(fit: &Fit) -> Option<Note> {
     }
     let verb = if references.len() == 1 { " is" } else { "s are" };
     (!references.is_empty()).then(|| {
-        Note::new("reference_levels", format!("The reference level{verb} {}.", some_of(&references, 8)))
+        Note::new(NoteCode::ReferenceLevels, format!("The reference level{verb} {}.", some_of(&references, 8)))
             .routine_if(true)
     })
 }

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
-use crate::diagnostic::{Note, Result};
+use crate::diagnostic::{Note, NoteCode, Result};
 use crate::name::spell_name;
 use crate::numeric::{Extent, vector};
 use crate::report::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 use crate::runtime::Runtime;
-use crate::table::{Batch, Column, Input, Kind, Mode, ReadOptions, Reader, Request, Sweep};
+use crate::source::{Input, Inputs, ReadOptions, Request, Wanted};
+use crate::table::{Batch, Column, Kind, Mode, Pass};
 
 /// Levels are counted up to this many in a column.
 const MOST_LEVELS: usize = 100_000;
@@ -22,13 +23,13 @@ struct Tally {
 }
 
 pub fn describe_columns(inputs: &[Input], options: &ReadOptions, runtime: &Runtime) -> Result<ColumnsReport> {
-    let reader = Reader::open(inputs, options, &[])?;
-    let named = reader.dialect().names.iter().enumerate().filter(|(_, name)| !name.is_empty());
+    let inputs = Inputs::open(inputs, options, &[])?;
+    let named = inputs.dialect().names.iter().enumerate().filter(|(_, name)| !name.is_empty());
     let request = |(place, name): (usize, &String)| {
         (Request { name: name.clone(), mode: Mode::Detect, most_labels: MOST_LEVELS + 1, is_tolerant: true }, place)
     };
     let (requests, places): (Vec<_>, Vec<_>) = named.map(request).unzip();
-    let loaded = reader.read(&requests, &places, runtime)?;
+    let loaded = inputs.load(&Wanted { columns: requests, places: Some(places), ..Wanted::default() }, runtime)?;
     let columns = &loaded.table.schema.columns;
     let new = || {
         columns
@@ -36,7 +37,7 @@ pub fn describe_columns(inputs: &[Input], options: &ReadOptions, runtime: &Runti
             .map(|column| Tally { counts: vec![0; column.labels.len() + 1], ..Tally::default() })
             .collect::<Vec<_>>()
     };
-    let add = |tallies: &mut Vec<Tally>, (): &mut (), batch: &mut Batch| {
+    let add = |tallies: &mut Vec<Tally>, (): &mut (), batch: &Batch| {
         for (index, tally) in tallies.iter_mut().enumerate() {
             let values = batch.column(index);
             tally.missing += vector::sum_of(values, |value| f64::from(value.is_nan())) as usize;
@@ -49,25 +50,25 @@ pub fn describe_columns(inputs: &[Input], options: &ReadOptions, runtime: &Runti
         }
         Ok(())
     };
-    let sweep =
-        Sweep::named("counting").with_heft(16 * columns.iter().map(|column| column.labels.len()).sum::<usize>());
-    let tallies = loaded.table.reduce(sweep, new, add, |all, some| {
+    let pass =
+        Pass::named("counting").accumulating(16 * columns.iter().map(|column| column.labels.len()).sum::<usize>());
+    let tallies = loaded.table.reduce(pass, new, add, |all, some| {
         for (all, some) in all.iter_mut().zip(some) {
             all.missing += some.missing;
             all.extent.merge(some.extent);
             all.counts.iter_mut().zip(some.counts).for_each(|(all, some)| *all += some);
         }
     })?;
-    let file = |(source, dialect): (usize, &crate::table::Dialect)| SourceReport {
+    let file = |(source, dialect): (usize, &crate::source::Dialect)| SourceReport {
         name: dialect.source.clone(),
         separator: dialect.delimiter.into(),
         header_line: dialect.header_line,
-        decimal: loaded.table.schema.decimal_mark(source),
+        decimal: loaded.decimal_marks[source],
     };
     let problems = columns
         .iter()
         .filter_map(|column| column.problem.as_ref())
-        .map(|problem| Note::new("unusable_column", format!("{}.", problem.one_line())));
+        .map(|problem| Note::new(NoteCode::UnusableColumn, format!("{}.", problem.one_line())));
     Ok(ColumnsReport {
         n: loaded.table.rows(),
         files: loaded.archive.dialects().iter().enumerate().map(file).collect(),

@@ -1,11 +1,11 @@
 //! `--hypothesis`.
 
-use super::summary::coefficient;
+use super::coefficient::Tabulator;
 use crate::diagnostic::{Error, Result};
-use crate::fit::Fit;
+use crate::fit::Estimate;
 use crate::formula::{Claim, parse_hypothesis};
 use crate::inference::{Estimated, Uncertainty, test_restrictions};
-use crate::numeric::distributions::{f_tail, t_multiplier};
+use crate::numeric::distributions::f_tail;
 use crate::numeric::{Combination, Contrast, Parameters, Weight};
 use crate::report::{Hypothesis, Tested};
 
@@ -13,7 +13,7 @@ use crate::report::{Hypothesis, Tested};
 const MOST_RESTRICTIONS: usize = 2000;
 
 /// One restriction: a sum of coefficients, and the value that it is said to have.
-struct Line {
+struct Equation {
     text: String,
     sum: Contrast,
     /// The sum less the value.
@@ -21,7 +21,7 @@ struct Line {
     value: f64,
 }
 
-impl Line {
+impl Equation {
     fn new(text: String, parameters: &Parameters, weights: &Combination, value: f64) -> Self {
         Self { text, sum: parameters.contrast(weights, 0.0), gap: parameters.contrast(weights, value), value }
     }
@@ -30,8 +30,14 @@ impl Line {
 /// Tests the hypothesis in `text`. `labels` are those of the fit's coefficients.
 ///
 /// A whole term stands for all that it adds to the other terms, leaving aside the interactions that contain it.
-pub fn test(text: &str, fit: &Fit, errors: &Uncertainty, labels: &[String], level: f64) -> Result<Hypothesis> {
-    let matrix = &fit.sample.matrix;
+pub fn test(
+    text: &str,
+    estimate: &Estimate,
+    errors: &Uncertainty,
+    labels: &[String],
+    level: f64,
+) -> Result<Hypothesis> {
+    let matrix = &estimate.sample.matrix;
     let (term_labels, term_columns): (Vec<_>, Vec<_>) = matrix.terms().unzip();
     let claims = parse_hypothesis(text, labels, &term_labels)?;
     let whole_terms: Vec<_> =
@@ -39,8 +45,8 @@ pub fn test(text: &str, fit: &Fit, errors: &Uncertainty, labels: &[String], leve
     let interactions = matrix.terms_containing(&whole_terms);
     let added = matrix.parameters_cutting(
         &[&interactions[..], &whole_terms].concat(),
-        &fit.solution,
-        fit.sample.response.centre,
+        &estimate.solution,
+        estimate.sample.response.centre,
     );
     let added_by = |term: usize| term_columns[term].clone().filter(|&column| !added.is_cut(column));
 
@@ -55,11 +61,13 @@ pub fn test(text: &str, fit: &Fit, errors: &Uncertainty, labels: &[String], leve
             }
             Claim::NoEffect(term) => {
                 let zero = |column: usize| {
-                    Line::new(format!("{} = 0", labels[column]), &added, &Combination::unit(column), 0.0)
+                    Equation::new(format!("{} = 0", labels[column]), &added, &Combination::unit(column), 0.0)
                 };
                 lines.extend(added_by(term).map(zero));
             }
-            Claim::Linear(restriction) if restriction.weights.iter().any(|entry| fit.parameters.is_cut(entry.0)) => {
+            Claim::Linear(restriction)
+                if restriction.weights.iter().any(|entry| estimate.parameters.is_cut(entry.0)) =>
+            {
                 let text = restriction.text;
                 return Err(Error::data(format!(
                     "the hypothesis {text} is about a column that was left out as collinear"
@@ -68,7 +76,7 @@ pub fn test(text: &str, fit: &Fit, errors: &Uncertainty, labels: &[String], leve
             Claim::Linear(restriction) => {
                 let weights =
                     restriction.weights.iter().map(|&(column, weight)| (column, Weight::typed(weight))).collect();
-                lines.push(Line::new(restriction.text, &fit.parameters, &weights, restriction.value));
+                lines.push(Equation::new(restriction.text, &estimate.parameters, &weights, restriction.value));
             }
         }
     }
@@ -82,17 +90,14 @@ pub fn test(text: &str, fit: &Fit, errors: &Uncertainty, labels: &[String], leve
     }
 
     let gaps: Vec<_> = lines.iter().map(|line| line.gap.clone()).collect();
-    let wald = test_restrictions(fit, errors, &gaps, &assumed)?;
-    let multiplier = t_multiplier(level, errors.df);
-    let tested = |(place, line): (usize, Line)| {
+    let wald = test_restrictions(estimate, errors, &gaps, &assumed)?;
+    let mut tabulator = Tabulator::new(level);
+    let tested = |(place, line): (usize, Equation)| {
         let estimated = match &wald.adjusted {
             Some(gaps) => Estimated { value: gaps[place].value + line.value, ..gaps[place] },
-            None => Estimated {
-                value: line.sum.estimate(|column| fit.solution.coefficient(column)),
-                std_error: errors.of_contrast(fit, &line.sum),
-            },
+            None => errors.of_contrast(estimate, &line.sum),
         };
-        Tested { coefficient: coefficient(line.text, estimated, line.value, errors.df, multiplier), value: line.value }
+        Tested { coefficient: tabulator.line(line.text, estimated, line.value), value: line.value }
     };
     let df_num = lines.len();
     let f = wald.statistic / df_num as f64;

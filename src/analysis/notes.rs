@@ -1,10 +1,9 @@
 //! The footnotes of a fit.
 
 use super::collinearity;
-use super::summary::Estimator;
 use crate::design::Variable;
-use crate::diagnostic::{Note, counted, figure, p_clause, significant, some_of};
-use crate::fit::Fit;
+use crate::diagnostic::{Note, NoteCode, counted, figure, p_clause, significant, some_of};
+use crate::fit::Estimate;
 use crate::inference::{CovarianceKind, Uncertainty};
 use crate::numeric::Coordinates;
 use crate::report::{ChiSquaredTest, Coefficient, FitReport, LARGE_CONDITION};
@@ -20,39 +19,37 @@ const TOO_GOOD: f64 = 0.999;
 /// statsmodels' own footnotes come first, then those on the input, then the advice.
 pub fn of_fit(
     report: &FitReport,
-    estimator: Estimator,
+    estimate: &Estimate,
     errors: &Uncertainty,
     labels: &[String],
     constant: Option<&Coordinates>,
-    input: Vec<Note>,
 ) -> Vec<Note> {
-    let fit = estimator.fit();
     let mut notes = vec![
-        Note::new("covariance", assumption(report, fit, errors))
+        Note::new(NoteCode::Covariance, assumption(report, estimate, errors))
             .routine_if(errors.clusters.is_none_or(|clusters| clusters >= FEW_CLUSTERS)),
     ];
     if report.condition_number > LARGE_CONDITION {
-        notes.push(condition(report, fit, labels, constant));
+        notes.push(condition(report, estimate, labels, constant));
     }
     let mut add = |applies: bool, code, message: &str| notes.extend(applies.then(|| Note::new(code, message)));
     add(
-        !report.has_constant && report.robust.is_none(),
-        "uncentered",
+        !report.has_constant && report.is_least_squares,
+        NoteCode::Uncentered,
         "R² is computed without centring, since the model has no constant. It cannot be compared with that of a model that has one.",
     );
     add(
         report.df_resid == 0 && report.chi_squared.is_none(),
-        "no_degrees_of_freedom",
+        NoteCode::NoDegreesOfFreedom,
         "There are as many coefficients as rows, so the fit is exact and nothing is left to estimate errors from.",
     );
     add(
-        fit.is_perfect() && report.df_resid > 0 && report.chi_squared.is_none(),
-        "perfect_fit",
+        estimate.is_perfect() && report.df_resid > 0 && report.chi_squared.is_none(),
+        NoteCode::PerfectFit,
         "The fit is exact to rounding error, so tests and residual figures are undefined.",
     );
     add(
         report.hypothesis.as_ref().is_some_and(|hypothesis| hypothesis.f.is_nan()),
-        "no_hypothesis_test",
+        NoteCode::NoHypothesisTest,
         "The hypothesis has no joint test: the covariance of its restrictions is singular or unknown.",
     );
     if let Some(hypothesis) = report.hypothesis.as_ref().filter(|hypothesis| !hypothesis.set_aside.is_empty()) {
@@ -60,24 +57,16 @@ pub fn of_fit(
             "The hypothesis is tested, and its rows are estimated, as if {} had no effect (Type II), so no reference level changes the test.",
             some_of(&hypothesis.set_aside, 4)
         );
-        notes.push(Note::new("type_ii_test", message));
+        notes.push(Note::new(NoteCode::TypeIiTest, message));
     }
     notes.extend(test_of_fit(report));
-    notes.extend(exact_plane(report, fit));
-    notes.extend(undefined_tests(report, fit, errors));
-    notes.extend(within_clusters(report, fit));
-    notes.extend(exact_rows(report, fit, errors));
-    notes.extend(input);
-    notes.extend(collinearity::notes(fit, labels));
-    if let (Estimator::Feasible(feasible, _), Some(variance)) = (estimator, &report.variance)
-        && feasible.estimate.was_chosen
-    {
-        let message = format!(
-            "The variance follows {}, the likelier of the two defaults, fitted() and log(fitted()). --variance sets other terms.",
-            variance.terms
-        );
-        notes.push(Note::new("variance_terms", message));
-    }
+
+    notes.extend(undefined_tests(report, estimate, errors));
+    notes.extend(within_clusters(report, estimate));
+    notes.extend(exact_rows(report, estimate, errors));
+    notes.extend_from_slice(&estimate.sample.notes);
+    notes.extend(collinearity::notes(estimate, labels));
+    notes.extend_from_slice(&estimate.notes);
     notes.extend(report.breusch_pagan.and_then(|test| unequal_variance(report, test)));
     notes.extend(dependence(report));
     notes
@@ -93,50 +82,38 @@ fn test_of_fit(report: &FitReport) -> Option<Note> {
              formula is wrong, and these standard errors are too small. Without --fixed-scale they are scaled to the residuals.",
             p_clause(test.p_value)
         );
-        return Some(Note::new("poor_fit", message));
+        return Some(Note::new(NoteCode::PoorFit, message));
     }
     let message = format!(
         "The residuals are only {ratio} times the stated errors ({result}), so those, and these standard errors, are probably too large."
     );
-    (test.p_value > TOO_GOOD).then(|| Note::new("errors_overstated", message))
-}
-
-fn exact_plane(report: &FitReport, fit: &Fit) -> Option<Note> {
-    let robust = report.robust.as_ref().filter(|_| report.sigma == 0.0 && !fit.is_perfect())?;
-    let caution = match report.has_binary_response {
-        true => " For a 0/1 response that only finds the commoner value; csvreg ols --cov hc3 estimates probabilities.",
-        false => "",
-    };
-    let on_it = report.n - robust.n_halved;
-    let message = format!(
-        "{on_it} of the {} rows lie exactly on this fit, and the others have no weight. The scale is zero, so there are no tests.{caution}",
-        report.n
-    );
-    Some(Note::new("exact_plane", message))
+    (test.p_value > TOO_GOOD).then(|| Note::new(NoteCode::ErrorsOverstated, message))
 }
 
 /// Robust errors come from the residuals of the rows that determine each coefficient.
-fn exact_rows(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> Option<Note> {
+fn exact_rows(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> Option<Note> {
     let is_explained =
-        errors.clusters.is_some() || errors.unit_leverages > 0 || fit.is_perfect() || report.robust.is_some();
-    let without_error =
-        report.coefficients.iter().filter(|own| !is_explained && own.std_error.is_nan() && !own.estimate.is_nan());
-    let labels = some_of(without_error.map(|own| &own.term), 3);
+        errors.clusters.is_some() || errors.unit_leverages > 0 || estimate.is_perfect() || !report.is_least_squares;
+    let without_error = report
+        .coefficients
+        .iter()
+        .filter(|coefficient| !is_explained && coefficient.std_error.is_nan() && !coefficient.estimate.is_nan());
+    let labels = some_of(without_error.map(|coefficient| &coefficient.term), 3);
     let message =
         format!("There is no robust standard error for {labels}: the rows that it would come from are fitted exactly.");
-    (!labels.is_empty()).then(|| Note::new("no_robust_error", message))
+    (!labels.is_empty()).then(|| Note::new(NoteCode::NoRobustError, message))
 }
 
-fn undefined_tests(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> Option<Note> {
+fn undefined_tests(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> Option<Note> {
     if errors.unit_leverages > 0 {
         let message = format!(
             "The fit passes exactly through {} (leverage 1), so {} cannot give the standard errors that depend on such a row, or the F-statistic.",
             counted(errors.unit_leverages, "row"),
             report.cov_type.name()
         );
-        return Some(Note::new("unit_leverage", message));
+        return Some(Note::new(NoteCode::UnitLeverage, message));
     }
-    if !report.f.is_nan() || report.df_model == 0 || fit.is_perfect() || report.robust.is_some() {
+    if !report.f.is_nan() || report.df_model == 0 || estimate.is_perfect() || !report.is_least_squares {
         return None;
     }
     let message = match errors.clusters {
@@ -148,27 +125,28 @@ fn undefined_tests(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> Optio
         }
         _ => "There is no F-statistic: the robust covariance is singular.".to_owned(),
     };
-    Some(Note::new("no_f_statistic", message))
+    Some(Note::new(NoteCode::NoFStatistic, message))
 }
 
 /// The residuals of a cluster that has a coefficient to itself cancel, so they say nothing of its error.
-fn within_clusters(report: &FitReport, fit: &Fit) -> Option<Note> {
-    let (sample, columns) = (fit.sample, &fit.sample.table.schema.columns);
-    let name = &columns[sample.study.cluster?].name;
+fn within_clusters(report: &FitReport, estimate: &Estimate) -> Option<Note> {
+    let sample = &estimate.sample;
+    let columns = &sample.table.schema.columns;
+    let name = &columns[sample.specification.cluster?].name;
     let is_cluster = |variable: &Variable| {
         variable.is_category() && variable.expression.as_column().is_some_and(|column| columns[column].name == *name)
     };
-    let has_no_error = |own: &Coefficient| own.std_error.is_nan() && !own.estimate.is_nan();
+    let has_no_error = |coefficient: &Coefficient| coefficient.std_error.is_nan() && !coefficient.estimate.is_nan();
     let subject = match () {
         () if sample.matrix.variables.iter().any(is_cluster) => format!("The coefficients for the levels of {name}"),
-        () if report.coefficients.iter().any(has_no_error) && !fit.is_perfect() => "Some coefficients".to_owned(),
+        () if report.coefficients.iter().any(has_no_error) && !estimate.is_perfect() => "Some coefficients".to_owned(),
         () => return None,
     };
     let message = format!(
         "{subject} are each fitted within single clusters, whose residuals cancel. Their standard errors, and the \
          intercept's, are missing or far too small: test only terms that vary within clusters."
     );
-    Some(Note::new("no_cluster_variation", message))
+    Some(Note::new(NoteCode::NoClusterVariation, message))
 }
 
 fn dependence(report: &FitReport) -> Option<Note> {
@@ -181,10 +159,10 @@ fn dependence(report: &FitReport) -> Option<Note> {
          groups, these standard errors may be too small: {remedy}.",
         significant(report.residuals.durbin_watson, 3)
     );
-    Some(Note::new("dependent_rows", message))
+    Some(Note::new(NoteCode::DependentRows, message))
 }
 
-fn assumption(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> String {
+fn assumption(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> String {
     match errors.kind {
         CovarianceKind::HuberH1 => {
             "Standard Errors assume independent errors that share one symmetric distribution (Huber's H1).".to_owned()
@@ -201,7 +179,11 @@ fn assumption(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> String {
             counted(errors.lags.unwrap_or(0), "lag")
         ),
         CovarianceKind::Cluster => {
-            let name = fit.sample.study.cluster.map_or("", |column| &fit.sample.table.schema.columns[column].name);
+            let name = estimate
+                .sample
+                .specification
+                .cluster
+                .map_or("", |column| &estimate.sample.table.schema.columns[column].name);
             let clusters = errors.clusters.unwrap_or(0);
             let caution = if clusters < FEW_CLUSTERS { " With so few clusters they tend to be too small." } else { "" };
             format!(
@@ -215,10 +197,10 @@ fn assumption(report: &FitReport, fit: &Fit, errors: &Uncertainty) -> String {
     }
 }
 
-fn condition(report: &FitReport, fit: &Fit, labels: &[String], constant: Option<&Coordinates>) -> Note {
-    let inflations = fit.solution.inflation_factors(constant);
+fn condition(report: &FitReport, estimate: &Estimate, labels: &[String], constant: Option<&Coordinates>) -> Note {
+    let inflations = estimate.solution.inflation_factors(constant);
     // The levels of a long factor are inflated by a small reference level, which is no collinearity.
-    let candidates = fit.sample.layout().dense.iter().filter(|&&column| !fit.parameters.is_cut(column));
+    let candidates = estimate.sample.layout().dense.iter().filter(|&&column| !estimate.parameters.is_cut(column));
     let largest = candidates.map(|&column| (column, inflations[column])).max_by(|a, b| a.1.total_cmp(&b.1));
     let collinear = largest.filter(|&(_, inflation)| inflation > COLLINEAR);
     let cause = match collinear {
@@ -230,19 +212,19 @@ fn condition(report: &FitReport, fit: &Fit, labels: &[String], constant: Option<
         None => "The cause is the units and offsets of the columns, not collinearity, and it does the results no harm."
             .to_owned(),
     };
-    let scope = if fit.parameters.cuts().is_empty() { "" } else { " of the columns that are kept" };
+    let scope = if estimate.parameters.cuts().is_empty() { "" } else { " of the columns that are kept" };
     let message = format!("The condition number{scope} is large, {}. {cause}", significant(report.condition_number, 3));
-    Note::new("condition_number", message).routine_if(collinear.is_none())
+    Note::new(NoteCode::ConditionNumber, message).routine_if(collinear.is_none())
 }
 
 fn unequal_variance(report: &FitReport, test: ChiSquaredTest) -> Option<Note> {
     let result = format!("Breusch-Pagan {}", p_clause(test.p_value));
     if !test.rejects() {
         let message = format!("No unequal variance is detected after weighting ({result}).");
-        return report.is_weighted().then(|| Note::new("no_unequal_variance", message).routine_if(true));
+        return report.is_weighted().then(|| Note::new(NoteCode::NoUnequalVariance, message).routine_if(true));
     }
     if report.is_weighted() {
-        let other = if report.variance.is_some() {
+        let other = if report.has_modelled_variance {
             "Try other --variance terms"
         } else {
             "Try other weights, or csvreg fwls to estimate them"
@@ -252,7 +234,7 @@ fn unequal_variance(report: &FitReport, test: ChiSquaredTest) -> Option<Note> {
             false => "these standard errors allow for it".to_owned(),
         };
         let message = format!("Unequal variance remains after weighting ({result}). {other}; {errors}.");
-        return Some(Note::new("unequal_variance_remains", message));
+        return Some(Note::new(NoteCode::UnequalVarianceRemains, message));
     }
     let advice = match (report.assumes_known_variances(), report.has_binary_response) {
         (true, false) => {
@@ -266,6 +248,6 @@ fn unequal_variance(report: &FitReport, test: ChiSquaredTest) -> Option<Note> {
         }
         (false, true) => "which these standard errors allow for.",
     };
-    let note = Note::new("unequal_variance", format!("The error variance is not constant ({result}), {advice}"));
+    let note = Note::new(NoteCode::UnequalVariance, format!("The error variance is not constant ({result}), {advice}"));
     Some(note.routine_if(!report.assumes_known_variances()))
 }

@@ -2,10 +2,10 @@
 //! coordinate has a posterior standard deviation near 1. The mean's come first, then the variance's.
 
 use crate::diagnostic::Result;
-use crate::fit::{Fit, VarianceModel, Work};
+use crate::fit::{Estimate, Loader, VarianceModel};
 use crate::numeric::{Basis, Block, vector, vectorized};
-use crate::runtime::{Shelf, Stored};
-use crate::table::{Batch, Sweep};
+use crate::runtime::{StoreWriter, Stored};
+use crate::table::{Batch, Pass};
 
 /// Rows handled at once.
 const STRIP: usize = 32;
@@ -29,17 +29,18 @@ pub struct Buffers {
 
 impl Likelihood {
     /// `fit` is weighted by `model`, whose dense columns `basis` makes orthonormal. No columns are collinear.
-    pub fn modelled(fit: &Fit, model: &VarianceModel, basis: &Basis) -> Result<Self> {
-        let (table, means) = (&fit.sample.table, fit.solution.rank());
-        let mean_basis = fit.solution.basis.written_out(means);
-        let add = |strips: &mut Vec<Strip>, (work, variance): &mut (Work, Block), batch: &mut Batch| {
-            fit.load(batch, work);
-            mean_basis.transform(fit.sample.layout(), &work.x.block, &mut work.q);
-            basis.transform(&model.matrix.layout, &work.z.block, variance);
-            let columns = (0..means)
-                .map(|index| work.q.dense.column(index))
-                .chain((0..basis.rank()).map(|index| variance.dense.column(index)));
-            let columns: Vec<_> = [&work.residuals[..]].into_iter().chain(columns).collect();
+    pub fn modelled(estimate: &Estimate, model: &VarianceModel, basis: &Basis) -> Result<Self> {
+        let table = &estimate.sample.table;
+        let means = estimate.rank();
+        let mean_basis = estimate.solution.basis.written_out(means);
+        let add = |strips: &mut Vec<Strip>, (loader, mean, variance): &mut (Loader, Block, Block), batch: &Batch| {
+            let (rows, residuals) =
+                loader.weighted_rows_and_residuals(estimate.regression(), &estimate.solution.coefficients, batch);
+            mean_basis.transform(estimate.sample.layout(), rows.x, mean);
+            basis.transform(&model.matrix.layout, &rows.variance.expect("the weights are modelled").block, variance);
+            let mut columns = vec![&*residuals];
+            columns.extend((0..means).map(|index| mean.dense.column(index)));
+            columns.extend((0..basis.rank()).map(|index| variance.dense.column(index)));
             // Rows of zeros, which pad the last strip, add nothing.
             for start in (0..batch.rows()).step_by(STRIP) {
                 strips.extend(
@@ -50,9 +51,11 @@ impl Likelihood {
             }
             Ok(())
         };
-        let (store, mut shelf, mut strips) = (table.runtime.store(), Shelf::default(), Vec::new());
-        table.fold(Sweep::named("preparing"), Vec::new, add, |some| {
-            shelf.put(&store, bytemuck::cast_slice(&some)).map(|stored| strips.push(stored))
+        let store = table.runtime.store();
+        let mut writer = StoreWriter::default();
+        let mut strips = Vec::new();
+        table.fold(Pass::named("preparing"), Vec::new, add, |some| {
+            writer.put(&store, bytemuck::cast_slice(&some)).map(|stored| strips.push(stored))
         })?;
         Ok(Self::Modelled { strips, means, step: (2.0 * table.rows() as f64).sqrt().recip() })
     }

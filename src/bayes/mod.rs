@@ -12,5 +12,5 @@ mod sampler;
 mod transform;
 
 pub use convergence::{Convergence, Diagnoser};
-pub use posterior::{Posterior, Settings};
+pub use posterior::{Draws, Posterior, Settings};
 pub use prior::Prior;

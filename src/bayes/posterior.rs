@@ -1,5 +1,7 @@
 //! From a sample and priors to draws of each parameter.
 
+use std::sync::Arc;
+
 use super::Prior;
 use super::density::Parameter;
 use super::problem::Problem;
@@ -7,7 +9,7 @@ use super::sampler::{Chain, run_chain};
 use super::transform::{Target, Transform};
 use crate::design::Sample;
 use crate::diagnostic::{Error, Result};
-use crate::fit::Fit;
+use crate::fit::Estimate;
 
 /// Draws are kept in memory, and this many take 800 MB.
 const MOST_VALUES: usize = 100_000_000;
@@ -21,15 +23,22 @@ pub struct Settings {
     pub priors: Vec<Prior>,
 }
 
-pub struct Posterior<'a> {
-    /// The point estimate that the coordinates are centred on.
-    pub fit: Fit<'a>,
+/// What the sampler drew, chain after chain.
+pub struct Draws {
     pub names: Vec<String>,
-    /// For each parameter, its draws, chain after chain.
-    pub draws: Vec<Vec<f64>>,
+    pub chain_length: usize,
+    /// The draws of each parameter.
+    pub parameters: Vec<Vec<f64>>,
     /// Stan's `lp__`: the log density without its constants, with sigma on the log scale.
     pub log_densities: Vec<f64>,
     pub is_divergent: Vec<bool>,
+}
+
+pub struct Posterior {
+    /// The point estimate that the coordinates are centred on.
+    pub estimate: Estimate,
+    pub draws: Draws,
+    /// How many draws reached the greatest tree depth.
     pub saturated: usize,
     pub has_second_mode: bool,
     /// The coordinates of each draw, and the coefficients of the centred columns as functions of them.
@@ -37,14 +46,16 @@ pub struct Posterior<'a> {
     centred: Vec<Parameter>,
 }
 
-impl<'a> Posterior<'a> {
-    pub fn sample(sample: &'a Sample<'a>, settings: &Settings) -> Result<Self> {
-        let Problem { fit, names, density, centred, constant } = Problem::new(sample, &settings.priors)?;
+impl Posterior {
+    pub fn sample(sample: &Arc<Sample>, settings: &Settings) -> Result<Self> {
+        let Problem { estimate, names, density, centred, constant } = Problem::new(sample, &settings.priors)?;
         if settings.chains.saturating_mul(settings.draws).saturating_mul(density.dimension() + 1) > MOST_VALUES {
             return Err(Error::usage("chains times draws times parameters is over 100 million, which is the limit")
                 .help("ask for fewer --draws"));
         }
-        let (transform, runtime, mut all) = (Transform::choose(&density)?, &sample.table.runtime, Chain::default());
+        let transform = Transform::choose(&density)?;
+        let runtime = &sample.table.runtime;
+        let mut all = Chain::default();
         runtime.progress.stage("sampling", Some((settings.chains * (settings.warmup + settings.draws)) as u64));
         let run = |(): &mut (), chain| run_chain(Target::new(&density, &transform), settings, chain, &runtime.progress);
         runtime.each(settings.chains, run, |chain| {
@@ -60,11 +71,14 @@ impl<'a> Posterior<'a> {
             .iter()
             .map(|parameter| positions.chunks(names.len()).map(|position| parameter.value(position)).collect());
         Ok(Self {
-            draws: draws.collect(),
-            fit,
-            names,
-            log_densities,
-            is_divergent,
+            draws: Draws {
+                parameters: draws.collect(),
+                names,
+                chain_length: settings.draws,
+                log_densities,
+                is_divergent,
+            },
+            estimate,
             saturated,
             has_second_mode: transform.has_rival(),
             positions,
@@ -75,7 +89,8 @@ impl<'a> Posterior<'a> {
     /// For predicting: up to `most` evenly spaced draws of each coefficient of the centred columns, first
     /// the mean's and then the log variance's.
     pub fn centred_draws(&self, most: usize) -> Vec<Vec<f64>> {
-        let positions = || self.positions.chunks(self.names.len()).step_by(self.log_densities.len().div_ceil(most));
+        let positions =
+            || self.positions.chunks(self.draws.names.len()).step_by(self.draws.log_densities.len().div_ceil(most));
         self.centred.iter().map(|parameter| positions().map(|position| parameter.value(position)).collect()).collect()
     }
 }

@@ -9,7 +9,7 @@ use super::likelihood::Likelihood;
 use super::propriety::{refuse_collinear, refuse_exact_fit, refuse_exact_groups};
 use crate::design::{Sample, Side};
 use crate::diagnostic::{Error, Result};
-use crate::fit::{Fit, Link, Maximum, Pilot, VarianceModel, Weighting, maximize};
+use crate::fit::{Estimate, Link, Maximum, Pilot, VarianceModel, maximize};
 use crate::formula::find_coefficient;
 use crate::numeric::{Basis, Coordinates, DoubleDouble, Parameters, vector};
 
@@ -17,8 +17,8 @@ use crate::numeric::{Basis, Coordinates, DoubleDouble, Parameters, vector};
 const SAMPLER_NAMES: [&str; 5] = [".chain", ".iteration", ".draw", "lp__", "divergent__"];
 
 /// Everything that the sampler needs.
-pub struct Problem<'a> {
-    pub fit: Fit<'a>,
+pub struct Problem {
+    pub estimate: Estimate,
     pub names: Vec<String>,
     pub density: Density,
     /// The coefficients of the centred columns, for predicting.
@@ -59,19 +59,19 @@ impl Placement<'_> {
     }
 }
 
-impl<'a> Problem<'a> {
-    pub fn new(sample: &'a Sample<'a>, priors: &[Prior]) -> Result<Self> {
+impl Problem {
+    pub fn new(sample: &Arc<Sample>, priors: &[Prior]) -> Result<Self> {
         // Proper priors may well make these posteriors proper, but the sampler's coordinates come from the fit.
         let improper = |error: Error| match priors {
             [] => error.because("the posterior is improper"),
             _ => error.because("the data alone must determine the model, whatever the priors"),
         };
-        let start = Fit::new(sample, Weighting::given(sample))?;
-        let names = sample.matrix.labels(&sample.table.schema);
+        let start = Estimate::with_given_weights(sample.clone())?;
+        let names = sample.labels();
         let means = names.len();
         refuse_collinear(&start.parameters, &names).map_err(improper)?;
-        refuse_exact_fit(&start, priors.is_empty() && sample.study.variance.is_none()).map_err(improper)?;
-        let mut problem = match &sample.study.variance {
+        refuse_exact_fit(&start, priors.is_empty() && sample.specification.variance.is_none()).map_err(improper)?;
+        let mut problem = match &sample.specification.variance {
             Some(side) => {
                 Self::with_modelled_variance(maximize_variance(&start, side).map_err(improper)?, names, improper)?
             }
@@ -79,19 +79,19 @@ impl<'a> Problem<'a> {
         };
         problem.tell_names_apart(means);
         problem.assign_priors(priors, means)?;
-        if let Some(model) = &problem.fit.weighting.model
+        if let Some(model) = &problem.estimate.weighting.model
             && problem.density.parameters[means + 1..].iter().any(|parameter| parameter.prior.is_none())
         {
-            refuse_exact_groups(&problem.fit, model)?;
+            refuse_exact_groups(&problem.estimate, model)?;
         }
         Ok(problem)
     }
 
-    fn with_constant_variance(fit: Fit<'a>, mut names: Vec<String>) -> Self {
-        let (solution, means, sigma) = (&fit.solution, names.len(), fit.sigma());
-        let (rows, df) = (fit.sample.rows() as f64, fit.df_resid() as f64);
+    fn with_constant_variance(estimate: Estimate, mut names: Vec<String>) -> Self {
+        let (solution, means, sigma) = (&estimate.solution, names.len(), estimate.sigma);
+        let (rows, df) = (estimate.rows() as f64, estimate.df_resid() as f64);
         let mean = Placement {
-            parameters: &fit.parameters,
+            parameters: &estimate.parameters,
             basis: &solution.basis,
             spread: sigma,
             first: 0,
@@ -110,21 +110,23 @@ impl<'a> Problem<'a> {
         parameters.push(last(sigma.ln(), step, true));
         centred.push(last(2.0 * sigma.ln(), 2.0 * step, false));
         let density = Density { likelihood: Likelihood::Constant { rows, df, step }, parameters };
-        Self { fit, names, density, centred, constant: -(rows - 1.0) * sigma.ln() }
+        Self { estimate, names, density, centred, constant: -(rows - 1.0) * sigma.ln() }
     }
 
     fn with_modelled_variance(
-        maximum: Maximum<'a>,
+        maximum: Maximum,
         mut names: Vec<String>,
         improper: impl Fn(Error) -> Error,
     ) -> Result<Self> {
-        let Maximum { fit, model, information, .. } = maximum;
-        let (solution, means) = (&fit.solution, names.len());
+        let Maximum { estimate, model, information, .. } = maximum;
+        let (solution, means) = (&estimate.solution, names.len());
         let variance_parameters = model.matrix.parameters(&information, 0.0);
-        names.extend(model.matrix.labels(&fit.sample.table.schema).iter().map(|label| format!("variance:{label}")));
+        names
+            .extend(model.matrix.labels(&estimate.sample.table.schema).iter().map(|label| format!("variance:{label}")));
         refuse_collinear(&variance_parameters, &names[means..]).map_err(improper)?;
         let dimension = names.len();
-        let mean = Placement { parameters: &fit.parameters, basis: &solution.basis, spread: 1.0, first: 0, dimension };
+        let mean =
+            Placement { parameters: &estimate.parameters, basis: &solution.basis, spread: 1.0, first: 0, dimension };
         let variance = Placement {
             parameters: &variance_parameters,
             basis: &information.basis,
@@ -137,8 +139,8 @@ impl<'a> Problem<'a> {
         parameters.extend(variance.as_written(|column| model.coefficients[column].into()));
         centred.extend(variance.centred(&model.coefficients));
         let log_variances = vector::dot(&information.column_sums(), &model.coefficients);
-        let density = Density { likelihood: Likelihood::modelled(&fit, &model, &information.basis)?, parameters };
-        Ok(Self { fit, names, density, centred, constant: -0.5 * log_variances })
+        let density = Density { likelihood: Likelihood::modelled(&estimate, &model, &information.basis)?, parameters };
+        Ok(Self { estimate, names, density, centred, constant: -0.5 * log_variances })
     }
 
     /// A column that is itself called sigma, or the like, goes by its name in backticks.
@@ -164,12 +166,12 @@ impl<'a> Problem<'a> {
     }
 }
 
-fn maximize_variance<'a>(start: &Fit<'a>, side: &Side) -> Result<Maximum<'a>> {
-    let pilot = side.uses_fitted().then(|| Pilot::beside(start)).transpose()?;
-    let mut model = VarianceModel::new(side, start.sample, Link::LogVariance, pilot.map(Arc::new))?;
+fn maximize_variance(start: &Estimate, side: &Side) -> Result<Maximum> {
+    let (sample, pilot) = Pilot::derive_for(side, start)?;
+    let mut model = VarianceModel::new(side, &sample, Link::LogVariance, pilot)?;
     // With every column dense, the first coordinate is that of the intercept, which scales every row alike.
     Arc::make_mut(&mut model.matrix).store(|_, _| false);
-    maximize(start, model)
+    maximize(start, &sample, model)
 }
 
 #[cfg(test)]
@@ -179,7 +181,7 @@ mod tests {
     use crate::design::Question;
     use crate::formula::{parse_formula, parse_terms};
     use crate::runtime::{Progress, Runtime};
-    use crate::table::{Input, ReadOptions};
+    use crate::source::{Input, ReadOptions};
 
     #[test]
     fn gradients_match_finite_differences() {
@@ -198,7 +200,7 @@ mod tests {
             let study = question
                 .read(&input, &ReadOptions::default(), &Runtime::new(Some(1), None, Progress::hidden()), false)
                 .unwrap();
-            let sample = study.sample(&study.table).unwrap();
+            let sample = Arc::new(study.sample(&study.table).unwrap());
             let problem =
                 Problem::new(&sample, &priors.iter().map(|prior| prior.parse().unwrap()).collect::<Vec<_>>()).unwrap();
             let transform = Transform::choose(&problem.density).unwrap();

@@ -1,15 +1,20 @@
 //! Refuses models whose posterior is improper, before any time is spent sampling it.
 
+use std::ops::Range;
+
+use crate::design::{Frame, least_squares};
 use crate::diagnostic::{Error, Result, counted};
-use crate::fit::{Fit, VarianceModel, Work, least_squares};
+use crate::fit::{Estimate, Loader, VarianceModel};
 use crate::numeric::{Parameters, vector};
-use crate::table::{Batch, Sweep};
+use crate::table::{Batch, Pass};
 
 /// `needs_two_spare_rows` where sigma is constant and has a flat prior.
-pub fn refuse_exact_fit(fit: &Fit, needs_two_spare_rows: bool) -> Result<()> {
+pub fn refuse_exact_fit(estimate: &Estimate, needs_two_spare_rows: bool) -> Result<()> {
     let cause = match () {
-        () if fit.is_perfect() => "the model fits every row exactly",
-        () if needs_two_spare_rows && fit.df_resid() < 2 => "there is only one more row than there are coefficients",
+        () if estimate.is_perfect() => "the model fits every row exactly",
+        () if needs_two_spare_rows && estimate.df_resid() < 2 => {
+            "there is only one more row than there are coefficients"
+        }
         () => return Ok(()),
     };
     Err(Error::data(cause).help("use fewer terms or more rows"))
@@ -22,43 +27,15 @@ pub fn refuse_collinear(parameters: &Parameters, names: &[String]) -> Result<()>
 
 /// Rows that have a variance of their own and that the mean can fit exactly leave that variance free to
 /// run to zero, even where the likelihood has a local maximum.
-pub fn refuse_exact_groups(fit: &Fit, model: &VarianceModel) -> Result<()> {
-    let (sample, layout) = (fit.sample, &model.matrix.layout);
-    let indicate = |batch: &mut Batch, work: &mut Work, columns: &std::ops::Range<usize>, is_reference: bool| {
-        sample.fill(batch, &mut work.x);
-        model.fill(sample.layout(), batch, work);
-        let mut picks = vec![0.0; layout.columns()];
-        picks[columns.clone()].fill(1.0);
-        work.z.block.combine(layout, &picks, 0.0, &mut work.spare);
-        vector::map(&mut work.spare, move |value| f64::from((value == 0.0) == is_reference));
-    };
+pub fn refuse_exact_groups(estimate: &Estimate, model: &VarianceModel) -> Result<()> {
     for (label, columns) in model.matrix.terms() {
-        for (group, is_reference) in
-            columns.clone().map(|column| (column..column + 1, false)).chain([(columns.clone(), true)])
-        {
-            let count = |count: &mut f64, work: &mut Work, batch: &mut Batch| {
-                indicate(batch, work, &group, is_reference);
-                *count += work.spare.iter().sum::<f64>();
-                Ok(())
-            };
-            let rows =
-                sample.table.reduce(Sweep::named("checking groups"), || 0.0, count, |all, some| *all += some)? as usize;
-            let is_own_group = !is_reference
-                || model
-                    .matrix
-                    .variables
-                    .iter()
-                    .any(|variable| variable.is_category() && variable.node.label() == label);
-            if !(1..=fit.solution.rank()).contains(&rows) || !is_own_group {
-                continue;
-            }
-            let alone =
-                least_squares(&sample.table, sample.layout(), sample.response.magnification, &|batch, work| {
-                    indicate(batch, work, &group, is_reference);
-                    work.x.block.scale_rows(&work.spare);
-                    &work.x.block
-                })?;
-            if alone.rank() == rows {
+        let mut groups: Vec<_> =
+            columns.clone().map(|column| Group { model, columns: column..column + 1, is_reference: false }).collect();
+        if model.matrix.variables.iter().any(|variable| variable.is_category() && variable.node.label() == label) {
+            groups.push(Group { model, columns, is_reference: true });
+        }
+        for group in groups {
+            if let Some(rows) = group.exact_rows(estimate)? {
                 let cause = format!(
                     "{label} gives {} a variance of their own, and the mean can fit them exactly",
                     counted(rows, "row")
@@ -69,4 +46,50 @@ pub fn refuse_exact_groups(fit: &Fit, model: &VarianceModel) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The rows in which some columns of a variance model are not zero, or for a reference level those where they are.
+struct Group<'a> {
+    model: &'a VarianceModel,
+    columns: Range<usize>,
+    is_reference: bool,
+}
+
+impl Group<'_> {
+    /// Writes 1 for each row of the group, and 0 for the others. `frame` is scratch space.
+    fn mark(&self, batch: &Batch, frame: &mut Frame, marks: &mut Vec<f64>) {
+        let layout = &self.model.matrix.layout;
+        let mut picks = vec![0.0; layout.columns()];
+        picks[self.columns.clone()].fill(1.0);
+        self.model.matrix.fill(batch, frame, 0);
+        frame.block.combine(layout, &picks, 0.0, marks);
+        vector::map(marks, |value| f64::from((value == 0.0) == self.is_reference));
+    }
+
+    /// How many rows it has, if it has some and the mean of `estimate` could pass through them all.
+    fn exact_rows(&self, estimate: &Estimate) -> Result<Option<usize>> {
+        let sample = &estimate.sample;
+        let count = |count: &mut f64, (frame, marks): &mut (Frame, Vec<f64>), batch: &Batch| {
+            self.mark(batch, frame, marks);
+            *count += marks.iter().sum::<f64>();
+            Ok(())
+        };
+        let rows =
+            sample.table.reduce(Pass::named("checking groups"), || 0.0, count, |all, some| *all += some)? as usize;
+        if !(1..=estimate.rank()).contains(&rows) {
+            return Ok(None);
+        }
+        let alone = least_squares(
+            &sample.table,
+            sample.layout(),
+            sample.response.magnification,
+            |(loader, frame, marks): &mut (Loader, Frame, Vec<f64>), batch| {
+                self.mark(batch, frame, marks);
+                let x = &mut loader.rows(estimate.regression(), batch).mean.block;
+                x.scale_rows(marks);
+                x
+            },
+        )?;
+        Ok((alone.rank() == rows).then_some(rows))
+    }
 }

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::generated::Output;
+use super::estimators::EstimatorCommand;
 use super::help;
-use super::options::{Covariance, Machine, Model, Presentation, Reading, Saving, Selection, Weighting, parse_level};
-use crate::fit::{Method, Norm};
+use super::options::{CommonArgs, MachineArgs, ReadingArgs, VarianceArgs, WeightArgs, parse_level};
 use crate::inference::Variant;
 use crate::render::Format;
 
@@ -23,33 +22,23 @@ pub struct Arguments {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Ordinary least squares
-    #[command(after_help = help::SHORT, after_long_help = help::OLS)]
-    Ols(Ols),
-    /// Weighted least squares, with weights that you know
-    #[command(after_help = help::SHORT, after_long_help = help::WLS)]
-    Wls(Wls),
-    /// Feasible weighted least squares: estimate the variance, then weight by it
-    #[command(after_help = help::SHORT, after_long_help = help::FWLS)]
-    Fwls(Fwls),
-    /// Robust regression, which down-weights outliers
-    #[command(after_help = help::SHORT, after_long_help = help::RLM)]
-    Rlm(Rlm),
+    #[command(flatten)]
+    Estimate(EstimatorCommand),
     /// Bayesian regression, sampled by NUTS
     #[command(after_help = help::SHORT, after_long_help = help::BAYES)]
-    Bayes(Bayes),
+    Bayes(BayesArgs),
     /// Test for unequal error variance (Breusch-Pagan, White)
     #[command(after_help = help::SHORT, after_long_help = help::BPTEST)]
-    Bptest(Bptest),
+    Bptest(BptestArgs),
     /// OLS, its robust errors, WLS and FWLS side by side
     #[command(after_help = help::SHORT, after_long_help = help::COMPARE)]
-    Compare(Compare),
+    Compare(CompareArgs),
     /// Predictions and intervals from a saved model
     #[command(after_help = help::SHORT, after_long_help = help::PREDICT)]
-    Predict(Predict),
+    Predict(PredictArgs),
     /// How a file is read, and what each column holds
     #[command(after_help = help::SHORT, after_long_help = help::COLUMNS)]
-    Columns(Columns),
+    Columns(ColumnsArgs),
     /// Print a completion script for a shell
     #[command(after_long_help = help::COMPLETIONS)]
     Completions {
@@ -67,94 +56,23 @@ pub enum Command {
     },
 }
 
-// What every command that takes a formula has, after its own options.
-#[derive(Args)]
-pub struct Common {
-    #[command(flatten)]
-    pub model: Model,
-    #[command(flatten)]
-    pub selection: Selection,
-    #[command(flatten)]
-    pub presentation: Presentation,
-    #[command(flatten)]
-    pub reading: Reading,
-    #[command(flatten)]
-    pub machine: Machine,
-}
-
-#[derive(Args)]
-pub struct Ols {
-    #[command(flatten)]
-    pub covariance: Covariance,
-    #[command(flatten)]
-    pub common: Common,
-    #[command(flatten)]
-    pub saving: Saving,
-}
-
-#[derive(Args)]
-#[command(mut_group("Weighting", |group| group.required(true)))]
-pub struct Wls {
-    #[command(flatten)]
-    pub weighting: Weighting,
-    /// Take the weights as exact, not as relative
-    #[arg(long, help_heading = "Weights", conflicts_with_all = ["cov", "lags", "cluster"])]
-    pub fixed_scale: bool,
-    #[command(flatten)]
-    pub fit: Ols,
-}
-
-#[derive(Args)]
-pub struct Variance {
-    /// How to estimate the variance: ml, log-resid, abs-resid or groups
-    #[arg(
-        long,
-        default_value = "ml",
-        hide_possible_values = true,
-        hide_default_value = true,
-        help_heading = "Variance"
-    )]
-    pub method: Method,
-    /// What the variance depends on [default: fitted() or its log]
-    ///
-    /// A right-hand side, in which . is the model's terms and fitted() is the OLS fitted value.
-    #[arg(long, value_name = "TERMS", help_heading = "Variance")]
-    pub variance: Option<String>,
-}
-
-#[derive(Args)]
-pub struct Fwls {
-    #[command(flatten)]
-    pub variance: Variance,
-    #[command(flatten)]
-    pub fit: Ols,
-}
-
-#[derive(Args)]
-pub struct Rlm {
-    /// How outliers lose weight: huber (default) or bisquare
-    #[arg(
-        long,
-        default_value = "huber",
-        hide_possible_values = true,
-        hide_default_value = true,
-        help_heading = "Weights"
-    )]
-    pub norm: Norm,
-    #[command(flatten)]
-    pub weighting: Weighting,
-    /// Test a whole term, or linear restrictions such as 'a = b, c = 1'
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Inference")]
-    pub hypothesis: Option<String>,
-    #[command(flatten)]
-    pub common: Common,
-    #[command(flatten)]
-    pub saving: Saving,
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Output {
+    /// ols, wls, fwls and rlm
+    Fit,
+    Bptest,
+    Compare,
+    Bayes,
+    /// One row of predict --json
+    Predict,
+    Columns,
+    /// The file that --save writes
+    Model,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Posterior")]
-pub struct Bayes {
+pub struct BayesArgs {
     /// Let the log variance be linear in these terms
     #[arg(long, value_name = "TERMS")]
     pub variance: Option<String>,
@@ -177,9 +95,9 @@ pub struct Bayes {
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
     #[command(flatten)]
-    pub weighting: Weighting,
+    pub weighting: WeightArgs,
     #[command(flatten)]
-    pub common: Common,
+    pub common: CommonArgs,
     /// Save the model for predict; - is standard output
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub save: Option<PathBuf>,
@@ -190,7 +108,7 @@ pub struct Bayes {
 
 #[derive(Args)]
 #[command(next_help_heading = "Test")]
-pub struct Bptest {
+pub struct BptestArgs {
     /// koenker (default), original or white
     #[arg(long, default_value = "koenker", hide_possible_values = true, hide_default_value = true)]
     pub test: Variant,
@@ -200,19 +118,19 @@ pub struct Bptest {
     #[arg(long, value_name = "TERMS")]
     pub variance: Option<String>,
     #[command(flatten)]
-    pub weighting: Weighting,
+    pub weighting: WeightArgs,
     #[command(flatten)]
-    pub common: Common,
+    pub common: CommonArgs,
 }
 
 #[derive(Args)]
-pub struct Compare {
+pub struct CompareArgs {
     #[command(flatten)]
-    pub weighting: Weighting,
+    pub weighting: WeightArgs,
     #[command(flatten)]
-    pub variance: Variance,
+    pub variance: VarianceArgs,
     #[command(flatten)]
-    pub common: Common,
+    pub common: CommonArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -222,7 +140,7 @@ pub enum RowsFormat {
 }
 
 #[derive(Args)]
-pub struct Predict {
+pub struct PredictArgs {
     /// A file written by --save, or - for standard input
     pub model: PathBuf,
     /// The rows to predict for [default: standard input]
@@ -250,13 +168,13 @@ pub struct Predict {
     #[arg(long, conflicts_with = "format", help_heading = "Output")]
     pub json: bool,
     #[command(flatten)]
-    pub reading: Reading,
+    pub reading: ReadingArgs,
     #[command(flatten)]
-    pub machine: Machine,
+    pub machine: MachineArgs,
 }
 
 #[derive(Args)]
-pub struct Columns {
+pub struct ColumnsArgs {
     /// CSV files, read as one table [default: standard input]
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -267,7 +185,7 @@ pub struct Columns {
     #[arg(long, conflicts_with = "format")]
     pub json: bool,
     #[command(flatten)]
-    pub reading: Reading,
+    pub reading: ReadingArgs,
     #[command(flatten)]
-    pub machine: Machine,
+    pub machine: MachineArgs,
 }

@@ -1,6 +1,6 @@
 //! Runs `columns`.
 
-use super::arguments::Columns;
+use super::arguments::ColumnsArgs;
 use super::options::inputs;
 use super::show::show;
 use crate::analysis::describe_columns;
@@ -9,7 +9,7 @@ use crate::render::{Format, Style};
 use crate::report::{Entry, Outcome, Report};
 use crate::runtime::Progress;
 
-impl Columns {
+impl ColumnsArgs {
     pub fn run(self) -> Result<()> {
         let runtime = self.machine.runtime(Progress::on_terminal());
         let report = describe_columns(&inputs(&self.files)?, &self.reading.options(), &runtime);

@@ -2,30 +2,17 @@
 
 use std::io::Write;
 
+use anyhow::Context;
 use clap::{CommandFactory, ValueEnum};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::json;
 
-use super::arguments::Arguments;
-use crate::diagnostic::{Error, Result};
+use super::arguments::{Arguments, Output};
+use crate::diagnostic::Result;
 use crate::model::{SavedModel, prediction_schema};
 use crate::report::{BayesReport, ColumnsReport, Comparison, Entry, FitReport, TestReport};
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Output {
-    /// ols, wls, fwls and rlm
-    Fit,
-    Bptest,
-    Compare,
-    Bayes,
-    /// One row of predict --json
-    Predict,
-    Columns,
-    /// The file that --save writes
-    Model,
-}
 
 pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
     let mut script = Vec::new();
@@ -48,7 +35,8 @@ pub fn manual() -> Result<Vec<u8>> {
             .try_for_each(|own| section(page, &format!("CSVREG {}", own.get_name().to_uppercase()), own))
     };
     let mut page = Vec::new();
-    write(&mut page).map(|()| page).map_err(|error| Error::io("cannot make the manual page", &error))
+    write(&mut page).context("cannot make the manual page")?;
+    Ok(page)
 }
 
 fn section(page: &mut Vec<u8>, title: &str, command: &clap::Command) -> std::io::Result<()> {

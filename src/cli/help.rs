@@ -30,29 +30,7 @@ Examples:
     };
 }
 
-pub const OLS: &str = with_formulas!(
-    "  csvreg ols 'price ~ size + district' homes.csv
-  csvreg ols 'log(price) ~ log(size) + age' homes.csv --cov hc3 --explain
-  csvreg ols 'price ~ size' homes.csv --where 'age < 40' --by district --format csv
-  cat homes.csv | csvreg ols 'price ~ size + age' --hypothesis 'age = 0' --json
-  csvreg ols 'price ~ size + district' homes.csv --hypothesis district"
-);
-
-pub const WLS: &str = with_formulas!(
-    "  csvreg wls 'price ~ size' homes.csv --weights '1 / size^2'
-  csvreg wls 'price ~ size' homes.csv --sd '0.4 * size' --fixed-scale"
-);
-
-pub const FWLS: &str = with_formulas!(
-    "  csvreg fwls 'price ~ size + district' homes.csv --plot -
-  csvreg fwls 'price ~ size' homes.csv --variance 'log(size)' --save model.json
-  csvreg fwls 'price ~ size' homes.csv --method groups --variance district"
-);
-
-pub const RLM: &str = with_formulas!(
-    "  csvreg rlm 'price ~ size + age' homes.csv
-  csvreg rlm 'price ~ size' homes.csv --norm bisquare --augment rows.csv"
-);
+pub(super) use with_formulas;
 
 pub const BAYES: &str = with_formulas!(
     "  csvreg bayes 'price ~ size' homes.csv --variance 'log(size)'

@@ -3,74 +3,105 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use super::options::{CommonArgs, SavingArgs, WeightArgs, inputs};
 use super::output::{Target, print, print_aside};
+use super::products::{Kept, KeptGroup, Materials, Product};
 use super::show::{for_terminal, show, show_aside};
-use crate::analysis::{Analysis, Results};
-use crate::design::{Question, Study};
-use crate::diagnostic::{Cause, Error, Result};
+use crate::analysis::{Analysis, Fitted, GroupResult, Reporting, Task};
+use crate::design::Question;
+use crate::diagnostic::{Error, Result};
 use crate::explain::{Requested, explain};
-use crate::model::{Groups, SavedModel, augment};
-use crate::render::{Format, Style, draws_csv};
-use crate::runtime::Runtime;
-use crate::table::{Input, ReadOptions};
+use crate::formula::{parse_expression, parse_formula, parse_terms};
+use crate::plot::{self, Figure};
+use crate::render::{Format, Style};
+use crate::report::{Entry, Passage, Report};
+use crate::runtime::{Progress, Runtime};
+use crate::source::{Input, ReadOptions};
 
 /// A validated request.
 pub struct Job {
-    pub command: &'static str,
+    command: &'static str,
     pub question: Question,
     pub analysis: Analysis,
-    pub inputs: Vec<Input>,
-    pub options: ReadOptions,
-    pub runtime: Runtime,
+    inputs: Vec<Input>,
+    options: ReadOptions,
+    runtime: Runtime,
     pub style: Style,
+    explains: bool,
+    pub draws_figure: bool,
     pub plots_to_terminal: bool,
     pub products: Vec<(Product, PathBuf)>,
 }
 
-/// What can be written besides the report.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Product {
-    Model,
-    Rows,
-    Draws,
-    Svg,
-    Png,
+/// What is made from one group's model besides its report.
+struct Derived {
+    explanation: Vec<Passage>,
+    figure: Option<Box<Figure>>,
+    kept: Option<Box<Kept>>,
 }
 
 impl Job {
-    pub fn run(mut self) -> Result<()> {
-        let targets = self
-            .products
-            .iter()
-            .map(|(product, path)| Ok((*product, Target::prepare(path, &self.inputs)?)))
-            .collect::<Result<Vec<_>>>()?;
-        if (0..targets.len()).any(|index| targets[..index].iter().any(|other| other.1.clashes_with(&targets[index].1)))
-        {
-            return Err(Error::usage("two outputs are sent to the same place").help("give each a file of its own"));
+    /// With no weights, variance terms, clusters or hypothesis, and nothing saved but a plot.
+    pub fn new(command: &'static str, task: Task, arguments: CommonArgs) -> Result<Self> {
+        let CommonArgs { model, selection, presentation, reading, machine } = arguments;
+        let format = if presentation.json { Format::Json } else { presentation.format };
+        if presentation.digits.is_some() && matches!(format, Format::Json | Format::Csv) {
+            return Err(Error::usage("--digits is for the tables that people read; JSON and CSV carry every digit"));
         }
-        let wants = |wanted: Product| targets.iter().any(|target| target.0 == wanted);
-        self.analysis.keeps_predictor = wants(Product::Model) || wants(Product::Rows);
-        self.analysis.keeps_draws = wants(Product::Draws);
-        self.analysis.keeps_scale = wants(Product::Rows);
-        let requested = Requested {
-            plot: self.analysis.draws_figure,
-            is_grouped: !self.question.by.is_empty(),
-            model: wants(Product::Model),
-            rows: wants(Product::Rows),
+        let filter = selection.filter.as_deref().map(parse_expression).transpose()?;
+        let formula = parse_formula(&model.formula)?;
+        let with_quartiles = matches!(format, Format::Json | Format::R);
+        let mut job = Self {
+            command,
+            question: Question { formula, weights: None, variance: None, filter, by: selection.by(), cluster: None },
+            analysis: Analysis {
+                task,
+                reporting: Reporting { level: presentation.level, hypothesis: None, with_quartiles },
+            },
+            inputs: inputs(&model.files)?,
+            options: reading.options(),
+            runtime: machine.runtime(Progress::on_terminal()),
+            style: Style {
+                format,
+                is_full: presentation.full,
+                digits: presentation.digits.map(usize::from),
+                is_quiet: machine.quiet,
+            },
+            explains: presentation.explain || format == Format::Html,
+            draws_figure: presentation.plot.is_some() || format == Format::Html,
+            plots_to_terminal: false,
+            products: Vec::new(),
         };
-        let is_stdout_taken = targets.iter().any(|target| target.1.is_stdout());
-        let outcome = self
-            .question
-            .read(&self.inputs, &self.options, &self.runtime, self.analysis.keeps_scale)
-            .and_then(|study| {
-                let results = self.analysis.run(&study)?;
-                self.deliver(&study, &results, targets).map(|()| results)
-            });
-        self.runtime.progress.finish();
-        let Results { mut entries, figure, .. } = outcome?;
-        for entry in entries.iter_mut().filter(|_| self.analysis.explains) {
-            entry.explanation = entry.outcome.done().map(|report| explain(report, requested)).unwrap_or_default();
+        match presentation.plot {
+            Some(path) if path == *"-" => job.plots_to_terminal = true,
+            Some(path) => job.products.push((Product::picture(&path)?, path)),
+            None => {}
         }
+        Ok(job)
+    }
+
+    pub fn saving(mut self, saving: SavingArgs) -> Self {
+        self.products.extend(saving.save.map(|path| (Product::Model, path)));
+        self.products.extend(saving.augment.map(|path| (Product::Rows, path)));
+        self
+    }
+
+    pub fn with_weights(mut self, weights: &WeightArgs) -> Result<Self> {
+        self.question.weights = weights.parse()?;
+        Ok(self)
+    }
+
+    pub fn with_variance(mut self, terms: Option<String>) -> Result<Self> {
+        self.question.variance = terms.as_deref().map(parse_terms).transpose()?;
+        Ok(self)
+    }
+
+    pub fn run(self) -> Result<()> {
+        let targets = self.targets()?;
+        let is_stdout_taken = targets.iter().any(|target| target.1.is_stdout());
+        let outcome = self.compute_and_deliver(targets);
+        self.runtime.progress.finish();
+        let (entries, figure) = outcome?;
         if is_stdout_taken {
             show_aside(&entries, &self.style);
         } else {
@@ -86,42 +117,66 @@ impl Job {
         Ok(())
     }
 
-    /// No file is replaced until all are written. Standard output comes last, as its reader may stop early.
-    fn deliver(&self, study: &Study, results: &Results, targets: Vec<(Product, Target)>) -> Result<()> {
-        let (to_stdout, mut files): (Vec<_>, Vec<_>) = targets.into_iter().partition(|target| target.1.is_stdout());
-        for (product, target) in &mut files {
-            match self.write(*product, target, study, results) {
-                // One pipe's reader has seen enough; the other outputs are still wanted.
-                Err(error) if error.cause() == Cause::ClosedPipe => {}
-                outcome => outcome?,
-            }
-        }
-        files.into_iter().try_for_each(|(_, target)| target.commit())?;
-        if !to_stdout.is_empty() {
-            self.runtime.progress.finish();
-        }
-        to_stdout.into_iter().try_for_each(|(product, mut target)| self.write(product, &mut target, study, results))
+    fn wants(&self, wanted: Product) -> bool {
+        self.products.iter().any(|product| product.0 == wanted)
     }
 
-    fn write(&self, product: Product, target: &mut Target, study: &Study, results: &Results) -> Result<()> {
-        let fits = || results.kept.iter().filter_map(|kept| Some((kept, &**kept.predictor.as_ref()?)));
-        match (product, &results.figure) {
-            (Product::Model, _) => {
-                let fits: Vec<_> = fits().map(|(kept, predictor)| (&kept.key[..], predictor)).collect();
-                let json = serde_json::to_string(&SavedModel::new(study, self.command, self.analysis.level, &fits));
-                target.write(
-                    (json.map_err(|error| Error::data(format!("cannot write the model: {error}")))? + "\n").as_bytes(),
-                )
+    fn is_grouped(&self) -> bool {
+        !self.question.by.is_empty()
+    }
+
+    /// Fails before any slow work if a product cannot be written.
+    fn targets(&self) -> Result<Vec<(Product, Target)>> {
+        let mut targets: Vec<(Product, Target)> = Vec::new();
+        for (product, path) in &self.products {
+            let target = Target::prepare(path, &self.inputs)?;
+            if targets.iter().any(|earlier| earlier.1.clashes_with(&target)) {
+                return Err(Error::usage("two outputs are sent to the same place").help("give each a file of its own"));
             }
-            (Product::Rows, _) => {
-                let items =
-                    fits().filter_map(|(kept, predictor)| Some((kept.key.clone(), (predictor, kept.scale?)))).collect();
-                augment(study, &Groups::new(study.by.clone(), items), &mut |bytes| target.write(bytes))
-            }
-            (Product::Draws, _) => target.write(&draws_csv(&results.entries)?),
-            (Product::Svg, Some(figure)) => target.write(figure.svg()?.as_bytes()),
-            (Product::Png, Some(figure)) => target.write(&figure.png()?),
-            (Product::Svg | Product::Png, None) => Err(Error::data("there is nothing to plot")),
+            targets.push((*product, target));
         }
+        Ok(targets)
+    }
+
+    /// Writes the products, and returns what is left to show.
+    fn compute_and_deliver(&self, targets: Vec<(Product, Target)>) -> Result<(Vec<Entry>, Option<Figure>)> {
+        let study = self.question.read(&self.inputs, &self.options, &self.runtime, self.wants(Product::Rows))?;
+        let results = self.analysis.run(&study, |fitted, report| self.derive(fitted, report))?;
+        let mut entries = Vec::with_capacity(results.len());
+        let mut figure = None;
+        let mut all_kept = Vec::new();
+        for GroupResult { key, mut entry, derived } in results {
+            if let Some(derived) = derived {
+                entry.explanation = derived.explanation;
+                figure = derived.figure.map(|figure| *figure);
+                all_kept.extend(derived.kept.map(|kept| (key, entries.len(), kept)));
+            }
+            entries.push(entry);
+        }
+        if self.draws_figure && self.is_grouped() {
+            figure = Some(plot::groups(&entries));
+        }
+        let groups =
+            all_kept.into_iter().map(|(key, place, kept)| KeptGroup { key, entry: &entries[place], kept }).collect();
+        let level = self.analysis.reporting.level;
+        Materials { command: self.command, level, study: &study, groups, figure: figure.as_ref() }.deliver(targets)?;
+        Ok((entries, figure))
+    }
+
+    fn derive(&self, fitted: Fitted, report: &Report) -> Result<Derived> {
+        let requested = Requested {
+            plot: self.draws_figure,
+            is_grouped: self.is_grouped(),
+            model: self.wants(Product::Model),
+            rows: self.wants(Product::Rows),
+        };
+        let explanation = if self.explains { explain(report, fitted.estimate(), requested) } else { Vec::new() };
+        let draws_own_figure = self.draws_figure && !self.is_grouped();
+        let figure = draws_own_figure.then(|| fitted.figure(report, self.analysis.reporting.level)).transpose()?;
+        Ok(Derived {
+            explanation,
+            figure: figure.map(Box::new),
+            kept: Kept::of(fitted, |product| self.wants(product))?,
+        })
     }
 }

@@ -1,13 +1,16 @@
 //! The command line: arguments to a validated request, and its results to their places.
 
 mod arguments;
+mod choices;
 mod columns;
+mod estimators;
 mod generated;
 mod help;
 mod job;
 mod options;
 mod output;
 mod predicting;
+mod products;
 mod request;
 mod show;
 mod tips;
@@ -16,6 +19,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::Parser;
 
 use crate::diagnostic::{Cause, Error, Result};
@@ -29,7 +33,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Ok(arguments) => dispatch(arguments.command),
         Err(help) if !help.use_stderr() => {
             let printed = help.print().and_then(|()| std::io::stdout().flush());
-            printed.map_err(|error| Error::io("cannot write to standard output", &error))
+            printed.context("cannot write to standard output").map_err(Error::from)
         }
         Err(error) => {
             let error = tips::improve(error);
@@ -49,10 +53,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
 
 fn dispatch(command: Command) -> Result<()> {
     match command {
-        Command::Ols(arguments) => arguments.job()?.run(),
-        Command::Wls(arguments) => arguments.job()?.run(),
-        Command::Fwls(arguments) => arguments.job()?.run(),
-        Command::Rlm(arguments) => arguments.job()?.run(),
+        Command::Estimate(command) => command.job()?.run(),
         Command::Bayes(arguments) => arguments.job()?.run(),
         Command::Bptest(arguments) => arguments.job()?.run(),
         Command::Compare(arguments) => arguments.job()?.run(),

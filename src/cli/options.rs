@@ -7,15 +7,50 @@ use encoding_rs::Encoding;
 
 use crate::design::WeightKind;
 use crate::diagnostic::{Error, Result};
+use crate::fit::Method;
 use crate::formula::{Node, parse_expression};
 use crate::inference::CovarianceKind;
 use crate::render::Format;
 use crate::runtime::{Progress, Runtime};
-use crate::table::{Input, Mark, ReadOptions};
+use crate::source::{Input, ReadOptions};
+use crate::table::Mark;
+
+// What every command that takes a formula has, after its own options.
+#[derive(Args)]
+pub struct CommonArgs {
+    #[command(flatten)]
+    pub model: ModelArgs,
+    #[command(flatten)]
+    pub selection: RowArgs,
+    #[command(flatten)]
+    pub presentation: OutputArgs,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+    #[command(flatten)]
+    pub machine: MachineArgs,
+}
+
+#[derive(Args)]
+pub struct VarianceArgs {
+    /// How to estimate the variance: ml, log-resid, abs-resid or groups
+    #[arg(
+        long,
+        default_value = "ml",
+        hide_possible_values = true,
+        hide_default_value = true,
+        help_heading = "Variance"
+    )]
+    pub method: Method,
+    /// What the variance depends on [default: fitted() or its log]
+    ///
+    /// A right-hand side, in which . is the model's terms and fitted() is the OLS fitted value.
+    #[arg(long, value_name = "TERMS", help_heading = "Variance")]
+    pub variance: Option<String>,
+}
 
 #[derive(Args)]
 #[command(next_help_heading = None)]
-pub struct Model {
+pub struct ModelArgs {
     /// The model, such as 'price ~ size + district'
     pub formula: String,
     /// CSV files, read as one table [default: standard input]
@@ -26,7 +61,7 @@ pub struct Model {
 #[derive(Args)]
 #[group(multiple = false)]
 #[command(next_help_heading = "Weights")]
-pub struct Weighting {
+pub struct WeightArgs {
     /// Each row's weight: one over its variance, up to a constant
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     weights: Option<String>,
@@ -35,7 +70,7 @@ pub struct Weighting {
     sd: Option<String>,
 }
 
-impl Weighting {
+impl WeightArgs {
     pub fn parse(&self) -> Result<Option<(WeightKind, Node)>> {
         let given = self
             .weights
@@ -59,7 +94,7 @@ enum Cov {
 
 #[derive(Args)]
 #[command(next_help_heading = "Inference")]
-pub struct Covariance {
+pub struct InferenceArgs {
     /// Standard errors: nonrobust, hc0, hc1, hc2, hc3 or hac
     ///
     /// The default is nonrobust, or hc3 for fwls. hc0 to hc3 allow unequal variance, and hc3 is the safest.
@@ -77,7 +112,7 @@ pub struct Covariance {
     pub hypothesis: Option<String>,
 }
 
-impl Covariance {
+impl InferenceArgs {
     pub fn kind(&self, default: CovarianceKind) -> Result<CovarianceKind> {
         Ok(match (self.cov, self.lags) {
             _ if self.cluster.is_some() => CovarianceKind::Cluster,
@@ -95,7 +130,7 @@ impl Covariance {
 
 #[derive(Args)]
 #[command(next_help_heading = "Rows")]
-pub struct Selection {
+pub struct RowArgs {
     /// Keep the rows where EXPR holds: 'year >= 2000 & region == "north"'
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     pub filter: Option<String>,
@@ -104,7 +139,7 @@ pub struct Selection {
     by: Vec<String>,
 }
 
-impl Selection {
+impl RowArgs {
     pub fn by(&self) -> Vec<String> {
         let mut names = Vec::new();
         for name in self.by.iter().flat_map(|list| split_outside_quotes(list)).map(column_name) {
@@ -133,7 +168,7 @@ pub fn column_name(text: &str) -> String {
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
-pub struct Presentation {
+pub struct OutputArgs {
     /// summary (default), r, json, csv, markdown, latex or html
     #[arg(long, default_value = "summary", hide_possible_values = true, hide_default_value = true)]
     pub format: Format,
@@ -166,7 +201,7 @@ pub fn parse_level(text: &str) -> Result<f64, &'static str> {
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
-pub struct Saving {
+pub struct SavingArgs {
     /// Save the model for predict; - is standard output
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
@@ -179,7 +214,7 @@ pub struct Saving {
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading (only for what the file cannot settle)")]
-pub struct Reading {
+pub struct ReadingArgs {
     /// The separator: one character, tab or space
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter, hide_short_help = true)]
     delimiter: Option<u8>,
@@ -215,7 +250,7 @@ pub struct Reading {
     no_comments: bool,
 }
 
-impl Reading {
+impl ReadingArgs {
     pub fn options(self) -> ReadOptions {
         ReadOptions {
             delimiter: self.delimiter,
@@ -253,7 +288,7 @@ fn parse_mark(text: &str) -> Result<Mark, &'static str> {
 fn parse_date_format(text: &str) -> Result<String, &'static str> {
     let example = jiff::civil::date(2024, 1, 31).at(0, 0, 0, 0).to_zoned_datetime(jiff::tz::TimeZone::UTC).ok();
     let written = example.and_then(|example| jiff::fmt::strtime::format(text, &example).ok());
-    let is_readable = written.is_some_and(|written| crate::table::Date::parse_as(text, &written).is_some());
+    let is_readable = written.is_some_and(|written| crate::source::Date::parse_as(text, &written).is_some());
     is_readable
         .then(|| text.to_owned())
         .ok_or("a date format is written as for strftime, and includes the year: %d/%m/%Y, %Y%m%d or '%m/%d/%y %H:%M'")
@@ -267,7 +302,7 @@ fn parse_encoding(text: &str) -> Result<&'static Encoding, &'static str> {
 
 #[derive(Args)]
 #[command(next_help_heading = "Machine")]
-pub struct Machine {
+pub struct MachineArgs {
     /// Threads to use; the result is the same for any number [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), hide_short_help = true)]
     threads: Option<u16>,
@@ -279,7 +314,7 @@ pub struct Machine {
     pub quiet: bool,
 }
 
-impl Machine {
+impl MachineArgs {
     pub fn runtime(&self, progress: Progress) -> Runtime {
         Runtime::new(self.threads.map(usize::from), self.memory, if self.quiet { Progress::hidden() } else { progress })
     }

@@ -4,16 +4,16 @@ use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use same_file::Handle;
 
 use crate::diagnostic::{Error, Result, printable};
-use crate::table::Input;
+use crate::source::Input;
 
 pub fn print(bytes: &[u8]) -> Result<()> {
     let mut out = io::stdout().lock();
-    out.write_all(bytes)
-        .and_then(|()| out.flush())
-        .map_err(|error| Error::io("cannot write to standard output", &error))
+    let written = out.write_all(bytes).and_then(|()| out.flush());
+    Ok(written.context("cannot write to standard output")?)
 }
 
 /// Nothing can be done if standard error is closed, and the result still stands.
@@ -90,7 +90,7 @@ impl Target {
             }
             existing => replacement(name, existing),
         };
-        Ok(Self { name: name.to_owned(), place: place.map_err(|error| unwritable(name, &error))? })
+        Ok(Self { name: name.to_owned(), place: place.with_context(|| cannot_write(name))? })
     }
 
     pub fn is_stdout(&self) -> bool {
@@ -112,7 +112,7 @@ impl Target {
                 OpenOptions::new().append(true).open(&self.name).and_then(|file| unopened.insert(file).write_all(bytes))
             }
         };
-        written.map_err(|error| unwritable(&self.name, &error))
+        Ok(written.with_context(|| cannot_write(&self.name))?)
     }
 
     /// Puts the finished file in place.
@@ -121,12 +121,13 @@ impl Target {
         let named = tempfile::Builder::new()
             .prefix(".csvreg")
             .make_in(folder(&path), |temporary| name_draft(&mut draft, temporary, &access));
-        named.and_then(|named| Ok(named.persist(&path)?)).map_err(|error| unwritable(&self.name, &error))
+        let persisted = named.and_then(|named| Ok(named.persist(&path)?));
+        Ok(persisted.with_context(|| cannot_write(&self.name))?)
     }
 }
 
-fn unwritable(name: &Path, error: &io::Error) -> Error {
-    Error::io(format_args!("cannot write {}", name.display()), error)
+fn cannot_write(name: &Path) -> String {
+    format!("cannot write {}", name.display())
 }
 
 fn folder(path: &Path) -> &Path {

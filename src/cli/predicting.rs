@@ -2,15 +2,16 @@
 
 use std::io::{self, IsTerminal, Read};
 
-use super::arguments::{Predict, RowsFormat};
+use super::arguments::{PredictArgs, RowsFormat};
 use super::options::{column_name, inputs, split_outside_quotes};
 use super::output::{print, print_remarks};
-use crate::diagnostic::{Error, Note, Result, quoted, some_of};
-use crate::model::{Model, PredictOptions, RowFormat, predict};
+use crate::diagnostic::{Error, Note, NoteCode, Result, quoted, some_of};
+use crate::model::{LoadedModel, PredictOptions, RowFormat, predict};
 use crate::runtime::Progress;
-use crate::table::{Input, Mark, ReadOptions, fold_name};
+use crate::source::{Input, ReadOptions, fold_name};
+use crate::table::Mark;
 
-impl Predict {
+impl PredictArgs {
     pub fn run(self) -> Result<()> {
         let source = inputs(std::slice::from_ref(&self.model))?.remove(0);
         let rows = if self.at.is_empty() { inputs(&self.files)? } else { vec![typed_rows(&self.at)?] };
@@ -18,7 +19,7 @@ impl Predict {
             return Err(Error::usage("the model and the rows cannot both come from standard input")
                 .help("name a file of rows, or use --at"));
         }
-        let model = Model::load(&read_model(&source).map_err(|error| source.unreadable(&error))?, &source.name())?;
+        let model = LoadedModel::load(&read_model(&source).map_err(|error| source.unreadable(error))?, &source.name())?;
         self.at.iter().try_for_each(|text| refuse_incomplete(text, &model))?;
         let format = if self.json || self.format == RowsFormat::Json { RowFormat::Json } else { RowFormat::Csv };
         let options =
@@ -31,7 +32,7 @@ impl Predict {
             |notes: &[Note]| print_remarks("note", notes.iter().filter(|_| !is_quiet).map(|note| &note.message));
         let reading = self.reading.options();
         if self.at.is_empty() {
-            let notes = predict(&model, (&rows, &reading), &options, &runtime, &mut print);
+            let notes = predict(&model, &rows, &reading, &options, &runtime, &mut print);
             runtime.progress.finish();
             print_notes(&notes?);
             return Ok(());
@@ -51,8 +52,8 @@ impl Predict {
             answer.extend_from_slice(bytes);
             Ok(())
         };
-        let notes = predict(&model, (&rows, &reading), &options, &runtime, &mut keep)?;
-        if let Some(unseen) = notes.iter().find(|note| note.code == "unseen_levels") {
+        let notes = predict(&model, &rows, &reading, &options, &runtime, &mut keep)?;
+        if let Some(unseen) = notes.iter().find(|note| note.code == NoteCode::UnseenLevels) {
             return Err(Error::data(format!("--at {}: {}", self.at.join(" --at "), unseen.message))
                 .help(model.describe_levels()));
         }
@@ -74,7 +75,7 @@ fn read_model(source: &Input) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn refuse_incomplete(text: &str, model: &Model) -> Result<()> {
+fn refuse_incomplete(text: &str, model: &LoadedModel) -> Result<()> {
     let given: Vec<_> =
         split_outside_quotes(text).filter_map(|pair| Some(fold_name(&column_name(pair.split_once('=')?.0)))).collect();
     let names = model.required_columns().into_iter().map(|column| &model.schema.columns[column].name);

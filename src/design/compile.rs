@@ -3,21 +3,11 @@
 
 use foldhash::HashMap;
 
-use super::expression::{Expression, Function, Step};
-use crate::diagnostic::{Error, Result, nearest, quoted, some_of};
-use crate::formula::{Argument, Node, Operator, Syntax};
-use crate::table::{Date, Kind, Mode, Schema, label, residue};
-
-const FUNCTIONS: [(&str, Function); 7] = [
-    ("log", Function::Log),
-    ("log2", Function::Log2),
-    ("log10", Function::Log10),
-    ("log1p", Function::Log1p),
-    ("exp", Function::Exp),
-    ("sqrt", Function::Sqrt),
-    ("abs", Function::Abs),
-];
-const OTHER_FUNCTIONS: [&str; 7] = ["I", "C", "center", "scale", "lower", "poly", "fitted"];
+use super::expression::{Expression, Step, Unary};
+use crate::diagnostic::{Error, Result, quoted, some_of};
+use crate::formula::{Argument, Function, Node, Operator, Syntax};
+use crate::source::{Date, label, residue};
+use crate::table::{Kind, Mode, Schema};
 
 /// The columns that expressions need, in order of first mention. An expression's columns are places here.
 #[derive(Debug, Clone, Default)]
@@ -49,7 +39,7 @@ impl NeededColumns {
 
     /// The column of labels that `node` stands for, if it is a name or `lower(name)`.
     pub(super) fn labels(&mut self, node: &Node) -> Option<usize> {
-        match (&node.bare().syntax, node.bare().call_to("lower")) {
+        match (&node.bare().syntax, node.bare().call_to(Function::Lower)) {
             (Syntax::Name(_), _) => Some(self.place(node.bare(), Mode::Label)),
             (_, Some([Argument { value, keyword: None }])) if matches!(value.syntax, Syntax::Name(_)) => {
                 Some(self.place(value, Mode::LowercaseLabel))
@@ -90,10 +80,10 @@ impl Compiler<'_> {
             Syntax::Dot => return Err(refuse(". stands for terms, and cannot be calculated with")),
             Syntax::Group(inner) | Syntax::Prefix(Operator::Plus, inner) => return self.compile(inner),
             Syntax::Prefix(sign, inner) => Step::Apply(
-                if *sign == Operator::Not { Function::Not } else { Function::Negate },
+                if *sign == Operator::Not { Unary::Not } else { Unary::Negate },
                 Box::new(self.compile(inner)?),
             ),
-            Syntax::Call(name, arguments) => self.call(node, name, arguments)?,
+            Syntax::Call(function, arguments) => self.call(node, *function, arguments)?,
             Syntax::Chain(_, rest) if rest[0].0 == Operator::Colon => {
                 return Err(refuse(": joins terms, and is not arithmetic").help("to multiply, write *"));
             }
@@ -133,35 +123,34 @@ impl Compiler<'_> {
         Some(if *operator == Operator::Equal {
             test
         } else {
-            Step::Apply(Function::Not, Box::new(Expression { node: node.clone(), step: test }))
+            Step::Apply(Unary::Not, Box::new(Expression { node: node.clone(), step: test }))
         })
     }
 
-    fn call(&mut self, node: &Node, name: &str, arguments: &[Argument]) -> Result<Step> {
-        let refuse = |message: String| node.point(Error::usage(message));
-        let function = FUNCTIONS.iter().find(|known| known.0 == name).map(|known| known.1);
-        match (name, arguments) {
-            ("fitted", []) if self.role == Role::Variance => Ok(Step::Fitted),
-            ("fitted", _) => Err(refuse("fitted() belongs in --variance, and takes no arguments".into())
+    fn call(&mut self, node: &Node, function: Function, arguments: &[Argument]) -> Result<Step> {
+        let refuse = |problem: &str| node.point(Error::usage(format!("{}() {problem}", function.name())));
+        match (function, arguments) {
+            (Function::Fitted, []) if self.role == Role::Variance => Ok(Step::Fitted),
+            (Function::Fitted, _) => Err(refuse("belongs in --variance, and takes no arguments")
                 .help("to weight by the fitted value, use csvreg fwls")),
-            ("C" | "poly" | "lower", _) => {
-                Err(refuse(format!("{name}() is a term of its own, and cannot be calculated with")))
+            (Function::Category | Function::Poly | Function::Lower, _) => {
+                Err(refuse("is a term of its own, and cannot be calculated with"))
             }
-            ("center" | "scale", _) if self.role == Role::Selection => {
-                Err(refuse(format!("{name}() can only be used in a formula's terms")))
+            (Function::Treatment, _) => Err(refuse("names a reference level").help("write C(column, ref=\"level\")")),
+            (Function::Center | Function::Scale, _) if self.role == Role::Selection => {
+                Err(refuse("can only be used in a formula's terms"))
             }
-            ("center" | "scale", [Argument { keyword: None, value }]) => {
+            (Function::Center | Function::Scale, [Argument { keyword: None, value }]) => {
                 let inner = Box::new(self.compile(value)?);
                 self.slots += 1;
-                Ok(Step::Standardize { inner, slot: self.slots - 1, divides: name == "scale" })
+                Ok(Step::Standardize { inner, slot: self.slots - 1, divides: function == Function::Scale })
             }
-            (_, [Argument { keyword: None, value }]) if let Some(function) = function => {
-                Ok(Step::Apply(function, Box::new(self.compile(value)?)))
+            (Function::Math(math), [Argument { keyword: None, value }]) => {
+                Ok(Step::Apply(Unary::Math(math), Box::new(self.compile(value)?)))
             }
-            _ if function.is_some() || OTHER_FUNCTIONS.contains(&name) => {
-                Err(refuse(format!("{name}() takes one argument")))
+            (Function::Math(_) | Function::Center | Function::Scale | Function::Identity, _) => {
+                Err(refuse("takes one argument"))
             }
-            _ => Err(refuse(format!("there is no function {name}()")).help(instead_of(name))),
         }
     }
 }
@@ -174,27 +163,6 @@ fn may_compare_long_numbers(operator: Operator, sides: [&Node; 2]) -> bool {
         [true, false] => operator.compares() && is_long(sides[1]),
         [false, true] => operator.compares() && is_long(sides[0]),
         [false, false] => false,
-    }
-}
-
-/// What to write for a function that is not known here.
-fn instead_of(name: &str) -> String {
-    let known = || FUNCTIONS.iter().map(|known| known.0).chain(OTHER_FUNCTIONS);
-    match name {
-        "lag" | "lead" | "diff" | "shift" => {
-            "each row is read by itself, so add that as a column of the file".to_owned()
-        }
-        "is.na" | "isna" | "isnull" | "notna" | "missing" => {
-            "rows that miss a value in use are left out anyway".to_owned()
-        }
-        "s" | "ns" | "bs" | "cr" => "there are no splines; poly(x, 3) fits a curve".to_owned(),
-        "offset" => "take it off the response: I(y - z) ~ x".to_owned(),
-        "ln" => "the natural logarithm is log()".to_owned(),
-        _ => format!(
-            "{}The functions are {}; a column's name with brackets in it goes in backticks",
-            nearest(name, known()).first().map_or_else(String::new, |guess| format!("did you mean {guess}()? ")),
-            some_of(known(), 20)
-        ),
     }
 }
 

@@ -1,11 +1,16 @@
 //! Arithmetic and comparisons over a batch of rows. True is 1, false is 0, and missing is NaN.
 
 use crate::diagnostic::{Error, shell_quoted};
-use crate::formula::{Node, Operator};
+use crate::formula::{Math, Node, Operator};
 use crate::numeric::DoubleDouble;
-use crate::numeric::vector::{combine, ln, map};
-use crate::table::{Batch, Schema, residue};
+use crate::numeric::vector::{combine, map};
+use crate::source::residue;
+use crate::table::{Batch, Schema};
 
+/// The place of `fitted()` among a table's derived columns.
+pub const FITTED: usize = 0;
+
+/// A formula's arithmetic, with its columns resolved to their places in a table.
 #[derive(Debug, Clone)]
 pub struct Expression {
     pub node: Node,
@@ -28,7 +33,7 @@ pub(super) enum Step {
         column: usize,
         places: Vec<f64>,
     },
-    Apply(Function, Box<Expression>),
+    Apply(Unary, Box<Expression>),
     /// (inner − constants[2·slot]) / constants[2·slot + 1]
     Standardize {
         inner: Box<Expression>,
@@ -44,26 +49,22 @@ pub(super) enum Step {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Function {
+pub(super) enum Unary {
     Negate,
     Not,
-    Log,
-    Log2,
-    Log10,
-    Log1p,
-    Exp,
-    Sqrt,
-    Abs,
+    Math(Math),
 }
 
 impl Expression {
+    /// The column, if this is nothing more than one.
     pub fn as_column(&self) -> Option<usize> {
         if let Step::Column(column) = self.step { Some(column) } else { None }
     }
 
+    /// Whether its values are true and false.
     pub fn is_logical(&self) -> bool {
         match &self.step {
-            Step::HasLabel { .. } | Step::Exact { .. } | Step::Apply(Function::Not, _) => true,
+            Step::HasLabel { .. } | Step::Exact { .. } | Step::Apply(Unary::Not, _) => true,
             Step::Chain(_, rest) => rest[0].0.is_logical(),
             _ => false,
         }
@@ -83,6 +84,7 @@ impl Expression {
         self.children().into_iter().flat_map(Self::parts).chain([self]).collect()
     }
 
+    /// Each stored column that it reads, perhaps more than once.
     pub fn columns(&self) -> impl Iterator<Item = usize> {
         self.parts().into_iter().filter_map(|part| match part.step {
             Step::Column(column) | Step::HasLabel { column, .. } | Step::Relabel { column, .. } => Some(column),
@@ -98,16 +100,21 @@ impl Expression {
         })
     }
 
+    /// Writes a value for each row to `out`. `constants` are those of its `center()` and `scale()`.
     pub fn evaluate(&self, batch: &Batch, constants: &[f64], out: &mut [f64]) {
         match &self.step {
             Step::Constant(value) => out.fill(*value),
             Step::Column(column) => out.copy_from_slice(batch.column(*column)),
-            Step::Fitted => out.copy_from_slice(batch.fitted()),
+            Step::Fitted => out.copy_from_slice(batch.derived(FITTED)),
             &Step::HasLabel { column, place, .. } => {
-                combine(out, batch.column(column), move |_, own| truth(own == place, own, 0.0))
+                combine(out, batch.column(column), move |_, label| truth(label == place, label, 0.0))
             }
             Step::Relabel { column, places } => {
-                combine(out, batch.column(*column), |_, own| if own.is_nan() { own } else { places[own as usize] })
+                combine(
+                    out,
+                    batch.column(*column),
+                    |_, label| if label.is_nan() { label } else { places[label as usize] },
+                )
             }
             Step::Apply(function, inner) => {
                 inner.evaluate(batch, constants, out);
@@ -186,7 +193,7 @@ impl Expression {
         let error =
             Error::data(format!("{}: {} is {state}{}", schema.place(batch.origin(row)), culprit.node, causes.concat()));
         match &culprit.step {
-            Step::Apply(Function::Log | Function::Log2 | Function::Log10, inner) => {
+            Step::Apply(Unary::Math(math), inner) if math.log_of_base().is_some() => {
                 let condition = shell_quoted(format_args!("{} > 0", inner.node));
                 let alternative = if value(inner) == 0.0 { ", or use log1p()" } else { "" };
                 error.help(format!(
@@ -198,18 +205,12 @@ impl Expression {
     }
 }
 
-impl Function {
+impl Unary {
     fn apply(self, values: &mut [f64]) {
         match self {
             Self::Negate => map(values, |value| -value),
             Self::Not => map(values, |value| truth(value == 0.0, value, 0.0)),
-            Self::Log => ln(values),
-            Self::Log2 => map(values, f64::log2),
-            Self::Log10 => map(values, f64::log10),
-            Self::Log1p => map(values, f64::ln_1p),
-            Self::Exp => map(values, f64::exp),
-            Self::Sqrt => map(values, f64::sqrt),
-            Self::Abs => map(values, f64::abs),
+            Self::Math(math) => math.apply(values),
         }
     }
 }

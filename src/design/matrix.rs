@@ -10,7 +10,7 @@ use super::monomial::Factoring;
 use super::spread::{Quantity, Spread, measure};
 use super::survey::survey;
 use super::term::{self, Coding, Factor, Term};
-use super::{Frozen, Prepare, Side, Variable};
+use super::{Frozen, Side, Variable};
 use crate::diagnostic::{Error, Result, counted};
 use crate::formula::MOST_COLUMNS;
 use crate::numeric::vector::{ROUNDER, combine, map};
@@ -47,15 +47,15 @@ pub struct Matrix {
 
 impl Matrix {
     /// The matrix of `side` on the rows of `table`, centred on its unweighted means.
-    pub fn build(side: &Side, table: &Table, prepare: Prepare) -> Result<Self> {
-        let mut matrix = Self::uncentred(side, table, prepare)?;
-        let spreads = measure(&matrix.bases(), table, None, prepare)?;
+    pub fn build(side: &Side, table: &Table) -> Result<Self> {
+        let mut matrix = Self::uncentred(side, table)?;
+        let spreads = measure(&matrix.bases(), table, None)?;
         matrix.centre(&spreads);
         Ok(matrix)
     }
 
-    pub(super) fn uncentred(side: &Side, table: &Table, prepare: Prepare) -> Result<Self> {
-        let frozen = survey(&side.variables, table, prepare)?;
+    pub(super) fn uncentred(side: &Side, table: &Table) -> Result<Self> {
+        let frozen = survey(&side.variables, table)?;
         let coded = term::code(&side.terms, &side.variables, &frozen);
         let mut matrix =
             Self::new(side.variables.clone(), frozen, side.factoring.clone(), side.terms.intercept, coded)?;

@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 
 use super::Variable;
-use super::expression::{Expression, Function, Step};
+use super::expression::{Expression, Step, Unary};
 use crate::formula::Operator;
 
 /// A higher power is left to the expression that holds it.
@@ -109,7 +109,7 @@ impl<'a> Product<'a> {
 
     fn taken_apart(expression: &'a Expression) -> Option<Self> {
         let (first, links) = match &expression.step {
-            Step::Apply(Function::Negate, inner) => {
+            Step::Apply(Unary::Negate, inner) => {
                 let inner = Self::operand(inner);
                 return Some(Self { scale: -inner.scale, ..inner });
             }

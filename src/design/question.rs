@@ -6,12 +6,14 @@ use foldhash::HashMap;
 
 use super::compile::{Compiler, NeededColumns, Role};
 use super::expression::Expression;
-use super::{Side, Variable, WeightKind, Weights};
+use super::{Side, Specification, Study, Variable, WeightKind, Weights};
 use crate::diagnostic::{Error, Note, Result};
-use crate::formula::{Formula, MOST_COLUMNS, Node, Syntax, Terms, parse_terms};
+use crate::formula::{Formula, MOST_COLUMNS, Node, Syntax, Terms};
 use crate::runtime::Runtime;
-use crate::table::{Archive, Dialect, Input, Mode, ReadOptions, Reader, Request, Table, find_column};
+use crate::source::{Archive, Dialect, Input, Inputs, ReadOptions, Request, Wanted, find_column};
+use crate::table::{Mode, Table};
 
+/// Everything that the user wrote about the model and its rows.
 #[derive(Debug, Clone)]
 pub struct Question {
     pub formula: Formula,
@@ -22,79 +24,33 @@ pub struct Question {
     pub cluster: Option<String>,
 }
 
-/// A question together with its data.
-pub struct Study {
-    pub formula: String,
-    /// Every row that was read.
-    pub table: Table,
-    pub notes: Vec<Note>,
-    pub archive: Archive,
-    pub response: Arc<Variable>,
-    pub mean: Side,
-    pub variance: Option<Side>,
-    pub weights: Option<Arc<Weights>>,
-    pub filter: Option<Expression>,
-    pub by: Vec<usize>,
-    pub cluster: Option<usize>,
-    /// The columns that only `--where` uses. A row may miss these, if the condition holds all the same.
-    pub(super) filter_columns: Vec<usize>,
-    /// The model's terms with an intercept, where it has none.
-    pub(super) with_intercept: Option<Side>,
-    inputs: NeededColumns,
-}
-
 impl Question {
-    /// `keeps_text` is for writing the rows out again.
+    /// Reads the columns that the question needs. `keeps_text` is for writing the rows out again.
     pub fn read(&self, inputs: &[Input], options: &ReadOptions, runtime: &Runtime, keeps_text: bool) -> Result<Study> {
+        // What is wrong whatever the data is reported before waiting for any.
+        self.compile(&Terms::default())?;
+
         let labelled: Vec<_> = self.by.iter().chain(&self.cluster).map(|name| Node::column(name)).collect();
         let mentions: Vec<_> = self.written().chain(&labelled).flat_map(Node::names).collect();
-        // What is wrong whatever the data is reported before waiting for any.
-        self.compile(&Terms::default(), &mut NeededColumns::default())?;
-
-        let mut reader = Reader::open(inputs, options, &mentions.iter().map(|mention| mention.0).collect::<Vec<_>>())?;
+        let names: Vec<_> = mentions.iter().map(|mention| mention.0).collect();
+        let inputs = Inputs::open(inputs, options, &names)?;
+        let dialect = inputs.dialect();
         let mut places = HashMap::default();
         for &(name, node) in &mentions {
-            let place = find_column(reader.dialect(), name)
-                .map_err(|error| self.explain_unknown(error, node, reader.dialect()))?;
+            let place = find_column(dialect, name).map_err(|error| self.explain_unknown(error, node, dialect))?;
             places.insert(name, place);
         }
-        let mut columns = NeededColumns::default();
-        let mut parts = self.compile(&self.other_columns(reader.dialect(), &places), &mut columns)?;
-        let by: Vec<_> = labelled[..self.by.len()].iter().map(|name| columns.place(name, Mode::Label)).collect();
-        let cluster = labelled.get(self.by.len()).map(|name| columns.place(name, Mode::Label));
+        let compiled = self.compile(&self.other_columns(dialect, &places))?;
 
-        let filter_columns =
-            parts.filter_columns.clone().filter(|column| !by.contains(column) && cluster != Some(*column)).collect();
-
-        let requests = self.requests(&columns, &parts.mean);
         let text = |node: &Node| if let Syntax::Text(text) = &node.syntax { Some(text.clone()) } else { None };
-        reader.wanted_labels = self.written().flat_map(Node::descendants).filter_map(text).collect();
-        reader.keeps_text = keeps_text;
-        let places: Vec<_> =
-            requests.iter().map(|request| find_column(reader.dialect(), &request.name)).collect::<Result<_>>()?;
-        let loaded = reader.read(&requests, &places, runtime)?;
-
-        let schema = &loaded.table.schema;
-        parts.response.bind_number(schema)?;
-        [&mut parts.mean].into_iter().chain(&mut parts.variance).try_for_each(|side| side.bind(schema))?;
-        parts.weights.iter_mut().try_for_each(|weights| weights.expression.bind(schema, Role::Model))?;
-        parts.filter.iter_mut().try_for_each(|filter| filter.bind(schema, Role::Selection))?;
-        Ok(Study {
-            formula: self.formula.text.clone(),
-            notes: [loaded.notes, parts.mean.terms.notes.clone()].concat(),
-            table: loaded.table,
-            archive: loaded.archive,
-            response: Arc::new(parts.response),
-            with_intercept: (!parts.mean.terms.intercept).then(|| parts.mean.with_intercept(true)),
-            mean: parts.mean,
-            variance: parts.variance.as_ref().map(|side| side.with_intercept(true)),
-            weights: parts.weights.map(Arc::new),
-            filter: parts.filter,
-            filter_columns,
-            by,
-            cluster,
-            inputs: columns,
-        })
+        let wanted = Wanted {
+            columns: self.requests(&compiled.columns, &compiled.mean),
+            places: None,
+            labels: self.written().flat_map(Node::descendants).filter_map(text).collect(),
+            keeps_text,
+        };
+        let loaded = inputs.load(&wanted, runtime)?;
+        compiled.bind(self, loaded.table, loaded.notes, loaded.archive)
     }
 
     /// Every expression that the user wrote.
@@ -124,7 +80,8 @@ impl Question {
         requests
     }
 
-    fn compile(&self, dot: &Terms, inputs: &mut NeededColumns) -> Result<Parts> {
+    /// `dot` is what `.` stands for.
+    pub(super) fn compile(&self, dot: &Terms) -> Result<Compiled> {
         let Formula { response, terms, .. } = &self.formula;
         if response.names().next().is_none() {
             return Err(response.point(Error::usage("the response names no column")).help(response.as_name_help()));
@@ -134,6 +91,8 @@ impl Question {
             return Err(again.point(Error::usage(format!("{again} is the response, so it cannot also be a predictor"))));
         }
         let variance = self.variance.as_ref().map(|variance| Terms::expand(variance, &terms)).transpose()?;
+        let mut columns = NeededColumns::default();
+        let inputs = &mut columns;
         let response = Variable::compile_response(response, inputs)?;
         let mean = Side::compile(terms, inputs, Role::Model)?;
         let variance = variance.map(|terms| Side::compile(terms, inputs, Role::Variance)).transpose()?;
@@ -141,7 +100,12 @@ impl Question {
         let model_columns = inputs.columns.len();
         let mut compiler = Compiler { inputs, role: Role::Selection, slots: 0 };
         let filter = self.filter.as_ref().map(|node| compiler.compile(node)).transpose()?;
-        Ok(Parts { response, mean, variance, weights, filter, filter_columns: model_columns..inputs.columns.len() })
+        let mut filter_columns: Vec<_> = (model_columns..columns.columns.len()).collect();
+        let mut as_labels = |name: &String| columns.place(&Node::column(name), Mode::Label);
+        let by: Vec<_> = self.by.iter().map(&mut as_labels).collect();
+        let cluster = self.cluster.as_ref().map(as_labels);
+        filter_columns.retain(|column| !by.contains(column) && cluster != Some(*column));
+        Ok(Compiled { columns, response, mean, variance, weights, filter, filter_columns, by, cluster })
     }
 
     /// What `.` stands for: every named column but the response's and those of `--by`.
@@ -185,29 +149,48 @@ impl Question {
     }
 }
 
-struct Parts {
+/// A question whose columns are known by name and place, but have not been read.
+pub(super) struct Compiled {
+    pub columns: NeededColumns,
     response: Variable,
     mean: Side,
     variance: Option<Side>,
     weights: Option<Weights>,
     filter: Option<Expression>,
-    /// The columns that the filter is the first to use.
-    filter_columns: std::ops::Range<usize>,
+    /// The columns that only the filter uses.
+    filter_columns: Vec<usize>,
+    by: Vec<usize>,
+    cluster: Option<usize>,
 }
 
-impl Study {
-    /// The model's terms with an intercept, whether or not it has one.
-    pub fn mean_with_intercept(&self) -> &Side {
-        self.with_intercept.as_ref().unwrap_or(&self.mean)
-    }
-
-    /// Variance terms that csvreg composes itself, from `fitted()` and the columns already read.
-    pub fn variance_side(&self, terms: Terms) -> Result<Side> {
-        let mut side = Side::compile(terms, &mut self.inputs.clone(), Role::Variance)?;
-        side.bind(&self.table.schema).map(|()| side)
-    }
-
-    pub fn parse_variance(&self, text: &str) -> Result<Side> {
-        self.variance_side(Terms::expand(&parse_terms(text)?, &self.mean.terms)?)
+impl Compiled {
+    /// Checks that `table`, which has just the needed columns, has each of the kind that its use calls for.
+    pub fn bind(mut self, question: &Question, table: Table, mut notes: Vec<Note>, archive: Archive) -> Result<Study> {
+        let schema = &table.schema;
+        self.response.bind_number(schema)?;
+        self.mean.bind(schema)?;
+        self.variance.iter_mut().try_for_each(|side| side.bind(schema))?;
+        self.weights.iter_mut().try_for_each(|weights| weights.expression.bind(schema, Role::Model))?;
+        self.filter.iter_mut().try_for_each(|filter| filter.bind(schema, Role::Selection))?;
+        notes.extend_from_slice(&self.mean.terms.notes);
+        let specification = Arc::new(Specification {
+            formula: question.formula.text.clone(),
+            response: Arc::new(self.response),
+            mean: self.mean,
+            variance: self.variance.map(|side| side.with_intercept(true)),
+            weights: self.weights.map(Arc::new),
+            cluster: self.cluster,
+            columns: self.columns,
+            schema: schema.clone(),
+        });
+        Ok(Study {
+            specification,
+            table,
+            notes,
+            archive,
+            by: self.by,
+            filter: self.filter,
+            filter_columns: self.filter_columns,
+        })
     }
 }

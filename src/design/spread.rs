@@ -3,11 +3,11 @@
 //! A centre c is only taken off if every value lies between c/2 and 2c. The subtraction is then exact
 //! (Sterbenz's lemma), so no choice of weights or order of rows can make it lose anything.
 
+use super::Weights;
 use super::expression::Expression;
-use super::{Frame, Prepare, Weights};
 use crate::diagnostic::Result;
 use crate::numeric::{Extent, Moments, vector};
-use crate::table::{Batch, Sweep, Table};
+use crate::table::{Batch, Pass, Table};
 
 /// Whole numbers hold no rounding error themselves, but other columns may have been computed from them with
 /// some. This allows for that, while a tick of a clock in milliseconds stays far above it.
@@ -76,15 +76,10 @@ impl Tally {
 }
 
 /// The spread of each of `quantities` over the rows of `table`, which must all be finite.
-pub fn measure(
-    quantities: &[Quantity],
-    table: &Table,
-    weights: Option<&Weights>,
-    prepare: Prepare,
-) -> Result<Vec<Spread>> {
+pub fn measure(quantities: &[Quantity], table: &Table, weights: Option<&Weights>) -> Result<Vec<Spread>> {
     // A few rows are enough to show that most numbers have no exact centre.
-    let mut sampled = table.glimpse()?;
-    prepare(&mut sampled, &mut Frame::default());
+    let sampled = table.spot_sample()?;
+
     let mut values = vec![0.0; sampled.rows()];
     let mut spreads = Vec::new();
     let mut candidates = Vec::new();
@@ -98,10 +93,7 @@ pub fn measure(
         return Ok(spreads);
     }
 
-    let add = |tallies: &mut Vec<Tally>,
-               (frame, values, row_weights): &mut (Frame, Vec<f64>, Vec<f64>),
-               batch: &mut Batch| {
-        prepare(batch, frame);
+    let add = |tallies: &mut Vec<Tally>, (values, row_weights): &mut (Vec<f64>, Vec<f64>), batch: &Batch| {
         if let Some(weights) = weights {
             weights.roots(batch, row_weights);
             vector::map(row_weights, |root| root * root);
@@ -120,12 +112,9 @@ pub fn measure(
         |all: &mut Vec<Tally>, some: Vec<Tally>| all.iter_mut().zip(&some).for_each(|(all, some)| all.merge(some));
     let expressions =
         candidates.iter().map(|&index| quantities[index].0).chain(weights.map(|weights| &weights.expression));
-    let columns: Option<Vec<_>> = expressions
-        .clone()
-        .all(|expression| !expression.node.uses_fitted())
-        .then(|| expressions.flat_map(Expression::columns).collect());
-    let sweep = Sweep::named("centring").reading(columns.as_deref());
-    let tallies = table.reduce(sweep, || vec![Tally::default(); candidates.len()], add, merge)?;
+    let columns: Vec<_> = expressions.flat_map(Expression::columns).collect();
+    let pass = Pass::named("centring").reading(&columns);
+    let tallies = table.reduce(pass, || vec![Tally::default(); candidates.len()], add, merge)?;
     for (index, tally) in candidates.into_iter().zip(tallies) {
         spreads[index] = tally.spread();
     }

@@ -7,14 +7,11 @@ use super::compile::{NeededColumns, Role};
 use super::expression::Step;
 use super::monomial::Factoring;
 use super::variable::Form;
-use super::{Frame, Frozen, Variable};
+use super::{Frozen, Variable};
 use crate::diagnostic::{Error, Result, nearest, quoted, some_of};
 use crate::formula::Terms;
 use crate::numeric::Moments;
-use crate::table::{Batch, Schema, Sweep, Table};
-
-/// Completes a batch before variables are evaluated on it, by filling in `fitted()`.
-pub type Prepare<'a> = &'a (dyn Fn(&mut Batch, &mut Frame) + Sync);
+use crate::table::{Batch, Pass, Schema, Table};
 
 /// A right-hand side, ready to be evaluated.
 #[derive(Debug, Clone)]
@@ -47,9 +44,8 @@ impl Side {
     }
 }
 
-pub(super) fn survey(variables: &[Variable], table: &Table, prepare: Prepare) -> Result<Vec<Frozen>> {
-    let mut frozen =
-        variables.iter().map(|variable| standardize(variable, table, prepare)).collect::<Result<Vec<_>>>()?;
+pub(super) fn survey(variables: &[Variable], table: &Table) -> Result<Vec<Frozen>> {
+    let mut frozen = variables.iter().map(|variable| standardize(variable, table)).collect::<Result<Vec<_>>>()?;
     if variables.iter().all(|variable| variable.plain_column().is_some()) {
         return Ok(frozen);
     }
@@ -60,8 +56,7 @@ pub(super) fn survey(variables: &[Variable], table: &Table, prepare: Prepare) ->
             .map(|v| vec![false; if v.is_category() { v.label_count(schema) } else { 0 }])
             .collect::<Vec<_>>()
     };
-    let look = |seen: &mut Vec<Vec<bool>>, (frame, values): &mut (Frame, Vec<f64>), batch: &mut Batch| {
-        prepare(batch, frame);
+    let look = |seen: &mut Vec<Vec<bool>>, values: &mut Vec<f64>, batch: &Batch| {
         values.resize(batch.rows(), 0.0);
         for ((variable, frozen), seen) in
             variables.iter().zip(&frozen).zip(seen).filter(|((v, _), _)| v.plain_column().is_none())
@@ -76,7 +71,7 @@ pub(super) fn survey(variables: &[Variable], table: &Table, prepare: Prepare) ->
     let merge = |all: &mut Vec<Vec<bool>>, some: Vec<Vec<bool>>| {
         all.iter_mut().flatten().zip(some.concat()).for_each(|(all, seen)| *all |= seen)
     };
-    let seen = table.reduce(Sweep::named("checking terms"), unseen, look, merge)?;
+    let seen = table.reduce(Pass::named("checking terms"), unseen, look, merge)?;
     for ((variable, frozen), seen) in variables.iter().zip(&mut frozen).zip(seen) {
         let mut levels: Vec<_> = (0..seen.len()).filter(|&place| seen[place]).collect();
         if let Form::Category { reference: Some(reference) } = &variable.form {
@@ -96,18 +91,17 @@ pub(super) fn survey(variables: &[Variable], table: &Table, prepare: Prepare) ->
     Ok(frozen)
 }
 
-fn standardize(variable: &Variable, table: &Table, prepare: Prepare) -> Result<Frozen> {
+fn standardize(variable: &Variable, table: &Table) -> Result<Frozen> {
     let mut frozen = Frozen::default();
     for part in if variable.slots == 0 { Vec::new() } else { variable.expression.parts() } {
         let Step::Standardize { inner, divides, .. } = &part.step else { continue };
-        let add = |moments: &mut Moments, (frame, values): &mut (Frame, Vec<f64>), batch: &mut Batch| {
-            prepare(batch, frame);
+        let add = |moments: &mut Moments, values: &mut Vec<f64>, batch: &Batch| {
             values.resize(batch.rows(), 0.0);
             inner.evaluate_finite(batch, &frozen.constants, &table.schema, values)?;
             moments.merge(Moments::of(values));
             Ok(())
         };
-        let moments = table.reduce(Sweep::named("centring"), Moments::default, add, Moments::merge)?;
+        let moments = table.reduce(Pass::named("centring"), Moments::default, add, Moments::merge)?;
         let scale = if *divides { moments.variance().sqrt() } else { 1.0 };
         if !scale.is_normal() {
             return Err(part.node.point(Error::data(format!(

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::compile::{Compiler, NeededColumns, Role};
 use super::expression::{Expression, Step};
 use crate::diagnostic::{Error, Result};
-use crate::formula::{Argument, Node, Syntax, parse_expression};
-use crate::table::{Batch, Schema, label};
+use crate::formula::{Argument, Function, Node, Syntax, parse_expression};
+use crate::source::label;
+use crate::table::{Batch, Schema};
 
 #[derive(Debug, Clone)]
 pub struct Variable {
@@ -64,7 +65,9 @@ impl Variable {
         let mut compiler = Compiler { inputs, role, slots: 0 };
         let refuse = |help: &str| node.point(Error::usage(format!("{node} cannot be understood"))).help(help);
         let mut label = node.label();
-        let (expression, form) = if let Some(arguments) = node.call_to("C").or(node.call_to("lower").map(|_| &[][..])) {
+        let (expression, form) = if let Some(arguments) =
+            node.call_to(Function::Category).or(node.call_to(Function::Lower).map(|_| &[][..]))
+        {
             let source = arguments.first().map_or(node, |argument| &argument.value);
             let help = "write C(column) or C(column, ref=\"level\")";
             let reference = match arguments {
@@ -79,7 +82,7 @@ impl Variable {
                     .ok_or_else(|| refuse("C() takes a column or a comparison"))?,
             };
             (expression, Form::Category { reference })
-        } else if let Some(arguments) = node.call_to("poly") {
+        } else if let Some(arguments) = node.call_to(Function::Poly) {
             let is_raw = |argument: &&Argument| argument.keyword.as_deref() == Some("raw");
             if arguments.iter().filter(is_raw).any(|raw| matches!(raw.value.syntax, Syntax::Number(0.0))) {
                 return Err(refuse(
@@ -122,7 +125,7 @@ impl Variable {
 
     pub(super) fn bind(&mut self, schema: &Schema) -> Result<()> {
         let has_labels = self.expression.as_column().is_some_and(|column| schema.columns[column].kind.has_labels());
-        let is_plain = self.node.call_to("poly").is_none();
+        let is_plain = self.node.call_to(Function::Poly).is_none();
         if is_plain && self.form == Form::Number(1) && (has_labels || self.expression.is_logical()) {
             self.form = Form::Category { reference: None };
         }
@@ -203,7 +206,7 @@ impl Variable {
 
 /// `ref="b"`, or patsy's `Treatment("b")`.
 fn reference_level(argument: &Argument) -> Option<String> {
-    if let Some([inner]) = argument.value.call_to("Treatment") {
+    if let Some([inner]) = argument.value.call_to(Function::Treatment) {
         return reference_level(inner);
     }
     match &argument.value.syntax {

@@ -1,15 +1,15 @@
 //! Errors and notes as values: what happened, where, the text seen, and what to try.
 
+mod note;
 mod precision;
 mod words;
 
-use std::fmt;
 use std::ops::Range;
+use std::{fmt, io};
 
-use schemars::JsonSchema;
-use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+pub use note::{Note, NoteCode};
 pub use precision::Precision;
 pub use words::{
     counted, figure, nearest, p_clause, percent, printable, quoted, shell_quoted, significant, significant_padded,
@@ -46,20 +46,17 @@ impl Error {
         Self(Box::new(Details { cause, message, excerpt: None, help: None }))
     }
 
+    /// The data or the model cannot give a result.
     pub(crate) fn data(message: impl Into<String>) -> Self {
         Self::new(Cause::Data, message.into())
     }
 
+    /// The command line is wrong, whatever the data are.
     pub(crate) fn usage(message: impl Into<String>) -> Self {
         Self::new(Cause::Usage, message.into())
     }
 
-    /// A failure of the operating system while `doing` something.
-    pub(crate) fn io(doing: impl fmt::Display, error: &std::io::Error) -> Self {
-        let closed = error.kind() == std::io::ErrorKind::BrokenPipe;
-        Self::new(if closed { Cause::ClosedPipe } else { Cause::Data }, format!("{doing}: {error}"))
-    }
-
+    /// Says what to try.
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
@@ -114,25 +111,12 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Something the reader of a result should know.
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
-pub struct Note {
-    /// A stable name for this kind of note.
-    pub code: &'static str,
-    /// The note in words, which may change between releases.
-    pub message: String,
-    /// Whether it only restates a default or calls something harmless, which keeps it off standard error.
-    #[serde(skip)]
-    pub is_routine: bool,
-}
-
-impl Note {
-    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), is_routine: false }
-    }
-
-    pub fn routine_if(self, is_routine: bool) -> Self {
-        Self { is_routine, ..self }
+/// A failure of the system or of a library, with the context that was added on its way up.
+impl From<anyhow::Error> for Error {
+    fn from(error: anyhow::Error) -> Self {
+        let is_closed_pipe =
+            error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+        Self::new(if is_closed_pipe { Cause::ClosedPipe } else { Cause::Data }, format!("{error:#}"))
     }
 }
 

@@ -1,10 +1,11 @@
 //! `bayes` in words.
 
+use super::meaning::Meanings;
 use super::{Requested, coefficients, passage};
 use crate::diagnostic::{Precision, counted, figure, percent};
 use crate::report::{BayesReport, Passage};
 
-pub fn explain(report: &BayesReport, requested: Requested) -> Vec<Passage> {
+pub fn explain(report: &BayesReport, meanings: &Meanings, requested: Requested) -> Vec<Passage> {
     let means = report.mean_terms;
     let own = &report.parameters[usize::from(means > 1 && report.parameters[0].name == "Intercept")];
     let priors = if report.priors.is_empty() {
@@ -20,12 +21,9 @@ pub fn explain(report: &BayesReport, requested: Requested) -> Vec<Passage> {
             report.chains * report.draws
         ),
     )];
-    passages.extend(report.meanings.iter().flat_map(|meanings| {
-        coefficients::explain(
-            meanings,
-            &report.parameters[..means].iter().map(|own| (own.name.as_str(), own.mean)).collect::<Vec<_>>(),
-        )
-    }));
+    let estimates: Vec<_> =
+        report.parameters[..means].iter().map(|parameter| (parameter.name.as_str(), parameter.mean)).collect();
+    passages.extend(coefficients::explain(meanings, &estimates));
     let (worst, fewest) = report
         .parameters
         .iter()

@@ -1,8 +1,9 @@
 //! What each coefficient says.
 
+use super::meaning::{CoefficientMeaning, Meaning, Meanings, Quantity, Step};
 use super::passage;
 use crate::diagnostic::{counted, figure, significant, some_of};
-use crate::report::{CoefficientMeaning, Meaning, Meanings, Passage, Quantity, Step};
+use crate::report::Passage;
 
 const NOT_CAUSE: &str = "These are associations in these rows. They do not show that changing a predictor would change the response: \
     something left out of the model may drive both.";

@@ -1,10 +1,11 @@
 //! `compare` in words.
 
+use super::meaning::Meanings;
 use super::{coefficients, passage};
 use crate::diagnostic::{counted, figure};
 use crate::report::{Comparison, Passage};
 
-pub fn explain(report: &Comparison) -> Vec<Passage> {
+pub fn explain(report: &Comparison, meanings: &Meanings) -> Vec<Passage> {
     let fit = |wanted: &str| report.done().find(|(name, _)| *name == wanted).map(|found| found.1);
     let Some(ols) = fit("ols") else { return Vec::new() };
     let place = ols.coefficients.iter().position(|own| own.term != "Intercept" && own.std_error > 0.0).unwrap_or(0);
@@ -63,12 +64,8 @@ pub fn explain(report: &Comparison) -> Vec<Passage> {
             "A small value means that unequal variance remains under that fit. It is the probability of so strong a pattern if none remained, not the chance that none does.",
         ),
     ];
-    passages.extend(ols.meanings.iter().flat_map(|meanings| {
-        coefficients::explain(
-            meanings,
-            &ols.coefficients.iter().map(|own| (own.term.as_str(), own.estimate)).collect::<Vec<_>>(),
-        )
-    }));
+    let estimates: Vec<_> = ols.coefficients.iter().map(|line| (line.term.as_str(), line.estimate)).collect();
+    passages.extend(coefficients::explain(meanings, &estimates));
     let next = match report.done().any(|(_, fit)| fit.is_formula_suspect) {
         true => {
             "Mend the formula first, as the note says: until the mean is right, a lower AIC does not make a weighted fit the better one."

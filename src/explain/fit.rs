@@ -1,26 +1,23 @@
 //! Each figure of a fit's summary.
 
-use super::{Requested, coefficients, passage, share};
+use super::meaning::Meanings;
+use super::{Requested, coefficients, figures, on, passage, share};
 use crate::diagnostic::{Precision, counted, figure, p_clause, percent, significant};
-use crate::report::{CovarianceKind, FitReport, LARGE_CONDITION, Method, Model, Passage, SIGNIFICANCE};
+use crate::report::{CovarianceKind, FitReport, LARGE_CONDITION, Passage, SIGNIFICANCE};
 
-pub fn explain(fit: &FitReport, requested: Requested) -> Vec<Passage> {
+pub fn explain(fit: &FitReport, meanings: &Meanings, requested: Requested) -> Vec<Passage> {
     let terms: Vec<_> = fit.coefficients.iter().map(|own| (own.term.as_str(), own.estimate)).collect();
     let mut passages = vec![model(fit)];
-    passages.extend(fit.meanings.iter().flat_map(|meanings| coefficients::explain(meanings, &terms)));
-    passages
-        .extend(uncertainty(fit).into_iter().chain(overall(fit)).chain(variance(fit)).chain(residuals(fit)).flatten());
+    passages.extend(coefficients::explain(meanings, &terms));
+    let of_figures =
+        [uncertainty(fit), overall(fit), vec![figures::explain(fit), constant_variance(fit)], residuals(fit)];
+    passages.extend(of_figures.into_iter().flatten().flatten());
     passages.push(next_steps(fit, requested));
     passages
 }
 
 fn model(fit: &FitReport) -> Passage {
-    let method = match (fit.model, &fit.weights) {
-        (Model::Rlm, _) => "robust regression, in which rows far from the fit count for less. It resists outliers in the response, but not rows with extreme predictors".to_owned(),
-        (Model::Fwls, _) => "feasible weighted least squares: it first estimates how the error variance changes, then lets the noisier rows count for less".to_owned(),
-        (Model::Ols | Model::Wls, Some(weights)) => format!("weighted least squares with {weights}, so the noisier rows count for less"),
-        (Model::Ols | Model::Wls, None) => "ordinary least squares, which makes the sum of the squared residuals as small as it can be".to_owned(),
-    };
+    let method = figures::method(fit);
     passage(
         "The model",
         format!(
@@ -101,11 +98,6 @@ fn uncertainty(fit: &FitReport) -> Vec<Option<Passage>> {
     passages.into_iter().map(Some).collect()
 }
 
-/// A passage on `value`, if it is defined.
-fn on(name: &str, value: f64, text: String) -> Option<Passage> {
-    value.is_finite().then(|| passage(format!("{name} = {}", figure(value)), text))
-}
-
 fn overall(fit: &FitReport) -> Vec<Option<Passage>> {
     let response = &fit.response;
     let scope = match (fit.has_constant, fit.is_weighted()) {
@@ -146,58 +138,23 @@ fn overall(fit: &FitReport) -> Vec<Option<Passage>> {
              Lower is better. Compare them only between models of the same response on the same rows.",
             figure(fit.bic)
         )),
-        fit.robust.as_ref().and_then(|robust| {
-            let halved = counted(robust.n_halved, "row");
-            let check = if robust.n_halved > 0 { "; check the listed lines in the file" } else { "" };
-            on("Scale", fit.sigma, format!("A typical size of the errors that outliers barely move. {halved} kept under half weight{check}."))
-        }),
         on("Residual standard error", fit.sigma, format!("The typical distance of {response} from its fitted value{}.", if fit.is_weighted() { ", in a row of weight 1" } else { "" }))
-            .filter(|_| fit.robust.is_none()),
+            .filter(|_| fit.is_least_squares),
     ]
 }
 
-fn variance(fit: &FitReport) -> Vec<Option<Passage>> {
-    let model = fit.variance.as_ref().map(|own| {
-        let reading = match (own.method, &own.coefficients[..]) {
-            (Method::Groups, _) => "Each level has its own error variance, listed under the coefficients".to_owned(),
-            (Method::AbsResid, _) => format!("The errors' standard deviation is taken as linear in {}", own.terms),
-            (_, [_, slope]) if slope.estimate.is_finite() => {
-                format!(
-                    "One more unit of {} multiplies the errors' standard deviation by {}",
-                    slope.term,
-                    significant((slope.estimate / 2.0).exp(), 5)
-                )
-            }
-            _ => format!("The log of the error variance is taken as linear in {}", own.terms),
-        };
-        let test = match own.lr_p_value {
-            p if p < SIGNIFICANCE => {
-                format!(" The likelihood-ratio test ({}) favours this over constant variance.", p_clause(p))
-            }
-            p if p.is_finite() => {
-                format!(" The likelihood-ratio test ({}) finds no clear gain over constant variance.", p_clause(p))
-            }
-            _ => String::new(),
-        };
-        let fitted =
-            if own.terms.contains("fitted()") { " fitted() is the ordinary least-squares fitted value." } else { "" };
-        passage("The variance model", format!("{reading}.{fitted}{test}"))
-    });
-    let test = fit.breusch_pagan.and_then(|test| {
-        let (after, finding) = (
-            if fit.is_weighted() { ", after weighting," } else { "" },
-            if test.rejects() { "it does" } else { "there is no clear sign that it does" },
-        );
-        on(
-            "Breusch-Pagan",
-            test.statistic,
-            format!(
-                "It tests whether{after} the spread of the residuals changes with the predictors. With {}, {finding}.",
-                p_clause(test.p_value)
-            ),
-        )
-    });
-    vec![model, test]
+fn constant_variance(fit: &FitReport) -> Option<Passage> {
+    let test = fit.breusch_pagan?;
+    let after = if fit.is_weighted() { ", after weighting," } else { "" };
+    let finding = if test.rejects() { "it does" } else { "there is no clear sign that it does" };
+    on(
+        "Breusch-Pagan",
+        test.statistic,
+        format!(
+            "It tests whether{after} the spread of the residuals changes with the predictors. With {}, {finding}.",
+            p_clause(test.p_value)
+        ),
+    )
 }
 
 fn residuals(fit: &FitReport) -> Vec<Option<Passage>> {
@@ -297,7 +254,7 @@ fn next_steps(fit: &FitReport, requested: Requested) -> Passage {
     if fit.breusch_pagan.is_some_and(|test| test.rejects()) {
         steps.extend(unequal_variance_step(fit));
     }
-    if fit.residuals.kurtosis > HEAVY_KURTOSIS && fit.robust.is_none() && !fit.has_binary_response {
+    if fit.residuals.kurtosis > HEAVY_KURTOSIS && fit.is_least_squares && !fit.has_binary_response {
         let place = if requested.rows { "in the saved rows" } else { "with --augment" };
         steps.push(format!("The tails are heavy: find the outliers {place}, and see whether csvreg rlm agrees."));
     }

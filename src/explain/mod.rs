@@ -3,9 +3,14 @@
 mod bayes;
 mod coefficients;
 mod compare;
+mod figures;
 mod fit;
+mod meaning;
+mod meanings;
 mod variance_test;
 
+use crate::diagnostic::figure;
+use crate::fit::Estimate;
 use crate::report::{Passage, Report};
 
 /// What the user has asked for already, and so is not advised to.
@@ -30,18 +35,25 @@ impl Requested {
     }
 }
 
-pub fn explain(report: &Report, requested: Requested) -> Vec<Passage> {
+/// `estimate` is the one behind `report`, or the first of them.
+pub fn explain(report: &Report, estimate: &Estimate, requested: Requested) -> Vec<Passage> {
+    let meanings = &meanings::of(estimate);
     match report {
-        Report::Fit(report) => fit::explain(report, requested),
+        Report::Fit(report) => fit::explain(report, meanings, requested),
         Report::Test(report) => variance_test::explain(report, requested),
-        Report::Comparison(report) => compare::explain(report),
-        Report::Bayes(report) => bayes::explain(report, requested),
+        Report::Comparison(report) => compare::explain(report, meanings),
+        Report::Bayes(report) => bayes::explain(report, meanings, requested),
         Report::Columns(_) => Vec::new(),
     }
 }
 
 fn passage(topic: impl Into<String>, text: impl Into<String>) -> Passage {
     Passage { topic: topic.into(), text: text.into() }
+}
+
+/// A passage on `value`, if it is defined.
+fn on(name: &str, value: f64, text: String) -> Option<Passage> {
+    value.is_finite().then(|| passage(format!("{name} = {}", figure(value)), text))
 }
 
 /// "62.9%"

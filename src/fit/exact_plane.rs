@@ -5,10 +5,10 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
-use super::{Fit, Work, least_squares};
+use super::{Estimate, Loader, Roots};
 use crate::diagnostic::Result;
 use crate::numeric::{Block, Solution, vector};
-use crate::table::{Batch, Origin, Sweep};
+use crate::table::{Batch, Origin, Pass};
 
 /// A residual is rounding up to this share of an ordinary row's response.
 const ROUNDING: f64 = 1e-12;
@@ -23,82 +23,78 @@ const PROMISING: f64 = 0.35;
 /// The root of the weight of a row that is off the plane. It leaves such rows a say only where no other has one.
 const NEGLIGIBLE_ROOT: f64 = 1e-10;
 
-/// The size up to which a weighted residual is only rounding.
-pub fn tolerance(fit: &Fit) -> Result<f64> {
-    let sample = fit.sample;
-    let mut work = Work::default();
-    fit.weighting.load(sample, &mut sample.table.glimpse()?, &mut work);
+/// The size up to which a weighted residual is only rounding. `start` is the least-squares fit.
+pub fn rounding(start: &Estimate) -> Result<f64> {
+    let sample = &start.sample;
+    let mut loader = Loader::default();
+    let rows = loader.weighted_rows(start.regression(), &sample.table.spot_sample()?);
     // No outlier changes a median.
     let typical = |values: &[f64]| {
         let mut sizes: Vec<_> = values.iter().map(|value| value.abs()).filter(|&size| size > 0.0).collect();
         sizes.sort_unstable_by(f64::total_cmp);
         sizes.get(sizes.len() / 2).copied()
     };
-    let response = typical(work.x.block.response()).unwrap_or_else(|| fit.solution.residual_squares.sqrt());
-    let centre = sample.response.centre.abs() * typical(&work.roots).unwrap_or(1.0);
+    let response = typical(rows.x.response()).unwrap_or_else(|| start.solution.residual_squares.sqrt());
+    let root = if let Roots::Each(roots) = rows.roots { typical(roots).unwrap_or(1.0) } else { 1.0 };
+    let centre = sample.response.centre.abs() * root;
     Ok(ROUNDING * response + 8.0 * f64::EPSILON * centre)
 }
 
-/// Looks for a plane on which most rows lie to within `tolerance`. If there is one, `fit` takes its coefficients.
-pub fn find(fit: &mut Fit, tolerance: f64) -> Result<bool> {
-    let rows = fit.sample.rows();
-    let rank = fit.solution.rank();
-    // Any `rank` rows lie on a plane, so in a short table a bare majority shows nothing.
-    let needed = (rows / 2 + 1).max(2 * rank).min((rows + rank).div_ceil(2));
-    let Some(on_plane) = (rank <= MOST_COLUMNS).then(|| promising_rows(fit, tolerance)).transpose()?.flatten() else {
-        return Ok(false);
-    };
-    let plane = refit(fit, |origin, _| on_plane.binary_search(&origin).is_ok())?;
-    let count = |count: &mut f64, work: &mut Work, batch: &mut Batch| {
-        fit.weighting.load_residuals(fit.sample, &plane.coefficients, batch, work);
-        *count += vector::sum_of(&work.residuals, move |e| f64::from(e.abs() <= tolerance));
+/// A plane on which most rows lie to within `rounding`, if there is one. The search begins near `coefficients`.
+pub fn find(start: &Estimate, coefficients: &[f64], rounding: f64) -> Result<Option<Solution>> {
+    let rows = start.rows();
+    let rank = start.rank();
+    if rank > MOST_COLUMNS {
+        return Ok(None);
+    }
+    let Some(on_plane) = promising_rows(start, coefficients, rounding)? else { return Ok(None) };
+    let plane = refit(start, coefficients, |origin, _| on_plane.binary_search(&origin).is_ok())?;
+    let count = |count: &mut f64, loader: &mut Loader, batch: &Batch| {
+        let (_, residuals) = loader.rows_and_residuals(start.regression(), &plane.coefficients, batch);
+        *count += vector::sum_of(residuals, move |e| f64::from(e.abs() <= rounding));
         Ok(())
     };
-    let found = fit.sample.table.reduce(Sweep::named("checking a plane"), || 0.0, count, |all, some| *all += some)?;
-    if found < needed as f64 {
-        return Ok(false);
-    }
-    fit.solution.adopt_coefficients(plane);
-    Ok(true)
+    let found = start.sample.table.reduce(Pass::named("checking a plane"), || 0.0, count, |all, some| *all += some)?;
+    // Any `rank` rows lie on a plane, so in a short table a bare majority shows nothing.
+    let needed = (rows / 2 + 1).max(2 * rank).min((rows + rank).div_ceil(2));
+    Ok((found >= needed as f64).then_some(plane))
 }
 
-/// Gives a `fit` that most rows lie on, to within `tolerance`, the coefficients of those rows alone.
-pub fn settle(fit: &mut Fit, tolerance: f64) -> Result<()> {
-    let plane = refit(fit, |_, residual| residual.abs() <= tolerance)?;
-    fit.solution.adopt_coefficients(plane);
-    Ok(())
+/// The fit to just those rows that lie on the plane of `coefficients`, to within `rounding`.
+pub fn settle(start: &Estimate, coefficients: &[f64], rounding: f64) -> Result<Solution> {
+    refit(start, coefficients, |_, residual| residual.abs() <= rounding)
 }
 
-/// The least-squares fit to the rows that `is_on_plane`, given their origin and present residual.
-fn refit(fit: &Fit, is_on_plane: impl Fn(Origin, f64) -> bool + Sync) -> Result<Solution> {
-    let sample = fit.sample;
-    least_squares(&sample.table, sample.layout(), sample.response.magnification, &|batch, work| {
-        fit.weighting.load(sample, batch, work);
-        work.x.block.residuals(sample.layout(), &fit.solution.coefficients, &mut work.residuals);
-        let typical = (fit.solution.squares[sample.layout().columns()] / sample.rows() as f64).sqrt();
-        for (row, residual) in work.residuals.iter_mut().enumerate() {
-            // However far off a row is, its pull stays negligible.
-            let pull = NEGLIGIBLE_ROOT * (typical / residual.abs()).min(1.0).sqrt();
-            *residual = if is_on_plane(batch.origin(row), *residual) { 1.0 } else { pull };
-        }
-        work.x.block.scale_rows(&work.residuals);
-        &work.x.block
-    })
+/// The least-squares fit to the rows that `is_on_plane`, given their origin and their residual under `coefficients`.
+/// The other rows only settle what those leave open.
+fn refit(start: &Estimate, coefficients: &[f64], is_on_plane: impl Fn(Origin, f64) -> bool + Sync) -> Result<Solution> {
+    let typical_response = (start.solution.squares[coefficients.len()] / start.rows() as f64).sqrt();
+    let solve = |root_off_plane: f64| {
+        start.regression().solve_reweighted(&start.sample.table, coefficients, |batch, residuals| {
+            for (row, residual) in residuals.iter_mut().enumerate() {
+                // However far off a row is, its pull stays negligible.
+                let pull = root_off_plane * (typical_response / residual.abs()).min(1.0).sqrt();
+                *residual = if is_on_plane(batch.origin(row), *residual) { 1.0 } else { pull };
+            }
+        })
+    };
+    let alone = solve(0.0)?;
+    if alone.rank() == start.rank() { Ok(alone) } else { solve(NEGLIGIBLE_ROOT) }
 }
 
 /// The sampled rows, in order, that lie on the best of some planes through a few of them, if they are many.
-fn promising_rows(fit: &Fit, tolerance: f64) -> Result<Option<Vec<Origin>>> {
-    let sample = fit.sample;
-    let rank = fit.solution.rank();
-    let mut batch = sample.table.glimpse()?;
-    let mut work = Work::default();
-    fit.weighting.load(sample, &mut batch, &mut work);
-    work.x.block.residuals(sample.layout(), &fit.solution.coefficients, &mut work.residuals);
-    fit.solution.basis.written_out(sample.layout().columns()).transform(sample.layout(), &work.x.block, &mut work.q);
+fn promising_rows(start: &Estimate, coefficients: &[f64], rounding: f64) -> Result<Option<Vec<Origin>>> {
+    let layout = start.sample.layout();
+    let rank = start.rank();
+    let batch = start.sample.table.spot_sample()?;
+    let mut loader = Loader::default();
+    let (rows, residuals) = loader.weighted_rows_and_residuals(start.regression(), coefficients, &batch);
+    let mut coordinates = Block::default();
+    start.solution.basis.written_out(layout.columns()).transform(layout, rows.x, &mut coordinates);
     let mut nearest_first: Vec<_> = (0..batch.rows()).collect();
-    nearest_first.sort_by(|&a, &b| work.residuals[a].abs().total_cmp(&work.residuals[b].abs()));
+    nearest_first.sort_by(|&a, &b| residuals[a].abs().total_cmp(&residuals[b].abs()));
 
-    let mut search = Search::new(&work.q, work.x.block.response());
+    let mut search = PlaneSearch::new(&coordinates, rows.x.response());
     let tries = (TRIES_PER_CHANCE << rank.min(16)).min(MOST_WORK / (rank * rank)).max(2);
     let mut best = Vec::new();
     for attempt in 0..tries {
@@ -107,7 +103,7 @@ fn promising_rows(fit: &Fit, tolerance: f64) -> Result<Option<Vec<Origin>>> {
         let drawn = (0..if attempt == 0 { 0 } else { rank })
             .map(|draw| nearest_first[FixedState::with_seed(0).hash_one((attempt, draw)) as usize % pool]);
         search.pass_through(drawn.chain(nearest_first.iter().copied()));
-        let on_plane = search.rows_on_plane(tolerance);
+        let on_plane = search.rows_on_plane(rounding);
         if on_plane.len() > best.len() {
             best = on_plane;
         }
@@ -117,7 +113,7 @@ fn promising_rows(fit: &Fit, tolerance: f64) -> Result<Option<Vec<Origin>>> {
 }
 
 /// Planes through chosen rows of a dense block.
-struct Search<'a> {
+struct PlaneSearch<'a> {
     x: &'a Block,
     y: &'a [f64],
     coefficients: Vec<f64>,
@@ -126,7 +122,7 @@ struct Search<'a> {
     residuals: Vec<f64>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> PlaneSearch<'a> {
     fn new(x: &'a Block, y: &'a [f64]) -> Self {
         Self { x, y, coefficients: vec![0.0; x.dense.count()], directions: Vec::new(), residuals: Vec::new() }
     }
@@ -159,13 +155,13 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn rows_on_plane(&mut self, tolerance: f64) -> Vec<usize> {
+    fn rows_on_plane(&mut self, rounding: f64) -> Vec<usize> {
         /// A plane through so few rows is less accurate than one through all, so this first look is more lenient.
         const LENIENCE: f64 = 1e3;
         self.y.clone_into(&mut self.residuals);
         for (index, &coefficient) in self.coefficients.iter().enumerate() {
             vector::add_scaled(&mut self.residuals, -coefficient, self.x.dense.column(index));
         }
-        (0..self.y.len()).filter(|&row| self.residuals[row].abs() <= LENIENCE * tolerance).collect()
+        (0..self.y.len()).filter(|&row| self.residuals[row].abs() <= LENIENCE * rounding).collect()
     }
 }

@@ -5,15 +5,25 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Fit, Link, Maximum, Pilot, VarianceModel, Weighting, Work, least_squares, maximize};
-use crate::design::{Side, Study};
-use crate::diagnostic::{Error, Result, counted, shell_quoted};
+use super::{
+    Estimate, Figures, Link, Loader, Maximum, Model, ModelledVariance, Pilot, VarianceModel, Weighting, maximize,
+};
+use crate::design::{Frame, Sample, Side, Specification, least_squares};
+use crate::diagnostic::{Error, Note, NoteCode, Result, counted, shell_quoted};
 use crate::formula::Terms;
-use crate::numeric::{Solution, vector};
-use crate::table::{Batch, Sweep};
+use crate::numeric::distributions::chi_squared_tail;
+use crate::numeric::{Block, Solution, vector};
+use crate::table::{Batch, Pass};
+
+/// A residual under this share of the usual one is taken as zero, whose logarithm would swamp the others.
+const NEGLIGIBLE_RESIDUAL: f64 = 1e-10;
+/// A group's standard deviation under this share of the pooled one has collapsed.
+const COLLAPSED: f64 = 1e-9;
+/// How many other variance terms of each kind are tried, to advise some that work.
+const MOST_TRIES: usize = 6;
 
 /// How the variance is estimated.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
     /// Log variance linear in the terms, by maximum likelihood
@@ -26,7 +36,28 @@ pub enum Method {
     Groups,
 }
 
-/// The variance terms to try, compiled once for all groups.
+/// The variance model of fwls.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct VarianceFigures {
+    pub method: Method,
+    pub terms: String,
+    /// Of the log variance; for abs-resid, of the standard deviation; for groups, the variances themselves.
+    pub coefficients: Vec<VarianceCoefficient>,
+    /// The likelihood-ratio test against constant variance, for ml.
+    pub lr: f64,
+    pub lr_df: usize,
+    pub lr_p_value: f64,
+    pub iterations: Option<usize>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct VarianceCoefficient {
+    pub term: String,
+    pub estimate: f64,
+    pub std_error: f64,
+}
+
+/// The variance terms to try, compiled once for all groups of rows.
 pub struct VarianceTerms {
     /// The user's, or `fitted()`.
     first: Side,
@@ -37,13 +68,11 @@ pub struct VarianceTerms {
 }
 
 impl VarianceTerms {
-    pub fn of(study: &Study) -> Result<Self> {
-        let Some(given) = &study.variance else {
-            return Ok(Self {
-                first: study.parse_variance("fitted()")?,
-                alternative: Some(study.parse_variance("log(fitted())")?),
-                groups: None,
-            });
+    pub fn of(specification: &Specification) -> Result<Self> {
+        let Some(given) = &specification.variance else {
+            let first = specification.parse_variance("fitted()")?;
+            let alternative = Some(specification.parse_variance("log(fitted())")?);
+            return Ok(Self { first, alternative, groups: None });
         };
         let is_one_category =
             given.terms.terms.len() == 1 && given.variables.iter().all(|variable| variable.is_category());
@@ -52,220 +81,315 @@ impl VarianceTerms {
     }
 }
 
-pub struct VarianceEstimate {
-    pub method: Method,
-    /// The regression on the variance terms, for their rank and covariance.
-    pub regression: Solution,
-    /// What the inverse of that regression's cross-product is multiplied by to give the covariance.
-    pub dispersion: f64,
-    pub likelihood_ratio: Option<f64>,
-    pub steps: Option<usize>,
+/// Models the variance of the residuals of `ols`, which is unweighted, and fits again with those weights.
+pub fn feasible_least_squares(ols: Arc<Estimate>, method: Method, terms: &VarianceTerms) -> Result<Estimate> {
+    if ols.is_perfect() {
+        return Err(Error::data("the model fits every row exactly, so there is no variance to model"));
+    }
+    let (sample, pilot) = Pilot::derive(&ols)?;
+    let start = Start { ols, sample, pilot };
+    let fit = match (method, &terms.groups) {
+        (Method::Ml, _) => start.by_likelihood(terms),
+        (Method::LogResid, _) => start.by_log_residuals(&terms.first),
+        (Method::AbsResid, _) => start.by_absolute_residuals(&terms.first),
+        (Method::Groups, Some(groups)) => start.by_groups(groups),
+        (Method::Groups, None) => Err(Error::usage("--method groups needs --variance with one categorical term")
+            .help("such as --variance region, or --variance 'C(year)' for numbers")),
+    }?;
+    let figures = fit.figures(method);
+    let mut notes = Vec::new();
+    if fit.was_chosen {
+        let message = format!(
+            "The variance follows {}, the likelier of the two defaults, fitted() and log(fitted()). --variance sets other terms.",
+            figures.terms
+        );
+        notes.push(Note::new(NoteCode::VarianceTerms, message));
+    }
+    let modelled_variance = Some(ModelledVariance {
+        terms: fit.terms,
+        parameters: figures.lr_df,
+        is_maximum_likelihood: method == Method::Ml,
+        unweighted: start.ols,
+        pilot: start.pilot,
+    });
+    Ok(Estimate {
+        model: Model::Fwls,
+        modelled_variance,
+        figures: Some(Figures::Variance(figures)),
+        notes,
+        ..fit.weighted
+    })
+}
+
+/// A variance model, and the fit that is weighted by it.
+struct VarianceFit {
+    weighted: Estimate,
+    model: VarianceModel,
+    terms: Side,
+    /// The factors of ZᵀZ.
+    regression: Solution,
+    /// The covariance of the model's coefficients is this times (ZᵀZ)⁻¹; NaN if they have none.
+    dispersion: f64,
+    /// NaN unless it is by likelihood.
+    likelihood_ratio: f64,
+    steps: Option<usize>,
     /// Whether the terms were chosen over another default.
-    pub was_chosen: bool,
+    was_chosen: bool,
 }
 
-pub struct Feasible<'a> {
-    pub fit: Fit<'a>,
-    pub model: VarianceModel,
-    pub estimate: VarianceEstimate,
-    pub pilot: Arc<Pilot>,
-    /// The terms of the variance model.
-    pub side: Side,
-}
+impl VarianceFit {
+    fn figures(&self, method: Method) -> VarianceFigures {
+        let parameters = self.model.matrix.parameters(&self.regression, 0.0);
+        let coefficient = |(column, term): (usize, String)| match parameters.coefficient(column) {
+            Some(contrast) => VarianceCoefficient {
+                term,
+                estimate: contrast.estimate(|column| self.model.coefficients[column].into()),
+                std_error: (self.dispersion * contrast.coordinates(&self.regression.basis).squared_length()).sqrt(),
+            },
+            None => VarianceCoefficient { term, estimate: f64::NAN, std_error: f64::NAN },
+        };
+        let labels = self.model.matrix.labels(&self.weighted.sample.table.schema);
+        let lr_df = self.regression.rank() - 1;
+        VarianceFigures {
+            method,
+            terms: self.terms.terms.to_string(),
+            coefficients: labels.into_iter().enumerate().map(coefficient).collect(),
+            lr: self.likelihood_ratio,
+            lr_df,
+            lr_p_value: chi_squared_tail(self.likelihood_ratio, lr_df as f64),
+            iterations: self.steps,
+        }
+    }
 
-impl<'a> Feasible<'a> {
-    pub fn new(ols: &Fit<'a>, method: Method, terms: &VarianceTerms) -> Result<Self> {
-        if ols.is_perfect() {
-            return Err(Error::data("the model fits every row exactly, so there is no variance to model"));
-        }
-        let estimator = Estimator { ols, method, pilot: Arc::new(Pilot::of(ols)?) };
-        match method {
-            Method::Ml => estimator.by_likelihood(terms),
-            Method::LogResid | Method::AbsResid => estimator.in_one_step(&terms.first),
-            Method::Groups => estimator.by_groups(terms.groups.as_ref().ok_or_else(|| {
-                Error::usage("--method groups needs --variance with one categorical term")
-                    .help("such as --variance region, or --variance 'C(year)' for numbers")
-            })?),
-        }
+    /// With two distinct fitted values both defaults are the same model, and rounding must not choose between them.
+    fn is_clearly_likelier_than(&self, other: &Self) -> bool {
+        const RELATIVE_ROUNDING: f64 = 1e-9;
+        const ABSOLUTE_ROUNDING: f64 = 1e-8;
+        self.likelihood_ratio > other.likelihood_ratio * (1.0 + RELATIVE_ROUNDING) + ABSOLUTE_ROUNDING
     }
 }
 
-struct Estimator<'a, 'b> {
-    ols: &'b Fit<'a>,
-    method: Method,
+/// The unweighted fit, and its sample with `fitted()`.
+struct Start {
+    ols: Arc<Estimate>,
+    sample: Arc<Sample>,
     pilot: Arc<Pilot>,
 }
 
-impl<'a> Estimator<'a, '_> {
-    fn model(&self, side: &Side, link: Link) -> Result<VarianceModel> {
-        VarianceModel::new(side, self.ols.sample, link, side.uses_fitted().then(|| self.pilot.clone()))
+impl Start {
+    fn model(&self, terms: &Side, link: Link) -> Result<VarianceModel> {
+        VarianceModel::new(terms, &self.sample, link, Some(self.pilot.clone()))
     }
 
-    fn finish(
-        &self,
-        (fit, model): (Fit<'a>, VarianceModel),
-        side: &Side,
-        regression: Solution,
-        dispersion: f64,
-    ) -> Feasible<'a> {
-        let estimate = VarianceEstimate {
-            method: self.method,
-            regression,
-            dispersion,
-            likelihood_ratio: None,
-            steps: None,
+    fn maximize(&self, terms: &Side) -> Result<VarianceFit> {
+        let model = self.model(terms, Link::LogVariance)?;
+        let Maximum { estimate, model, information, likelihood_ratio, steps } =
+            maximize(&self.ols, &self.sample, model)?;
+        Ok(VarianceFit {
+            weighted: estimate,
+            model,
+            terms: terms.clone(),
+            regression: information,
+            // The information is ½ZᵀZ.
+            dispersion: 2.0,
+            likelihood_ratio,
+            steps: Some(steps),
             was_chosen: false,
-        };
-        Feasible { fit, model, estimate, pilot: self.pilot.clone(), side: side.clone() }
+        })
     }
 
-    fn weighted(&self, model: VarianceModel) -> Result<(Fit<'a>, VarianceModel)> {
-        Ok((Fit::new(self.ols.sample, Weighting { known: None, model: Some(model.clone()) })?, model))
-    }
-
-    fn maximize(&self, side: &Side) -> Result<Feasible<'a>> {
-        let Maximum { fit, model, information, likelihood_ratio, steps } =
-            maximize(self.ols, self.model(side, Link::LogVariance)?)?;
-        let mut feasible = self.finish((fit, model), side, information, 2.0);
-        (feasible.estimate.likelihood_ratio, feasible.estimate.steps) = (Some(likelihood_ratio), Some(steps));
-        Ok(feasible)
-    }
-
-    fn by_likelihood(&self, terms: &VarianceTerms) -> Result<Feasible<'a>> {
+    fn by_likelihood(&self, terms: &VarianceTerms) -> Result<VarianceFit> {
         let first = self.maximize(&terms.first);
-        let second =
-            terms.alternative.as_ref().filter(|_| self.pilot.range.min > 0.0).and_then(|side| self.maximize(side).ok());
-        let has_both = first.is_ok() && second.is_some();
-        let gain = |feasible: &Feasible| feasible.estimate.likelihood_ratio.unwrap_or(0.0);
-        let mut best = match (first, second) {
-            // With two distinct fitted values the models are the same, and rounding must not choose.
-            (Ok(first), Some(second)) if gain(&second) <= gain(&first) * (1.0 + 1e-9) + 1e-8 => first,
-            (_, Some(second)) => second,
-            (first, None) => first.map_err(|error| self.with_working_terms(error, &terms.first))?,
-        };
-        best.estimate.was_chosen = has_both;
-        Ok(best)
+        let alternative = terms.alternative.as_ref().filter(|_| self.pilot.range.min > 0.0);
+        match (first, alternative.and_then(|terms| self.maximize(terms).ok())) {
+            (Ok(first), Some(second)) => {
+                let likelier = if second.is_clearly_likelier_than(&first) { second } else { first };
+                Ok(VarianceFit { was_chosen: true, ..likelier })
+            }
+            (Ok(only), None) | (Err(_), Some(only)) => Ok(only),
+            (Err(error), None) => Err(self.with_working_terms(error, &terms.first)),
+        }
     }
 
     /// Advises only a `--variance` that has been seen to work.
     fn with_working_terms(&self, error: Error, failed: &Side) -> Error {
-        const MOST_TRIES: usize = 6;
-        let study = self.ols.sample.study;
-        let spelled = |terms: &Terms| -> Vec<String> {
-            terms
-                .terms
-                .iter()
-                .map(|term| term.iter().map(|&place| terms.variables[place].to_string()).collect::<Vec<_>>().join(":"))
-                .collect()
-        };
-        let given = spelled(&failed.terms);
-        let fewer = (0..given.len())
-            .rev()
-            .filter(|_| given.len() > 1)
-            .map(|out| [&given[..out], &given[out + 1..]].concat().join(" + "));
-        let mut candidates = fewer
-            .take(MOST_TRIES)
-            .chain(["fitted()".to_owned()])
-            .chain(spelled(&study.mean.terms).into_iter().take(MOST_TRIES));
-        let works = |text: &String| {
-            *text != given.join(" + ") && study.parse_variance(text).and_then(|side| self.maximize(&side)).is_ok()
-        };
+        let specification = &self.sample.specification;
+        let given = spell_each(&failed.terms);
+        let without = |place: usize| [&given[..place], &given[place + 1..]].concat().join(" + ");
+        let fewer = (0..given.len()).rev().filter(|_| given.len() > 1).map(without).take(MOST_TRIES);
+        let of_mean = spell_each(&specification.mean.terms).into_iter().take(MOST_TRIES);
+        let mut candidates =
+            fewer.chain(["fitted()".to_owned()]).chain(of_mean).filter(|text| *text != given.join(" + "));
+        let works = |text: &String| specification.parse_variance(text).and_then(|terms| self.maximize(&terms)).is_ok();
         match candidates.find(works) {
             Some(text) => error.help(format!("--variance {} works on these rows", shell_quoted(text))),
             None => error.help("--variance 1, which is constant variance, works; so does csvreg ols --cov hc3, which needs no variance model"),
         }
     }
 
-    /// Regresses `response`, a function of the OLS residual, on the terms. Rows where it is NaN are left out.
-    fn regress(&self, model: &VarianceModel, response: impl Fn(&mut Work) + Sync) -> Result<Solution> {
-        let sample = self.ols.sample;
-        least_squares(&sample.table, &model.matrix.layout, 1.0, &|batch, work| {
-            self.ols.load(batch, work);
-            model.fill(sample.layout(), batch, work);
-            response(work);
-            vector::combine(
-                work.z.block.response_mut(),
-                &work.residuals,
-                |_, value| if value.is_nan() { 0.0 } else { value },
-            );
-            if vector::any(&work.residuals, f64::is_nan) {
-                vector::map(&mut work.residuals, |value| f64::from(!value.is_nan()));
-                work.z.block.scale_rows(&work.residuals);
+    /// Regresses a function of the OLS residuals on the columns Z of `model`. `transform` is given Z and the
+    /// residuals, and replaces each by its function. Rows where that is NaN are left out.
+    fn regress_residuals(
+        &self,
+        model: &VarianceModel,
+        transform: impl Fn(&Block, &mut [f64]) + Sync,
+    ) -> Result<Solution> {
+        least_squares(&self.sample.table, &model.matrix.layout, 1.0, |(loader, frame): &mut (Loader, Frame), batch| {
+            let (_, values) = loader.rows_and_residuals(self.ols.regression(), &self.ols.solution.coefficients, batch);
+            model.matrix.fill(batch, frame, 1);
+            let z = &mut frame.block;
+            transform(z, values);
+            vector::combine(z.response_mut(), values, |_, value| if value.is_nan() { 0.0 } else { value });
+            if vector::any(values, f64::is_nan) {
+                vector::map(values, |value| f64::from(!value.is_nan()));
+                z.scale_rows(values);
             }
-            &work.z.block
+            z
         })
     }
 
-    fn in_one_step(&self, side: &Side) -> Result<Feasible<'a>> {
-        let is_log = self.method == Method::LogResid;
-        let mut model = self.model(side, if is_log { Link::LogVariance } else { Link::Sd })?;
-        let largest = self.pilot.range.min.abs().max(self.pilot.range.max.abs());
-        let rounding = (1e-10 * self.ols.sigma()).max(4.0 * f64::EPSILON * largest);
-        let regression = self.regress(&model, |work| match is_log {
-            true => {
-                vector::map(&mut work.residuals, move |e| if e.abs() > rounding { e * e } else { f64::NAN });
-                vector::ln(&mut work.residuals);
-            }
-            false => vector::map(&mut work.residuals, f64::abs),
+    /// The size up to which an OLS residual may be only rounding.
+    fn residual_rounding(&self) -> f64 {
+        let largest_fitted = self.pilot.range.min.abs().max(self.pilot.range.max.abs());
+        (NEGLIGIBLE_RESIDUAL * self.ols.sigma).max(4.0 * f64::EPSILON * largest_fitted)
+    }
+
+    fn by_log_residuals(&self, terms: &Side) -> Result<VarianceFit> {
+        let mut model = self.model(terms, Link::LogVariance)?;
+        let rounding = self.residual_rounding();
+        let regression = self.regress_residuals(&model, |_, residuals| {
+            vector::map(residuals, move |e| if e.abs() > rounding { e * e } else { f64::NAN });
+            vector::ln(residuals);
         })?;
         model.coefficients.clone_from(&regression.coefficients);
-        model.dependencies = model.matrix.dependencies(&regression);
-        if !is_log {
-            self.refuse_negative_sd(&model, rounding)?;
-        }
-        let rows = regression.squares[0];
-        let dispersion = regression.residual_squares / (rows - regression.rank() as f64);
-        Ok(self.finish(self.weighted(model)?, side, regression, dispersion))
+        self.weight_by(model, terms, residual_variance(&regression), regression)
     }
 
-    fn refuse_negative_sd(&self, model: &VarianceModel, rounding: f64) -> Result<()> {
-        let sample = self.ols.sample;
-        let check = |(): &mut (), work: &mut Work, batch: &mut Batch| {
-            sample.fill(batch, &mut work.x);
-            model.fill(sample.layout(), batch, work);
-            work.z.block.combine(&model.matrix.layout, &model.coefficients, 0.0, &mut work.spare);
-            let Some(row) = work.spare.iter().position(|&sd| sd <= rounding) else { return Ok(()) };
+    fn by_absolute_residuals(&self, terms: &Side) -> Result<VarianceFit> {
+        let mut model = self.model(terms, Link::Sd)?;
+        let regression = self.regress_residuals(&model, |_, residuals| vector::map(residuals, f64::abs))?;
+        model.coefficients.clone_from(&regression.coefficients);
+        self.refuse_negative_sd(&model)?;
+        self.weight_by(model, terms, residual_variance(&regression), regression)
+    }
+
+    fn refuse_negative_sd(&self, model: &VarianceModel) -> Result<()> {
+        let table = &self.sample.table;
+        let rounding = self.residual_rounding();
+        let check = |(): &mut (), (frame, sds): &mut (Frame, Vec<f64>), batch: &Batch| {
+            model.matrix.fill(batch, frame, 0);
+            model.predict(&frame.block, sds);
+            let Some(row) = sds.iter().position(|&sd| sd <= rounding) else { return Ok(()) };
             let terms = model.matrix.terms().map(|term| term.0).collect::<Vec<_>>().join(" + ");
-            let (place, sd) = (sample.table.schema.place(batch.origin(row)), work.spare[row]);
-            Err(Error::data(format!(
-                "{place}: the standard deviation that abs-resid fits on {terms} is zero or negative, {sd:.3e}"
-            ))
-            .help("use --method ml, whose variances are always positive"))
+            let place = table.schema.place(batch.origin(row));
+            let message = format!(
+                "{place}: the standard deviation that abs-resid fits on {terms} is zero or negative, {:.3e}",
+                sds[row]
+            );
+            Err(Error::data(message).help("use --method ml, whose variances are always positive"))
         };
-        sample.table.fold(Sweep::named("checking weights"), || (), check, Ok)
+        table.fold(Pass::named("checking weights"), || (), check, Ok)
     }
 
-    fn by_groups(&self, side: &Side) -> Result<Feasible<'a>> {
-        let mut model = self.model(side, Link::Variance)?;
-        let (layout, rank) = (model.matrix.layout.clone(), self.ols.solution.rank() as f64);
-        let (means, sigma) = (self.regress(&model, |_| {})?, self.ols.sigma());
-        model.dependencies = model.matrix.dependencies(&means);
-        let squares = self.regress(&model, |work| {
-            work.z.block.combine(&layout, &means.coefficients, 0.0, &mut work.spare);
-            vector::combine(&mut work.residuals, &work.spare, |e, mean| ((e - mean) / sigma).powi(2));
+    /// Each group's variance is the sum of squares of its residuals about their mean, over its rows less the rank.
+    fn by_groups(&self, terms: &Side) -> Result<VarianceFit> {
+        let mut model = self.model(terms, Link::Variance)?;
+        let matrix = model.matrix.clone();
+        let rank = self.ols.rank() as f64;
+        let sigma = self.ols.sigma;
+        let means = self.regress_residuals(&model, |_, _| {})?;
+        // In units of sigma, so that the regression can square them again.
+        let mean_squares = self.regress_residuals(&model, |z, residuals| {
+            let mut group_means = Vec::new();
+            z.combine(&matrix.layout, &means.coefficients, 0.0, &mut group_means);
+            vector::combine(residuals, &group_means, |e, mean| ((e - mean) / sigma).powi(2));
         })?;
-        for column in 0..layout.columns() {
+        for (column, variance) in model.coefficients.iter_mut().enumerate() {
             let rows = means.squares[column];
-            let variance = sigma * sigma * squares.coefficients[column] * rows / (rows - rank);
-            // An empty cell of an interaction has no rows to weight.
-            model.coefficients[column] = if rows == 0.0 { 1.0 } else { variance };
-            let label = || model.matrix.labels(&self.ols.sample.table.schema).swap_remove(column);
-            if rows > 0.0 && rows <= rank {
-                let message = format!(
-                    "the group {} has {}, no more than the model's {rank} coefficients",
-                    label(),
-                    counted(rows as usize, "row")
-                );
+            if rows == 0.0 {
+                // An empty cell of an interaction has no rows to weight.
+                *variance = 1.0;
+                continue;
+            }
+            let label = || matrix.labels(&self.sample.table.schema).swap_remove(column);
+            if rows <= rank {
+                let size = counted(rows as usize, "row");
+                let message = format!("the group {} has {size}, no more than the model's {rank} coefficients", label());
                 return Err(Error::data(message).help("--method ml can estimate the variance of small groups"));
             }
-            if rows > 0.0 && variance.sqrt() <= 1e-9 * sigma {
-                let error = Error::data(format!(
-                    "the variance collapses to zero in the group {}, whose residuals are all equal",
-                    label()
-                ));
-                return Err(self.with_working_terms(error, side));
+            *variance = sigma * sigma * mean_squares.coefficients[column] * rows / (rows - rank);
+            if variance.sqrt() <= COLLAPSED * sigma {
+                let message =
+                    format!("the variance collapses to zero in the group {}, whose residuals are all equal", label());
+                return Err(self.with_working_terms(Error::data(message), terms));
             }
         }
-        Ok(self.finish(self.weighted(model)?, side, means, f64::NAN))
+        self.weight_by(model, terms, f64::NAN, means)
+    }
+
+    /// The last step of a method that estimates the variance once, by a `regression` with that `dispersion`.
+    fn weight_by(
+        &self,
+        mut model: VarianceModel,
+        terms: &Side,
+        dispersion: f64,
+        regression: Solution,
+    ) -> Result<VarianceFit> {
+        model.dependencies = model.matrix.dependencies(&regression);
+        let weighted =
+            Estimate::least_squares(self.sample.clone(), Weighting { given: None, model: Some(model.clone()) })?;
+        Ok(VarianceFit {
+            weighted,
+            model,
+            terms: terms.clone(),
+            regression,
+            dispersion,
+            likelihood_ratio: f64::NAN,
+            steps: None,
+            was_chosen: false,
+        })
+    }
+}
+
+/// Of a regression with an intercept, whose sum of squares counts the rows that were not left out.
+fn residual_variance(regression: &Solution) -> f64 {
+    let rows = regression.squares[0];
+    regression.residual_squares / (rows - regression.rank() as f64)
+}
+
+/// Each term as a formula would write it.
+fn spell_each(terms: &Terms) -> Vec<String> {
+    let spell =
+        |term: &Vec<usize>| term.iter().map(|&place| terms.variables[place].to_string()).collect::<Vec<_>>().join(":");
+    terms.terms.iter().map(spell).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::design::Question;
+    use crate::fit::Estimator;
+    use crate::formula::parse_terms;
+    use crate::testing::assert_close;
+
+    #[test]
+    fn each_method_finds_the_spread_of_two_groups() {
+        // The residuals are ±1 in a and ±3 in b.
+        let question = Question { variance: Some(parse_terms("g").unwrap()), ..Question::of("y ~ g") };
+        let sample = question.on(&[("y", "1 3 1 3 10 16 10 16"), ("g", "a a a a b b b b")]);
+        let terms = VarianceTerms::of(&sample.specification).unwrap();
+        for (method, expected) in [
+            (Method::Ml, [0.0, 9_f64.ln()]),
+            (Method::LogResid, [0.0, 9_f64.ln()]),
+            (Method::AbsResid, [1.0, 2.0]),
+            (Method::Groups, [4.0 / 2.0, 36.0 / 2.0]),
+        ] {
+            let estimate = Estimator::Feasible(method).estimate(sample.clone(), &terms).unwrap();
+            let Some(Figures::Variance(figures)) = estimate.figures else { panic!("{method:?} has no figures") };
+            assert_close(
+                &figures.coefficients.iter().map(|coefficient| coefficient.estimate).collect::<Vec<_>>(),
+                &expected,
+            );
+        }
     }
 }

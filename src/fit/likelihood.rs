@@ -1,120 +1,239 @@
-//! Maximum likelihood for a normal model whose log variance is linear in some terms.
+//! Maximum likelihood for the model y ~ Normal(Xb, σ²), with ln σ² = Zg in each row.
 //!
-//! It alternates weighted least squares for the mean with a step for the variance coefficients. With
-//! u = weight · residual², their score is ½Zᵀ(u − 1). The step takes ½Zᵀ·diag(a·u + 1 − a)·Z as the
-//! curvature: a = 0 is Fisher's scoring, a = 1 is Newton's method, and halfway between never overshoots.
+//! With u = (y − Xb)² / σ², the log-likelihood is −½ Σ (ln σ² + u), up to a constant. Two moves alternate:
+//!
+//! - Given g, the best b is weighted least squares with weights 1/σ².
+//! - Given b, the score for g is ½ Zᵀ(u − 1), and its curvature is ½ Zᵀ·diag(u)·Z, whose expectation is ½ ZᵀZ.
+//!   The step uses a mixture c = a·u + (1 − a) in place of u, and so is the regression of (u − 1)/c on Z with
+//!   weights c. Here a = 0 is Fisher's scoring and a = 1 is Newton's method.
+//!
+//! The first column of Z is the intercept, which scales every variance alike. Its best value, given the rest,
+//! makes the mean of u equal to 1.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Fit, VarianceModel, Weighting, least_squares};
+use super::{Estimate, Loader, Regression, VarianceModel, Weighting};
+use crate::design::{Sample, least_squares};
 use crate::diagnostic::{Error, Result};
 use crate::numeric::{Extent, Solution, vector};
 
 const MOST_STEPS: usize = 2000;
-/// The root mean square change in log variance at which to stop, for ten thousand rows.
+/// The root mean square change in log variance at which to stop, for [`TYPICAL_ROWS`].
 const TOLERANCE: f64 = 1e-7;
+const TYPICAL_ROWS: f64 = 1e4;
+/// The tolerance is never made more than this many times tighter or looser.
+const LEEWAY: f64 = 100.0;
 /// Under this change, Newton's method is safe.
 const NEAR: f64 = 0.2;
 /// A standard deviation under this share of the pooled one has collapsed.
 const COLLAPSED: f64 = 1e-9;
+/// A step may raise the deviance by this much, which is the rounding of a sum over many rows.
+const DEVIANCE_ROUNDING: f64 = 1e-9;
+/// A step that has been halved to under this share is taken as it is.
+const SHORTEST_SHARE: f64 = 1e-3;
 
-pub struct Maximum<'a> {
+/// The maximum of the likelihood.
+pub struct Maximum {
     /// Weighted so that the mean of weight · residual² is 1.
-    pub fit: Fit<'a>,
+    pub estimate: Estimate,
     pub model: VarianceModel,
-    /// The unweighted regression on the variance terms, for their rank and information.
+    /// The factors of ZᵀZ, which is twice the information about g.
     pub information: Solution,
     /// Twice the gain in log-likelihood over constant variance.
     pub likelihood_ratio: f64,
     pub steps: usize,
 }
 
-/// `start` is the fit with constant variance, and `model` has the terms.
-pub fn maximize<'a>(start: &Fit<'a>, mut model: VarianceModel) -> Result<Maximum<'a>> {
-    let (sample, rows) = (start.sample, start.sample.rows() as f64);
-    let layout = model.matrix.layout.clone();
-    let pooled = start.solution.residual_squares / rows;
-    model.coefficients[0] = pooled.ln();
-    let weighting = |model: &VarianceModel| Weighting { model: Some(model.clone()), ..start.weighting.clone() };
-    // The first step is Fisher's, whose matrix is also the information, with outliers held back.
-    let step = |model: &VarianceModel, mean: &[f64], newton: f64| {
-        let (weighting, range) = (weighting(model), Mutex::new(Extent::default()));
-        let solution = least_squares(&sample.table, &layout, 1.0, &|batch, work| {
-            weighting.load_residuals(sample, mean, batch, work);
-            work.z.block.combine(&layout, &model.coefficients, 0.0, &mut work.spare);
-            range.lock().unwrap_or_else(PoisonError::into_inner).merge(Extent::of(&work.spare));
-            let most = if newton > 0.0 { f64::INFINITY } else { 8.0 };
-            let curvature = move |e: f64| newton * e * e + (1.0 - newton);
-            vector::combine(work.z.block.response_mut(), &work.residuals, move |_, e| {
-                (e * e - 1.0).min(most) / curvature(e)
-            });
-            if newton > 0.0 {
-                vector::map(&mut work.residuals, move |e| curvature(e).sqrt());
-                work.z.block.scale_rows(&work.residuals);
-            }
-            &work.z.block
-        })?;
-        Ok::<_, Error>((solution, range.into_inner().unwrap_or_else(PoisonError::into_inner)))
-    };
-    let (information, _) = step(&model, &start.solution.coefficients, 0.0)?;
-    model.dependencies = model.matrix.dependencies(&information);
-    let means: Vec<_> = information.column_sums().iter().map(|sum| sum / rows).collect();
-    // −2/n times the log-likelihood with the best scale, up to a constant.
-    let deviance =
-        |model: &VarianceModel, squares: f64| vector::dot(&means, &model.coefficients) + (squares / rows).ln();
-    let (mut best, mut direction) = (pooled.ln(), information.coefficients.clone());
-    let mut size = f64::INFINITY;
-    for steps in 1..=MOST_STEPS {
-        let mut share = 1.0;
-        let (trial, fit) = loop {
-            let mut trial = model.clone();
-            vector::add_scaled(&mut trial.coefficients, share, &direction);
-            match Fit::new(sample, weighting(&trial)) {
-                Ok(fit) if fit.is_perfect() || fit.solution.rank() < start.solution.rank() => {
-                    return Err(failure(start, &trial, &information, true));
-                }
-                Ok(fit) if deviance(&trial, fit.solution.residual_squares) <= best + 1e-9 || share < 1e-3 => {
-                    break (trial, fit);
-                }
-                Err(_) if share < 1e-3 => return Err(failure(start, &trial, &information, true)),
-                _ => share /= 2.0,
-            }
-        };
-        (best, model) = (deviance(&trial, fit.solution.residual_squares), trial);
-        model.coefficients[0] += (fit.solution.residual_squares / rows).ln();
-        let (next, range) = step(&model, &fit.solution.coefficients, if size < NEAR { 0.999 } else { 0.5 })?;
-        if range.min < (pooled * COLLAPSED * COLLAPSED).ln() {
-            return Err(failure(start, &model, &information, true));
-        }
-        size = (next.effects.dot(&next.effects) / rows).sqrt();
-        // The two halves pull on each other by about 1/√rows, so with many rows this last step leaves next to
-        // nothing. With few, convergence is slow but steps are cheap.
-        if size < TOLERANCE * (rows / 1e4).clamp(0.01, 100.0) || (steps > MOST_STEPS / 2 && size < 100.0 * TOLERANCE) {
-            vector::add_scaled(&mut model.coefficients, 1.0, &next.coefficients);
-            let fit = Fit::new(sample, weighting(&model))?;
-            let likelihood_ratio = (rows * (pooled.ln() - deviance(&model, fit.solution.residual_squares))).max(0.0);
-            return Ok(Maximum { fit, model, information, likelihood_ratio, steps });
-        }
-        direction = next.coefficients;
-    }
-    Err(failure(start, &model, &information, false))
+/// Which curvature a step for g uses.
+#[derive(Clone, Copy, PartialEq)]
+enum Curvature {
+    /// Fisher's, for the first step.
+    Expected,
+    /// Halfway to Newton's, which never overshoots.
+    Mixed,
+    /// Newton's, for the last steps.
+    Observed,
 }
 
-/// Blames the term that has moved the log variance furthest.
-fn failure(start: &Fit, model: &VarianceModel, information: &Solution, has_collapsed: bool) -> Error {
-    let rows = start.sample.rows() as f64;
-    let sums = information.column_sums();
-    let reach = |column: usize| {
-        let (sum, squares) = (sums[column], information.squares[column]);
-        model.coefficients[column].abs() * (squares - sum * sum / rows).max(0.0).sqrt()
-    };
-    let terms = model.matrix.terms().map(|(label, columns)| (label, columns.map(reach).fold(0.0, f64::max)));
-    let culprit = terms.max_by(|a, b| a.1.total_cmp(&b.1)).map_or_else(|| "the intercept".to_owned(), |term| term.0);
-    let problem = match has_collapsed {
-        true => format!(
-            "the variance collapses to zero along {culprit}: the model can fit some rows exactly, so the likelihood has no maximum"
-        ),
-        false => format!("the variance model did not converge in {MOST_STEPS} steps, most of all along {culprit}"),
-    };
-    Error::data(problem).help(format!("leave {culprit} out of --variance"))
+impl Curvature {
+    /// The share a of the observed curvature. It stays under 1, so that a residual of zero leaves its row a weight.
+    fn observed_share(self) -> f64 {
+        match self {
+            Self::Expected => 0.0,
+            Self::Mixed => 0.5,
+            Self::Observed => 0.999,
+        }
+    }
+
+    /// The most that one row's u − 1 may count. Fisher's step would follow an outlier far past the maximum,
+    /// so it takes none as more than three standard deviations.
+    fn greatest_excess(self) -> f64 {
+        if self == Self::Expected { 8.0 } else { f64::INFINITY }
+    }
+}
+
+/// Maximises over the coefficients of `model`, which has the log link. `start` is the fit with constant variance,
+/// and `sample` is its sample with any column that the model's terms need derived.
+///
+/// It is an error if some variance runs to zero, or the steps do not settle.
+pub fn maximize(start: &Estimate, sample: &Arc<Sample>, mut model: VarianceModel) -> Result<Maximum> {
+    let rows = start.rows() as f64;
+    let pooled_variance = start.solution.residual_squares / rows;
+    model.coefficients[0] = pooled_variance.ln();
+    let (information, _) = variance_step(start, sample, &model, Curvature::Expected)?;
+    model.dependencies = model.matrix.dependencies(&information);
+    let column_means = information.column_sums().iter().map(|sum| sum / rows).collect();
+    let search = Search { start, sample, information: &information, column_means };
+
+    // The two moves pull on each other by about 1/√rows, so with many rows a step leaves next to nothing for
+    // the one after. With few, convergence is slow but steps are cheap.
+    let tolerance = TOLERANCE * (rows / TYPICAL_ROWS).clamp(LEEWAY.recip(), LEEWAY);
+    let mut deviance = pooled_variance.ln();
+    let mut direction = information.coefficients.clone();
+    let mut step_size = f64::INFINITY;
+    for steps in 1..=MOST_STEPS {
+        let estimate;
+        (model, estimate) = search.descend(&model, &direction, deviance)?;
+        deviance = search.deviance(&model, &estimate);
+        model.coefficients[0] += (estimate.solution.residual_squares / rows).ln();
+
+        let curvature = if step_size < NEAR { Curvature::Observed } else { Curvature::Mixed };
+        let (step, log_variances) = variance_step(&estimate, sample, &model, curvature)?;
+        if log_variances.min < (pooled_variance * COLLAPSED * COLLAPSED).ln() {
+            return Err(search.collapse(&model));
+        }
+        step_size = (step.effects.dot(&step.effects) / rows).sqrt();
+        direction = step.coefficients;
+
+        // On a flat ridge the steps shrink very slowly, and a looser tolerance has to do.
+        let is_flat = steps > MOST_STEPS / 2 && step_size < LEEWAY * TOLERANCE;
+        if step_size < tolerance || is_flat {
+            vector::add_scaled(&mut model.coefficients, 1.0, &direction);
+            let estimate = search.fit_mean(&model)?;
+            let likelihood_ratio = (rows * (pooled_variance.ln() - search.deviance(&model, &estimate))).max(0.0);
+            return Ok(Maximum { estimate, model, information, likelihood_ratio, steps });
+        }
+    }
+    Err(search.blame(&model, |term| {
+        format!("the variance model did not converge in {MOST_STEPS} steps, most of all along {term}")
+    }))
+}
+
+/// The step for g from `model`, with b held at that of `mean`; and the range of ln σ² before the step.
+fn variance_step(
+    mean: &Estimate,
+    sample: &Sample,
+    model: &VarianceModel,
+    curvature: Curvature,
+) -> Result<(Solution, Extent)> {
+    let weighting = Weighting { given: mean.weighting.given.clone(), model: Some(model.clone()) };
+    let regression = Regression::of(sample, &weighting);
+    let share = curvature.observed_share();
+    let greatest_excess = curvature.greatest_excess();
+    // A weighted residual e is √u.
+    let mixture = move |e: f64| share * e * e + (1.0 - share);
+    let range = Mutex::new(Extent::default());
+    let step = least_squares(
+        &sample.table,
+        &model.matrix.layout,
+        1.0,
+        |(loader, log_variances): &mut (Loader, Vec<f64>), batch| {
+            let (rows, residuals) = loader.rows_and_residuals(regression, &mean.solution.coefficients, batch);
+            let z = &mut rows.variance.expect("the weights are modelled").block;
+            model.predict(z, log_variances);
+            range.lock().unwrap_or_else(PoisonError::into_inner).merge(Extent::of(log_variances));
+            vector::combine(z.response_mut(), residuals, move |_, e| (e * e - 1.0).min(greatest_excess) / mixture(e));
+            if curvature != Curvature::Expected {
+                vector::map(residuals, move |e| mixture(e).sqrt());
+                z.scale_rows(residuals);
+            }
+            z
+        },
+    )?;
+    Ok((step, range.into_inner().unwrap_or_else(PoisonError::into_inner)))
+}
+
+/// What stays the same from step to step.
+struct Search<'a> {
+    start: &'a Estimate,
+    sample: &'a Arc<Sample>,
+    information: &'a Solution,
+    /// The mean of each column of Z.
+    column_means: Vec<f64>,
+}
+
+impl Search<'_> {
+    /// The best b for the variances of `model`.
+    fn fit_mean(&self, model: &VarianceModel) -> Result<Estimate> {
+        let weighting = Weighting { given: self.start.weighting.given.clone(), model: Some(model.clone()) };
+        Estimate::least_squares(self.sample.clone(), weighting)
+    }
+
+    /// −2/n times the log-likelihood once the intercept of g is at its best, up to a constant:
+    /// mean(ln σ²) + ln mean(u). `estimate` is weighted by `model`.
+    fn deviance(&self, model: &VarianceModel, estimate: &Estimate) -> f64 {
+        let mean_log_variance = vector::dot(&self.column_means, &model.coefficients);
+        let mean_u = estimate.solution.residual_squares / estimate.rows() as f64;
+        mean_log_variance + mean_u.ln()
+    }
+
+    /// Moves g from `model` along `direction`, halving the move until the deviance is no more than `deviance`.
+    fn descend(&self, model: &VarianceModel, direction: &[f64], deviance: f64) -> Result<(VarianceModel, Estimate)> {
+        let mut share = 1.0;
+        loop {
+            let mut trial = model.clone();
+            vector::add_scaled(&mut trial.coefficients, share, direction);
+            let is_last_try = share < SHORTEST_SHARE;
+            match self.fit_mean(&trial) {
+                Ok(estimate) if estimate.is_perfect() || estimate.rank() < self.start.rank() => {
+                    return Err(self.collapse(&trial));
+                }
+                Ok(estimate) if is_last_try || self.deviance(&trial, &estimate) <= deviance + DEVIANCE_ROUNDING => {
+                    return Ok((trial, estimate));
+                }
+                // The weights overflow.
+                Err(_) if is_last_try => return Err(self.collapse(&trial)),
+                _ => share /= 2.0,
+            }
+        }
+    }
+
+    fn collapse(&self, model: &VarianceModel) -> Error {
+        self.blame(model, |term| {
+            format!("the variance collapses to zero along {term}: the model can fit some rows exactly, so the likelihood has no maximum")
+        })
+    }
+
+    /// An error that says the `problem` of the term that has moved the log variance furthest.
+    fn blame(&self, model: &VarianceModel, problem: impl Fn(&str) -> String) -> Error {
+        let rows = self.start.rows() as f64;
+        let sums = self.information.column_sums();
+        let reach = |column: usize| {
+            let squares_about_mean = self.information.squares[column] - sums[column] * sums[column] / rows;
+            model.coefficients[column].abs() * squares_about_mean.max(0.0).sqrt()
+        };
+        let terms = model.matrix.terms().map(|(label, columns)| (label, columns.map(reach).fold(0.0, f64::max)));
+        let culprit =
+            terms.max_by(|a, b| a.1.total_cmp(&b.1)).map_or_else(|| "the intercept".to_owned(), |term| term.0);
+        Error::data(problem(&culprit)).help(format!("leave {culprit} out of --variance"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::design::Question;
+    use crate::fit::Link;
+
+    #[test]
+    fn two_groups_with_their_own_means_get_their_own_mean_squares() {
+        // The residuals are ±1 in a and ±3 in b, so the variances are 1 and 9, and pooled 5.
+        let sample = Question::of("y ~ g").on(&[("y", "1 3 1 3 10 16 10 16"), ("g", "a a a a b b b b")]);
+        let start = Estimate::with_given_weights(sample.clone()).unwrap();
+        let model = VarianceModel::new(&sample.specification.mean, &sample, Link::LogVariance, None).unwrap();
+        let maximum = maximize(&start, &sample, model).unwrap();
+        let expected = [0.0, 9_f64.ln(), 8.0 * 5_f64.ln() - 4.0 * 9_f64.ln()];
+        let actual = [maximum.model.coefficients[0], maximum.model.coefficients[1], maximum.likelihood_ratio];
+        crate::testing::assert_close(&actual, &expected);
+    }
 }

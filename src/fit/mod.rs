@@ -1,14 +1,75 @@
-//! Least squares, and the feasible and robust fits that are loops around it.
+//! The estimators. Each takes a sample and returns an [`Estimate`], which is all that later stages see.
 
+mod estimate;
 mod exact_plane;
 mod feasible;
-mod least_squares;
 mod likelihood;
 mod robust;
+mod rows;
 mod weighting;
 
-pub use feasible::{Feasible, Method, VarianceTerms};
-pub use least_squares::{Fit, Work, least_squares};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use estimate::{Estimate, Loss, ModelledVariance, ScoreBuffers, Scores};
+pub use feasible::{Method, VarianceFigures, VarianceTerms, feasible_least_squares};
 pub use likelihood::{Maximum, maximize};
-pub use robust::{Norm, Robust, RobustWeights};
+pub use robust::{Norm, RobustFigures};
+pub use rows::{Loader, Regression, Roots, Rows};
 pub use weighting::{Link, Pilot, VarianceModel, Weighting};
+
+use crate::design::Sample;
+use crate::diagnostic::Result;
+
+/// A way to estimate a model, with its settings.
+#[derive(Debug, Clone, Copy)]
+pub enum Estimator {
+    /// Weighted if the sample has weights.
+    LeastSquares,
+    Feasible(Method),
+    Robust(Norm),
+}
+
+impl Estimator {
+    /// `variance_terms` are those of the sample's specification.
+    pub fn estimate(self, sample: Arc<Sample>, variance_terms: &VarianceTerms) -> Result<Estimate> {
+        let start = Estimate::with_given_weights(sample)?;
+        match self {
+            Self::LeastSquares => Ok(start),
+            Self::Feasible(method) => feasible_least_squares(Arc::new(start), method, variance_terms),
+            Self::Robust(norm) => robust::m_estimate(start, norm),
+        }
+    }
+}
+
+/// The name of what made an estimate.
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Model {
+    Ols,
+    Wls,
+    Fwls,
+    Rlm,
+}
+
+impl Model {
+    /// As in JSON, which is also the name of its command.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ols => "ols",
+            Self::Wls => "wls",
+            Self::Fwls => "fwls",
+            Self::Rlm => "rlm",
+        }
+    }
+}
+
+/// The figures that only one estimator has. They are only ever shown.
+#[derive(Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Figures {
+    Variance(VarianceFigures),
+    Robust(RobustFigures),
+}

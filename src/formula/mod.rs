@@ -1,11 +1,13 @@
 //! Text to terms and expressions. Nothing here knows any data.
 
+mod function;
 mod lexer;
 mod parser;
 mod restriction;
 mod syntax;
 mod terms;
 
+pub use function::{Function, Inverse, Math};
 pub use parser::{parse_expression, parse_formula, parse_terms};
 pub use restriction::{Claim, find_coefficient, parse_hypothesis};
 pub use syntax::{Argument, Formula, Node, Operator, Syntax};

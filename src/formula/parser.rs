@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::lexer::{BACKTICK_HELP, Token, tokenize};
-use super::{Argument, Formula, Node, Operator, Syntax};
+use super::{Argument, Formula, Function, Node, Operator, Syntax};
 use crate::diagnostic::{Error, Result, quoted};
 use crate::name::truth;
 
@@ -95,7 +95,8 @@ impl Parser {
     fn expression(&mut self, above: u8) -> Result<Node> {
         let mut left = self.operand()?;
         while let Some(first) = self.infix().filter(|operator| operator.precedence() > above) {
-            let (level, mut links) = (first.precedence(), Vec::new());
+            let level = first.precedence();
+            let mut links = Vec::new();
             while let Some(operator) = self.infix().filter(|operator| operator.precedence() == level) {
                 if operator.compares() && !links.is_empty() {
                     return Err(self.unexpected("& or |").help("write a < x & x < b"));
@@ -129,7 +130,7 @@ impl Parser {
             Token::Number(number) => Syntax::Number(number),
             Token::Text(text) => Syntax::Text(text),
             Token::Name(name) => Syntax::Name(name),
-            Token::Word(word) if self.take(&Token::Open) => self.call(&word)?,
+            Token::Word(word) if self.take(&Token::Open) => self.call(&word, span.start)?,
             Token::Word(word) if word == "." => Syntax::Dot,
             Token::Word(word) => truth(&word).map_or(Syntax::Name(word), |truth| Syntax::Number(f64::from(truth))),
             Token::Operator(sign @ (Operator::Plus | Operator::Minus)) => {
@@ -151,7 +152,10 @@ impl Parser {
         Ok(self.node(syntax, span.start))
     }
 
-    fn call(&mut self, function: &str) -> Result<Syntax> {
+    /// The arguments of a call to `name`, which begins at `start`, once its opening bracket is taken.
+    fn call(&mut self, name: &str, start: usize) -> Result<Syntax> {
+        let name = name.strip_prefix("np.").or(name.strip_prefix("numpy.")).unwrap_or(name);
+        let function = Function::named(name);
         let mut arguments = Vec::new();
         while !self.take(&Token::Close) {
             if !arguments.is_empty() {
@@ -159,7 +163,7 @@ impl Parser {
             }
             let keyword = match &self.tokens[self.at..] {
                 [(Token::Word(word), _), (Token::Assign, _), ..]
-                    if !arguments.is_empty() || function == "Treatment" =>
+                    if !arguments.is_empty() || function == Some(Function::Treatment) =>
                 {
                     Some(word.clone())
                 }
@@ -168,12 +172,17 @@ impl Parser {
             self.at += if keyword.is_some() { 2 } else { 0 };
             arguments.push(Argument { keyword, value: self.nested(0)? });
         }
-        let function = function.strip_prefix("np.").or(function.strip_prefix("numpy.")).unwrap_or(function);
-        Ok(match (function, &arguments[..]) {
-            ("Q", [Argument { value: Node { syntax: Syntax::Text(name), .. }, .. }]) => Syntax::Name(name.clone()),
-            ("factor" | "as.factor", _) => Syntax::Call("C".to_owned(), arguments),
-            _ => Syntax::Call(function.to_owned(), arguments),
-        })
+        match (function, &arguments[..]) {
+            (Some(function), _) => Ok(Syntax::Call(function, arguments)),
+            // patsy's way to quote a name.
+            (None, [Argument { value: Node { syntax: Syntax::Text(column), .. }, .. }]) if name == "Q" => {
+                Ok(Syntax::Name(column.clone()))
+            }
+            (None, _) => {
+                let error = Error::usage(format!("there is no function {name}()")).help(Function::instead_of(name));
+                Err(error.under(&self.source, start..self.tokens[self.at - 1].1.end))
+            }
+        }
     }
 }
 
@@ -218,7 +227,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(500))]
+        #![proptest_config(crate::testing::seeded(500))]
         #[test]
         fn any_name_survives_its_spelling(name in r"[a-c.1 `\\é~]{1,6}|true") {
             let node = parse_expression(&crate::name::spell_name(&name)).unwrap();

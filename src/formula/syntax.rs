@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::{Function, Math};
 use crate::diagnostic::Error;
 use crate::name::spell_name;
 
@@ -27,7 +28,7 @@ pub enum Syntax {
     Text(String),
     Name(String),
     Dot,
-    Call(String, Vec<Argument>),
+    Call(Function, Vec<Argument>),
     Group(Box<Node>),
     Prefix(Operator, Box<Node>),
     /// Operators of one precedence, applied from the left. A list keeps a long sum from being a deep tree.
@@ -130,7 +131,7 @@ impl Node {
     pub fn bare(&self) -> &Self {
         match &self.syntax {
             Syntax::Group(inner) => inner.bare(),
-            Syntax::Call(name, arguments) if name == "I" && arguments.len() == 1 => arguments[0].value.bare(),
+            Syntax::Call(Function::Identity, arguments) if arguments.len() == 1 => arguments[0].value.bare(),
             _ => self,
         }
     }
@@ -144,16 +145,25 @@ impl Node {
     }
 
     /// The arguments, if this is a call to `function`.
-    pub fn call_to(&self, function: &str) -> Option<&[Argument]> {
+    pub fn call_to(&self, function: Function) -> Option<&[Argument]> {
         match &self.syntax {
-            Syntax::Call(name, arguments) if name == function => Some(arguments),
+            Syntax::Call(called, arguments) if *called == function => Some(arguments),
+            _ => None,
+        }
+    }
+
+    /// The function and its argument, if this is a function of one number.
+    pub fn as_math(&self) -> Option<(Math, &Self)> {
+        match &self.bare().syntax {
+            Syntax::Call(Function::Math(math), arguments) => Some((*math, &arguments.first()?.value)),
             _ => None,
         }
     }
 
     /// This node and all below it, in written order.
     pub fn descendants(&self) -> Vec<&Self> {
-        let (mut found, mut pending) = (Vec::new(), vec![self]);
+        let mut found = Vec::new();
+        let mut pending = vec![self];
         while let Some(node) = pending.pop() {
             found.push(node);
             match &node.syntax {
@@ -175,7 +185,7 @@ impl Node {
     }
 
     pub fn uses_fitted(&self) -> bool {
-        self.descendants().iter().any(|node| node.call_to("fitted").is_some())
+        self.descendants().iter().any(|node| node.call_to(Function::Fitted).is_some())
     }
 }
 
@@ -193,8 +203,8 @@ impl fmt::Display for Node {
                 write!(f, "{first}")?;
                 rest.iter().try_for_each(|(operator, node)| write!(f, "{}{node}", operator.spelling()))
             }
-            Syntax::Call(name, arguments) => {
-                write!(f, "{name}(")?;
+            Syntax::Call(function, arguments) => {
+                write!(f, "{}(", function.name())?;
                 for (index, Argument { keyword, value }) in arguments.iter().enumerate() {
                     f.write_str(if index == 0 { "" } else { ", " })?;
                     keyword.iter().try_for_each(|keyword| write!(f, "{keyword}="))?;

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Node, Operator, Syntax};
-use crate::diagnostic::{Error, Note, Result};
+use crate::diagnostic::{Error, Note, NoteCode, Result};
 
 pub const MOST_COLUMNS: usize = 10_000;
 
@@ -18,6 +18,14 @@ pub struct Terms {
     /// Main effects first, then pairs, and so on.
     pub terms: Vec<Term>,
     pub notes: Vec<Note>,
+}
+
+/// "x + g", or "1" for no terms. The intercept is not shown.
+impl std::fmt::Display for Terms {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let labels: Vec<_> = self.terms.iter().map(|term| self.label(term)).collect();
+        if labels.is_empty() { f.write_str("1") } else { f.write_str(&labels.join(" + ")) }
+    }
 }
 
 impl Terms {
@@ -105,7 +113,7 @@ impl Expander<'_> {
                 let message = format!(
                     "In a formula - removes a term, and {operand} was not in the model. To subtract, write I(a - b)."
                 );
-                self.all.notes.push(Note::new("nothing_removed", message));
+                self.all.notes.push(Note::new(NoteCode::NothingRemoved, message));
             }
         }
         within_limit(distinct(terms), node)

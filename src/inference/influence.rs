@@ -1,19 +1,24 @@
 //! How unusual a row is, and how much it moves the fit.
 
 use crate::diagnostic::Result;
-use crate::fit::{Fit, Robust, RobustWeights, Work, least_squares};
-use crate::numeric::{Basis, Layout, vector};
-use crate::table::{Batch, Origin, Sweep};
+use crate::fit::{Estimate, Loader, Loss, Regression};
+use crate::numeric::{Basis, Block, vector};
+use crate::table::{Batch, Origin, Pass};
+
+/// A leverage within this of 1 is 1, but for the rounding of the orthonormal coordinates.
+const LEVERAGE_ROUNDING: f64 = 1e-10;
+/// If a row leaves the others less than this share of the sum of squares, subtracting would keep under ten digits.
+const DOMINATED: f64 = 1e-6;
 
 /// Whether the fit passes through a row whatever its response is.
 #[inline(always)]
 pub fn is_unit_leverage(leverage: f64) -> bool {
-    leverage > 1.0 - 1e-10
+    leverage > 1.0 - LEVERAGE_ROUNDING
 }
 
 /// What residuals are measured against.
 #[derive(Debug, Clone, Copy)]
-pub struct Scale {
+pub struct ResidualScale {
     sigma: f64,
     rank: f64,
     df: f64,
@@ -21,53 +26,51 @@ pub struct Scale {
     is_exact: bool,
     /// Whether sigma is known, or is one that a single row barely moves.
     is_fixed: bool,
-    robust: Option<RobustWeights>,
+    loss: Loss,
     /// A row that holds nearly all of the residual sum of squares, and sigma without it.
     dominant: Option<(Origin, f64)>,
 }
 
-impl Scale {
-    pub fn of(fit: &Fit, robust: Option<&Robust>, is_known: bool) -> Self {
-        let sigma = if is_known { 1.0 } else { robust.map_or_else(|| fit.sigma(), |robust| robust.weights.scale) };
+impl ResidualScale {
+    /// If the scale `is_known`, a row of weight 1 has a standard deviation of 1.
+    pub fn of(estimate: &Estimate, is_known: bool) -> Self {
         Self {
-            sigma,
-            rank: fit.solution.rank() as f64,
-            df: fit.df_resid() as f64,
-            is_fixed: is_known || robust.is_some(),
-            robust: robust.map(|robust| robust.weights),
-            is_exact: fit.is_perfect(),
+            sigma: if is_known { 1.0 } else { estimate.sigma },
+            rank: estimate.rank() as f64,
+            df: estimate.df_resid() as f64,
+            is_fixed: is_known || !estimate.loss.is_squares(),
+            loss: estimate.loss,
+            is_exact: estimate.is_perfect(),
             dominant: None,
         }
     }
 
     /// Taking a gross outlier's share off the sum of squares leaves no digits, so the model is fitted again without it.
-    pub fn with_dominant_row(self, fit: &Fit) -> Result<Self> {
+    pub fn with_dominant_row(self, estimate: &Estimate) -> Result<Self> {
         if self.is_fixed || self.df <= 1.0 {
             return Ok(self);
         }
-        let sample = fit.sample;
-        let find = |found: &mut Option<Origin>, (work, rows): &mut (Work, Influence), batch: &mut Batch| {
-            rows.fill_from(fit, self, batch, work);
-            let row = rows.standardized.iter().position(|own| own * own > self.df * (1.0 - 1e-6));
+        let table = &estimate.sample.table;
+        let find = |found: &mut Option<Origin>, influence: &mut Influence, batch: &Batch| {
+            influence.fill(Surface::of(estimate), self, batch);
+            // The square of a standardized residual, over df, is its row's share of the sum of squares.
+            let row = influence.standardized.iter().position(|r| r * r > self.df * (1.0 - DOMINATED));
             *found = found.or(row.map(|row| batch.origin(row)));
             Ok(())
         };
-        let found =
-            sample.table.reduce(Sweep::named("finding outliers"), || None, find, |all, some| *all = all.or(some))?;
+        let found = table.reduce(Pass::named("finding outliers"), || None, find, |all, some| *all = all.or(some))?;
         let Some(origin) = found else { return Ok(self) };
-        let others = least_squares(&sample.table, sample.layout(), sample.response.magnification, &|batch, work| {
-            fit.weighting.load(sample, batch, work);
-            work.x
-                .block
-                .scale_rows(&(0..batch.rows()).map(|row| f64::from(batch.origin(row) != origin)).collect::<Vec<_>>());
-            &work.x.block
-        })?;
-        Ok(Self { dominant: Some((origin, (others.residual_squares / (self.df - 1.0)).sqrt())), ..self })
+        let others =
+            estimate.regression().solve_reweighted(table, &estimate.solution.coefficients, |batch, roots| {
+                roots.iter_mut().enumerate().for_each(|(row, root)| *root = f64::from(batch.origin(row) != origin));
+            })?;
+        let sigma = (others.residual_squares / (self.df - 1.0)).sqrt();
+        Ok(Self { dominant: Some((origin, sigma)), ..self })
     }
 
     /// The share of its weight that a row with this weighted residual keeps.
     pub fn robust_weight(&self, residual: f64) -> f64 {
-        self.robust.map_or(1.0, |weights| weights.of(residual))
+        self.loss.weight(residual)
     }
 
     /// √weight times the residual, over its own standard error. Like the figures below, NaN where undefined.
@@ -93,54 +96,62 @@ impl Scale {
     }
 }
 
-/// The figures of each row of a block.
+/// What [`Influence`] needs of a fit, which a saved one has too.
+#[derive(Clone, Copy)]
+pub struct Surface<'a> {
+    pub regression: Regression<'a>,
+    pub basis: &'a Basis,
+    /// For the centred columns and response.
+    pub coefficients: &'a [f64],
+}
+
+impl<'a> Surface<'a> {
+    pub fn of(estimate: &'a Estimate) -> Self {
+        Self {
+            regression: estimate.regression(),
+            basis: &estimate.solution.basis,
+            coefficients: &estimate.solution.coefficients,
+        }
+    }
+}
+
+/// The figures of each row of a batch.
 #[derive(Default)]
 pub struct Influence {
     pub fitted: Vec<f64>,
     pub residuals: Vec<f64>,
+    /// √weight.
+    pub roots: Vec<f64>,
     /// √weight times the residual.
     pub weighted: Vec<f64>,
     pub leverages: Vec<f64>,
     pub standardized: Vec<f64>,
-}
-
-/// What [`Influence`] needs of a fit.
-pub struct Surface<'a> {
-    pub layout: &'a Layout,
-    pub basis: &'a Basis,
-    /// For the centred columns and response.
-    pub coefficients: &'a [f64],
-    pub response_centre: f64,
+    loader: Loader,
+    coordinates: Block,
 }
 
 impl Influence {
-    /// `work` holds the unweighted rows and the roots of their weights.
-    pub fn fill(&mut self, surface: &Surface, scale: Scale, work: &mut Work) {
-        let Surface { layout, basis, coefficients, response_centre } = *surface;
-        work.x.block.combine(layout, coefficients, response_centre, &mut self.fitted);
-        work.x.block.residuals(layout, coefficients, &mut self.residuals);
+    /// Works out the figures of `batch`, whose rows are among those that were fitted.
+    pub fn fill(&mut self, surface: Surface, scale: ResidualScale, batch: &Batch) {
+        let Surface { regression, basis, coefficients } = surface;
+        let layout = &regression.matrix.layout;
+        let rows = self.loader.rows(regression, batch);
+        let x = &rows.mean.block;
+        x.combine(layout, coefficients, regression.response.centre, &mut self.fitted);
+        x.residuals(layout, coefficients, &mut self.residuals);
         if scale.is_exact {
             self.residuals.fill(0.0);
         }
+        rows.roots.write_out(batch.rows(), &mut self.roots);
         self.weighted.clone_from(&self.residuals);
-        vector::multiply(&mut self.weighted, &work.roots);
-        basis.transform(layout, &work.x.block, &mut work.q);
-        work.q.row_squares(&mut self.leverages);
-        vector::combine(&mut self.leverages, &work.roots, |leverage, root| root * root * leverage);
+        rows.roots.weight(&mut self.weighted);
+        basis.transform(layout, x, &mut self.coordinates);
+        self.coordinates.row_squares(&mut self.leverages);
+        rows.roots.combine(&mut self.leverages, |leverage, root| root * root * leverage);
         vector::map(&mut self.leverages, |leverage| leverage.min(1.0));
         self.standardized.clone_from(&self.weighted);
-        vector::combine(&mut self.standardized, &self.leverages, move |own, leverage| scale.standardize(own, leverage));
-    }
-
-    pub fn fill_from(&mut self, fit: &Fit, scale: Scale, batch: &mut Batch, work: &mut Work) {
-        let (layout, solution) = (fit.sample.layout(), &fit.solution);
-        fit.sample.fill(batch, &mut work.x);
-        fit.weighting.fill_roots(layout, batch, work);
-        let response_centre = fit.sample.response.centre;
-        self.fill(
-            &Surface { layout, basis: &solution.basis, coefficients: &solution.coefficients, response_centre },
-            scale,
-            work,
-        );
+        vector::combine(&mut self.standardized, &self.leverages, move |residual, leverage| {
+            scale.standardize(residual, leverage)
+        });
     }
 }

@@ -1,16 +1,18 @@
-//! What can be said about a fit: covariances, tests, residual figures and influence.
+//! What can be said about any estimate: covariances, tests, residual figures and influence.
 
-mod breusch_pagan;
 mod covariance;
 mod influence;
 mod normality;
 mod residuals;
 mod sandwich;
+mod uncertainty;
+mod variance_test;
 mod wald;
 
-pub use breusch_pagan::{Explained, Variant, remaining_variance, test_variance};
-pub use covariance::{Covariance, CovarianceKind, Uncertainty};
-pub use influence::{Influence, Scale, Surface};
+pub use covariance::Covariance;
+pub use influence::{Influence, ResidualScale, Surface};
 pub use normality::{jarque_bera, omnibus};
 pub use residuals::ResidualSummary;
-pub use wald::{Estimated, overall_wald, test_restrictions};
+pub use uncertainty::{CovarianceKind, Estimated, Uncertainty};
+pub use variance_test::{AuxiliaryFit, Variant, remaining_variance, test_variance};
+pub use wald::{overall_wald, test_restrictions};

@@ -1,11 +1,12 @@
 //! Everything that a summary says about the weighted residuals, from one pass.
 
-use super::breusch_pagan::{Explained, Screen};
+use super::variance_test::{AuxiliaryFit, Screen, per_root_mean_square};
 use crate::diagnostic::Result;
-use crate::fit::{Fit, Work};
+use crate::fit::{Estimate, Loader, Roots};
 use crate::numeric::{Extent, Moments, Series, vector};
-use crate::table::{Batch, Sweep};
+use crate::table::{Batch, Pass};
 
+/// Figures of the residuals, each times the root of its weight.
 pub struct ResidualSummary {
     /// The least, the quartiles and the greatest.
     pub quantiles: [f64; 5],
@@ -16,21 +17,23 @@ pub struct ResidualSummary {
     pub log_weights: f64,
     /// Σ residual² without weights, for a weighted fit.
     pub unweighted_squares: f64,
-    /// The shifted response without weights, for a weighted fit.
+    /// The centred response without weights, for a weighted fit.
     pub response: Moments,
     /// Whether the response is 0 or 1 in every row.
     pub is_binary: bool,
     /// The Breusch-Pagan regression on the model's terms, where the fit's own basis gives it for free.
-    pub explained: Option<Explained>,
+    pub auxiliary: Option<AuxiliaryFit>,
 }
 
 #[derive(Default)]
 struct Sums {
     values: Vec<f64>,
+    /// The first and last of the scaled residuals.
     ends: Option<(f64, f64)>,
     moments: Moments,
     extent: Extent,
-    steps: f64,
+    /// Of the differences between neighbours.
+    step_squares: f64,
     log_weights: f64,
     unweighted_squares: f64,
     response: Moments,
@@ -42,50 +45,55 @@ impl Sums {
     /// `ends` are the first and last of the scaled residuals that follow.
     fn join(&mut self, ends: Option<(f64, f64)>) {
         if let (Some((_, last)), Some((next, _))) = (self.ends, ends) {
-            self.steps += (next - last).powi(2);
+            self.step_squares += (next - last).powi(2);
         }
-        self.ends = ends.map(|(first, last)| (self.ends.map_or(first, |own| own.0), last)).or(self.ends);
+        if let Some((first, last)) = ends {
+            self.ends = Some((self.ends.map_or(first, |earlier| earlier.0), last));
+        }
     }
 }
 
 impl ResidualSummary {
     /// The quartiles need every residual kept, so without `with_quartiles` they are NaN.
-    pub fn of(fit: &Fit, with_quartiles: bool) -> Result<Self> {
-        let sample = fit.sample;
-        let per_unit = (sample.rows() as f64 / fit.solution.residual_squares).sqrt();
-        let new = || Sums { screen: Screen::new(fit), ..Sums::default() };
-        let add = |sums: &mut Sums, work: &mut Work, batch: &mut Batch| {
-            fit.weighting.load_residuals(sample, &fit.solution.coefficients, batch, work);
+    pub fn of(estimate: &Estimate, with_quartiles: bool) -> Result<Self> {
+        let sample = &estimate.sample;
+        let per_unit = per_root_mean_square(estimate);
+        let new = || Sums { screen: Screen::new(estimate), ..Sums::default() };
+        let add = |sums: &mut Sums, loader: &mut Loader, batch: &Batch| {
+            let (rows, residuals) =
+                loader.rows_and_residuals(estimate.regression(), &estimate.solution.coefficients, batch);
+            let block = &rows.mean.block;
             let centre = sample.response.centre;
             sums.has_other_responses = sums.has_other_responses
-                || vector::any(work.x.block.response(), move |y| (y + centre != 0.0) & (y + centre != 1.0));
-            let residuals = &mut work.residuals;
-            if fit.is_perfect() {
+                || vector::any(block.response(), move |y| (y + centre != 0.0) & (y + centre != 1.0));
+
+            if estimate.is_perfect() {
                 residuals.fill(0.0);
             }
             if with_quartiles {
                 sums.values.extend_from_slice(residuals);
             }
             sums.extent.merge(Extent::of(residuals));
-            if !work.roots.is_empty() {
-                sums.response.merge(Moments::of(work.x.block.response()));
-                sums.log_weights += 2.0 * vector::sum_of_logs(&work.roots);
-                sums.unweighted_squares += vector::sum_pairs(residuals, &work.roots, |e, root| (e / root).powi(2));
+            if let Roots::Each(roots) = rows.roots {
+                sums.response.merge(Moments::of(block.response()));
+                sums.log_weights += 2.0 * vector::sum_of_logs(roots);
+                sums.unweighted_squares += vector::sum_pairs(residuals, roots, |e, root| (e / root).powi(2));
             }
             vector::map(residuals, move |e| e * per_unit);
             sums.moments.merge(Moments::of(residuals));
             sums.join(Some((residuals[0], residuals[residuals.len() - 1])));
-            sums.steps += vector::sum_pairs(&residuals[1..], residuals, |next, last| (next - last).powi(2));
-            sums.screen.iter_mut().for_each(|screen| screen.add(fit, work));
+            sums.step_squares += vector::sum_pairs(&residuals[1..], residuals, |next, last| (next - last).powi(2));
+            sums.screen.iter_mut().for_each(|screen| screen.add(sample.layout(), block, residuals));
             Ok(())
         };
-        let (mut all, mut series) = (new(), Series::new(&sample.table.runtime));
-        sample.table.fold(Sweep::named("residuals"), new, add, |some| {
+        let mut all = new();
+        let mut series = Series::new(&sample.table.runtime);
+        sample.table.fold(Pass::named("residuals"), new, add, |some| {
             all.join(some.ends);
             all.moments.merge(some.moments);
             all.response.merge(some.response);
             all.extent.merge(some.extent);
-            all.steps += some.steps;
+            all.step_squares += some.step_squares;
             all.has_other_responses |= some.has_other_responses;
             all.log_weights += some.log_weights;
             all.unweighted_squares += some.unweighted_squares;
@@ -97,12 +105,12 @@ impl ResidualSummary {
         Ok(Self {
             quantiles: [all.extent.min, quartiles[0], quartiles[1], quartiles[2], all.extent.max],
             moments,
-            durbin_watson: all.steps / (moments.squares + moments.count * moments.mean * moments.mean),
+            durbin_watson: all.step_squares / (moments.squares + moments.count * moments.mean * moments.mean),
             log_weights: all.log_weights,
             unweighted_squares: all.unweighted_squares,
             response: all.response,
             is_binary: !all.has_other_responses,
-            explained: all.screen.map(|screen| screen.finish(fit)),
+            auxiliary: all.screen.map(|screen| screen.finish(estimate)),
         })
     }
 }

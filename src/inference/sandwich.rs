@@ -1,21 +1,32 @@
 //! The meat of each sandwich. In orthonormal coordinates the bread is the identity, and each meat is Σ ssᵀ
 //! over scores s = q·e that are taken row by row, summed by cluster, or summed over a moving window.
 
-use super::CovarianceKind;
 use super::influence::is_unit_leverage;
 use crate::diagnostic::{Error, Result};
-use crate::fit::{Fit, Work};
+use crate::fit::{Estimate, ScoreBuffers, Scores};
 use crate::numeric::{Block, ClusterSums, Gram, Meat, Scalar, ScoreProducts, WindowSums, vector};
-use crate::table::{Batch, Sweep};
+use crate::table::{Batch, Pass};
 
 /// The scores of least squares add up to zero, so their computed sum measures the rounding in the fit.
 /// A variance must clear it by this factor to count.
 const IMBALANCE_MARGIN: f64 = 4.0;
 
-/// A meat, and the standard deviation that rounding alone would give a unit vector under it.
-pub struct Filling {
+/// A meat, before any small-sample factor.
+pub struct Sandwich {
     pub meat: Meat,
+    /// The standard deviation that rounding alone would give a unit vector under it.
     pub noise: f64,
+    pub unit_leverages: Option<UnitLeverages>,
+}
+
+/// What a residual is divided by, for the pull of its own row's leverage h on the fit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LeverageCorrection {
+    None,
+    /// √(1 − h), as in hc2.
+    Root,
+    /// 1 − h, as in hc3.
+    Full,
 }
 
 /// Σ qqᵀ over the rows of leverage 1, whose variance nothing estimates.
@@ -31,25 +42,31 @@ struct Summed<T> {
 }
 
 /// The noise of a meat with that `trace`, in which each row counts `repeats` times.
-fn noise(fit: &Fit, imbalance: f64, repeats: usize, trace: f64) -> f64 {
-    let of_residuals = IMBALANCE_MARGIN * imbalance + fit.solution.residual_noise(fit.sample.rows());
-    of_residuals * (repeats as f64).sqrt() + fit.solution.coordinate_error() * trace.sqrt()
+fn noise(estimate: &Estimate, imbalance: f64, repeats: usize, trace: f64) -> f64 {
+    let of_residuals = IMBALANCE_MARGIN * imbalance + estimate.solution.residual_noise(estimate.rows());
+    of_residuals * (repeats as f64).sqrt() + estimate.solution.coordinate_error() * trace.sqrt()
 }
 
 impl Summed<f64> {
     /// These sums if doubles are enough for them, and otherwise those that `precisely` makes.
-    fn or_precisely(self, fit: &Fit, repeats: usize, precisely: impl FnOnce() -> Result<Meat>) -> Result<Filling> {
-        let noise = noise(fit, self.imbalance, repeats, self.products.trace());
+    fn or_precisely(
+        self,
+        estimate: &Estimate,
+        repeats: usize,
+        precisely: impl FnOnce() -> Result<Meat>,
+    ) -> Result<Sandwich> {
+        let noise = noise(estimate, self.imbalance, repeats, self.products.trace());
         let meat = if self.products.is_well_conditioned(noise) { Meat::Doubles(self.products) } else { precisely()? };
-        Ok(Filling { meat, noise })
+        Ok(Sandwich { meat, noise, unit_leverages: None })
     }
 }
 
-/// White's meat, with each residual corrected for its leverage under hc2 and hc3.
-pub fn independent(fit: &Fit, kind: CovarianceKind) -> Result<(Filling, Option<UnitLeverages>)> {
-    let (summed, unit_leverages) = sum_rows::<f64>(fit, kind)?;
-    let filling = summed.or_precisely(fit, 1, || Ok(Meat::DoubleDoubles(sum_rows(fit, kind)?.0.products)))?;
-    Ok((filling, unit_leverages))
+/// White's meat.
+pub fn independent(estimate: &Estimate, correction: LeverageCorrection) -> Result<Sandwich> {
+    let (summed, unit_leverages) = sum_rows::<f64>(estimate, correction)?;
+    let sandwich =
+        summed.or_precisely(estimate, 1, || Ok(Meat::DoubleDoubles(sum_rows(estimate, correction)?.0.products)))?;
+    Ok(Sandwich { unit_leverages, ..sandwich })
 }
 
 struct RowSums<T> {
@@ -59,37 +76,34 @@ struct RowSums<T> {
     unit_rows: usize,
 }
 
-fn sum_rows<T: Scalar>(fit: &Fit, kind: CovarianceKind) -> Result<(Summed<T>, Option<UnitLeverages>)> {
-    let layout = fit.solution.basis.layout();
+fn sum_rows<T: Scalar>(
+    estimate: &Estimate,
+    correction: LeverageCorrection,
+) -> Result<(Summed<T>, Option<UnitLeverages>)> {
+    let layout = estimate.solution.basis.layout();
     let new = || RowSums {
         scores: vec![0.0; layout.columns()],
         products: Gram::new(&layout, 0),
         unit_products: None,
         unit_rows: 0,
     };
-    let add = |sums: &mut RowSums<T>, work: &mut Work, batch: &mut Batch| {
-        fit.load(batch, work);
-        fit.orthonormalize(work);
-        work.q.add_products(&layout, &work.residuals, &mut sums.scores);
-        if matches!(kind, CovarianceKind::Hc2 | CovarianceKind::Hc3) {
-            work.q.row_squares(&mut work.spare);
-            if vector::any(&work.spare, is_unit_leverage) {
-                let marks: Vec<_> = work.spare.iter().map(|&leverage| f64::from(is_unit_leverage(leverage))).collect();
-                work.q.scale_rows(&marks);
-                sums.unit_products.get_or_insert_with(|| Gram::new(&layout, 0)).add(&work.q);
+    let add = |sums: &mut RowSums<T>, (buffers, leverages): &mut (ScoreBuffers, Vec<f64>), batch: &Batch| {
+        let Scores { coordinates, residuals } = estimate.scores(batch, buffers);
+        coordinates.add_products(&layout, residuals, &mut sums.scores);
+        if correction != LeverageCorrection::None {
+            coordinates.row_squares(leverages);
+            if vector::any(leverages, is_unit_leverage) {
+                let marks: Vec<_> = leverages.iter().map(|&leverage| f64::from(is_unit_leverage(leverage))).collect();
+                let mut marked = coordinates.clone();
+                marked.scale_rows(&marks);
+                sums.unit_products.get_or_insert_with(|| Gram::new(&layout, 0)).add(&marked);
                 sums.unit_rows += marks.iter().sum::<f64>() as usize;
-                fit.orthonormalize(work);
             }
-            let is_hc2 = kind == CovarianceKind::Hc2;
-            let inflate = move |e: f64, h: f64| e / if is_hc2 { (1.0 - h).sqrt() } else { 1.0 - h };
-            vector::combine(
-                &mut work.residuals,
-                &work.spare,
-                move |e, h| if is_unit_leverage(h) { 0.0 } else { inflate(e, h) },
-            );
+            let divisor = move |h: f64| if correction == LeverageCorrection::Root { (1.0 - h).sqrt() } else { 1.0 - h };
+            vector::combine(residuals, leverages, move |e, h| if is_unit_leverage(h) { 0.0 } else { e / divisor(h) });
         }
-        work.q.scale_rows(&work.residuals);
-        sums.products.add(&work.q);
+        coordinates.scale_rows(residuals);
+        sums.products.add(coordinates);
         Ok(())
     };
     let merge = |all: &mut RowSums<T>, some: RowSums<T>| {
@@ -100,8 +114,8 @@ fn sum_rows<T: Scalar>(fit: &Fit, kind: CovarianceKind) -> Result<(Summed<T>, Op
             all.unit_products.get_or_insert_with(|| Gram::new(&layout, 0)).merge(products);
         }
     };
-    let sweep = Sweep::named("robust errors").with_heft(layout.gram_size());
-    let sums = fit.sample.table.reduce(sweep, new, add, merge)?;
+    let pass = Pass::named("robust errors").accumulating(layout.gram_size());
+    let sums = estimate.sample.table.reduce(pass, new, add, merge)?;
     let unit_leverages = sums.unit_products.map(|products| UnitLeverages {
         products: Meat::Doubles(products.assemble(&layout).into()),
         rows: sums.unit_rows,
@@ -112,22 +126,21 @@ fn sum_rows<T: Scalar>(fit: &Fit, kind: CovarianceKind) -> Result<(Summed<T>, Op
 
 /// Shows `visit` the scores in row order, a block at a time, with the values of one column of the table.
 /// Returns the length of their sum.
-fn in_order(fit: &Fit, column: usize, mut visit: impl FnMut(&mut Block, &[f64]) + Send) -> Result<f64> {
+fn in_order(estimate: &Estimate, column: usize, mut visit: impl FnMut(&mut Block, &[f64]) + Send) -> Result<f64> {
     /// A block of about this many scores stays in cache while it is handed over.
     const SCORES_AT_ONCE: usize = 12_000;
-    let layout = fit.solution.basis.layout();
-    let score = |scores: &mut (Block, Vec<f64>), work: &mut Work, batch: &mut Batch| {
-        fit.load(batch, work);
-        fit.orthonormalize(work);
-        work.q.scale_rows(&work.residuals);
-        *scores = (std::mem::take(&mut work.q), batch.column(column).to_vec());
+    let layout = estimate.solution.basis.layout();
+    let score = |scores: &mut (Block, Vec<f64>), buffers: &mut ScoreBuffers, batch: &Batch| {
+        let Scores { coordinates, residuals } = estimate.scores(batch, buffers);
+        coordinates.scale_rows(residuals);
+        *scores = (std::mem::take(coordinates), batch.column(column).to_vec());
         Ok(())
     };
     let rows = (SCORES_AT_ONCE / (layout.dense.len() + 1)).max(256);
     let ones = vec![1.0; rows];
     let mut total = vec![0.0; layout.columns()];
-    fit.sample.table.fold(
-        Sweep::named("robust errors").in_blocks_of(rows),
+    estimate.sample.table.fold(
+        Pass::named("robust errors").in_blocks_of(rows),
         Default::default,
         score,
         |(mut scores, values)| {
@@ -140,14 +153,15 @@ fn in_order(fit: &Fit, column: usize, mut visit: impl FnMut(&mut Block, &[f64]) 
 }
 
 /// Liang and Zeger's meat, and the number of clusters.
-pub fn clustered(fit: &Fit) -> Result<(Filling, usize)> {
-    let column = fit.sample.study.cluster.ok_or_else(|| Error::usage("clustered errors need --cluster"))?;
-    let labelled = &fit.sample.table.schema.columns[column];
+pub fn clustered(estimate: &Estimate) -> Result<(Sandwich, usize)> {
+    let column =
+        estimate.sample.specification.cluster.ok_or_else(|| Error::usage("clustered errors need --cluster"))?;
+    let labelled = &estimate.sample.table.schema.columns[column];
     let mut cluster_of_label = vec![None; labelled.labels.len()];
     let mut count = 0;
     let mut clusters = Vec::new();
-    let mut sums = ClusterSums::new(&fit.solution.basis);
-    let imbalance = in_order(fit, column, |scores, labels| {
+    let mut sums = ClusterSums::new(&estimate.solution.basis);
+    let imbalance = in_order(estimate, column, |scores, labels| {
         clusters.clear();
         for &label in labels {
             clusters.push(*cluster_of_label[label as u32 as usize].get_or_insert_with(|| {
@@ -163,19 +177,19 @@ pub fn clustered(fit: &Fit) -> Result<(Filling, usize)> {
             "--cluster needs at least two clusters, but {name} has one value in the fitted rows"
         )));
     }
-    let (meat, noise) = sums.meat(|trace| noise(fit, imbalance, 1, trace));
-    Ok((Filling { meat, noise }, count as usize))
+    let (meat, noise) = sums.meat(|trace| noise(estimate, imbalance, 1, trace));
+    Ok((Sandwich { meat, noise, unit_leverages: None }, count as usize))
 }
 
 /// Newey and West's meat, times `lags` + 1.
-pub fn autocorrelated(fit: &Fit, lags: usize) -> Result<Filling> {
+pub fn autocorrelated(estimate: &Estimate, lags: usize) -> Result<Sandwich> {
     let window = lags + 1;
-    sum_windows::<f64>(fit, window)?
-        .or_precisely(fit, window, || Ok(Meat::DoubleDoubles(sum_windows(fit, window)?.products)))
+    sum_windows::<f64>(estimate, window)?
+        .or_precisely(estimate, window, || Ok(Meat::DoubleDoubles(sum_windows(estimate, window)?.products)))
 }
 
-fn sum_windows<T: Scalar>(fit: &Fit, window: usize) -> Result<Summed<T>> {
-    let mut sums = WindowSums::new(&fit.solution.basis, window);
-    let imbalance = in_order(fit, 0, |scores, _| sums.add(scores))?;
+fn sum_windows<T: Scalar>(estimate: &Estimate, window: usize) -> Result<Summed<T>> {
+    let mut sums = WindowSums::new(&estimate.solution.basis, window);
+    let imbalance = in_order(estimate, 0, |scores, _| sums.add(scores))?;
     Ok(Summed { products: sums.finish(), imbalance })
 }

@@ -4,9 +4,9 @@
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{Col, Mat, MatRef, Par};
 
-use super::{Covariance, Uncertainty};
+use super::{Covariance, Estimated, Uncertainty};
 use crate::diagnostic::{Error, Result};
-use crate::fit::Fit;
+use crate::fit::Estimate;
 use crate::numeric::{Contrast, Coordinates, Stack};
 
 /// The Wald statistic for all coefficients being zero, but for a `constant`; NaN if the covariance is singular.
@@ -14,22 +14,15 @@ use crate::numeric::{Contrast, Coordinates, Stack};
 /// In orthonormal coordinates the estimates are the effects z, and their covariance is V. The hypothesis
 /// says that the fitted values are a multiple t of the constant c, so the statistic is the least of
 /// (z − tc)ᵀV⁻¹(z − tc) over t. Where V = σ²I, that is the explained sum of squares over σ².
-pub fn overall_wald(fit: &Fit, errors: &Uncertainty, constant: Option<&Coordinates>) -> f64 {
-    let restrictions = fit.solution.rank() - usize::from(constant.is_some());
+pub fn overall_wald(estimate: &Estimate, errors: &Uncertainty, constant: Option<&Coordinates>) -> f64 {
+    let restrictions = estimate.rank() - usize::from(constant.is_some());
     match &errors.covariance {
-        Covariance::Spherical(variance) => fit.solution.explained_squares(constant) / variance,
-        Covariance::Sandwich { meat, factor, noise, undetermined: None } if errors.can_test(restrictions) => {
-            meat.mahalanobis(&fit.solution.effects, constant, *noise).map_or(f64::NAN, |distance| distance / factor)
-        }
+        Covariance::Spherical(variance) => estimate.solution.explained_squares(constant) / variance,
+        Covariance::Sandwich { meat, factor, noise, undetermined: None } if errors.can_test(restrictions) => meat
+            .mahalanobis(&estimate.solution.effects, constant, *noise)
+            .map_or(f64::NAN, |distance| distance / factor),
         Covariance::Sandwich { .. } | Covariance::Unknown => f64::NAN,
     }
-}
-
-/// A figure and its standard error.
-#[derive(Clone, Copy)]
-pub struct Estimated {
-    pub value: f64,
-    pub std_error: f64,
 }
 
 /// A joint test.
@@ -44,9 +37,14 @@ pub struct Wald {
 ///
 /// The statistic is that for both sets less that for the assumed ones alone. With the coefficients of the
 /// interactions that contain a term assumed, this is the term's Type II test.
-pub fn test_restrictions(fit: &Fit, errors: &Uncertainty, tested: &[Contrast], assumed: &[Contrast]) -> Result<Wald> {
-    let basis = &fit.solution.basis;
-    let assumed = independent_of(tested, assumed, fit)?;
+pub fn test_restrictions(
+    estimate: &Estimate,
+    errors: &Uncertainty,
+    tested: &[Contrast],
+    assumed: &[Contrast],
+) -> Result<Wald> {
+    let basis = &estimate.solution.basis;
+    let assumed = independent_of(tested, assumed, estimate)?;
     let given = assumed.len();
     let count = given + tested.len();
     let mut contrasts = [&assumed, tested].concat();
@@ -57,13 +55,12 @@ pub fn test_restrictions(fit: &Fit, errors: &Uncertainty, tested: &[Contrast], a
     }
     Contrast::separate(&mut contrasts[given..count], tested.len(), basis);
 
-    let estimates: Vec<_> =
-        contrasts.iter().map(|contrast| contrast.estimate(|column| fit.solution.coefficient(column))).collect();
+    let estimates: Vec<_> = contrasts.iter().map(|contrast| estimate.value_of(contrast)).collect();
     let vectors: Vec<_> = contrasts.iter().map(|contrast| contrast.coordinates(basis)).collect();
     let Some(whitened) =
         errors.can_test(count).then(|| whiten(&errors.covariance, &vectors, &estimates[..count])).flatten()
     else {
-        let unknown = Estimated { value: f64::NAN, std_error: f64::NAN };
+        let unknown = Estimated { value: f64::NAN, std_error: f64::NAN, df: errors.df };
         return Ok(Wald { statistic: f64::NAN, adjusted: (given > 0).then(|| vec![unknown; tested.len()]) });
     };
 
@@ -73,7 +70,7 @@ pub fn test_restrictions(fit: &Fit, errors: &Uncertainty, tested: &[Contrast], a
         let root = whitened.roots.col(place);
         let shares = directions.transpose() * root;
         let value = estimates[place] - shares.transpose() * whitened.scores.subrows(0, given);
-        Estimated { value, std_error: (root - directions * &shares).norm_l2() }
+        Estimated { value, std_error: (root - directions * &shares).norm_l2(), df: errors.df }
     };
     Ok(Wald {
         statistic: whitened.scores.subrows(given, tested.len()).squared_norm_l2(),
@@ -82,8 +79,8 @@ pub fn test_restrictions(fit: &Fit, errors: &Uncertainty, tested: &[Contrast], a
 }
 
 /// Those of `assumed` that the `tested` contrasts do not imply. It is an error if the tested ones are dependent.
-fn independent_of(tested: &[Contrast], assumed: &[Contrast], fit: &Fit) -> Result<Vec<Contrast>> {
-    let basis = &fit.solution.basis;
+fn independent_of(tested: &[Contrast], assumed: &[Contrast], estimate: &Estimate) -> Result<Vec<Contrast>> {
+    let basis = &estimate.solution.basis;
     let mut all = [tested, assumed].concat();
     if !Contrast::separate(&mut all, tested.len(), basis).is_empty() {
         return Err(
@@ -128,4 +125,28 @@ fn is_clear_of(noise: f64, root: MatRef<f64>) -> bool {
     let mut inverse = Mat::zeros(root.nrows(), root.ncols());
     invert_upper_triangular(inverse.as_mut(), root, Par::Seq);
     inverse.row_iter().all(|row| row.norm_l2() * noise < 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::design::Question;
+    use crate::inference::CovarianceKind;
+    use crate::testing::assert_close;
+
+    #[test]
+    fn with_one_slope_both_tests_are_its_t_squared() {
+        let line =
+            Estimate::with_given_weights(Question::of("y ~ x").on(&[("y", "1 3 2 6"), ("x", "0 1 2 3")])).unwrap();
+        let constant = line.constant().unwrap();
+        let slope = [line.parameters.coefficient(1).unwrap()];
+        // The slope is 1.4 and Sxx is 5. The residuals are 0.1, 0.7, −1.7 and 0.9, at ±1.5 and ±0.5 from the mean of x.
+        let white = (2.25 * (0.01 + 0.81) + 0.25 * (0.49 + 2.89)) / 25.0;
+        for (kind, variance) in [(CovarianceKind::Classical, 2.1 / 5.0), (CovarianceKind::Hc0, white)] {
+            let errors = Uncertainty::of(&line, kind).unwrap();
+            let overall = overall_wald(&line, &errors, constant.as_ref());
+            let single = test_restrictions(&line, &errors, &slope, &[]).unwrap().statistic;
+            assert_close(&[overall, single], &[1.4 * 1.4 / variance; 2]);
+        }
+    }
 }

@@ -2,58 +2,69 @@
 
 use super::rows::{RowFormat, RowWriter};
 use super::{Groups, Predictor};
-use crate::design::{Omissions, Study};
+use crate::design::{Frame, Omissions, Study};
 use crate::diagnostic::Result;
-use crate::fit::Work;
-use crate::inference::{Influence, Scale, Surface};
-use crate::table::{Batch, Original};
+use crate::inference::{Influence, ResidualScale, Surface};
+use crate::source::Original;
+use crate::table::Batch;
 
 const ADDED: [&str; 6] = ["fitted", "residual", "weight", "leverage", "student_residual", "cooks_distance"];
 
-/// The added cells are empty in rows that were not fitted.
+/// A thread's buffers.
+#[derive(Default)]
+struct Buffers {
+    group: Batch,
+    frame: Frame,
+    values: Vec<f64>,
+    influence: Influence,
+}
+
+/// Gives `write` the CSV text of every row of `study`, which must have kept it. The added cells are empty in
+/// rows that were not fitted.
 pub fn augment(
     study: &Study,
-    groups: &Groups<(&Predictor, Scale)>,
+    groups: &Groups<(&Predictor, ResidualScale)>,
     write: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
 ) -> Result<()> {
     let writer = RowWriter::new(study.archive.dialects(), &ADDED, RowFormat::Csv);
-    let rows = |(work, part, own): &mut (Work, Batch, Influence), batch: &mut Batch, original: &Original| {
-        let (mut is_fitted, mut added) = (vec![true; batch.rows()], vec![vec![f64::NAN; batch.rows()]; ADDED.len()]);
-        study.judge_wanted(&mut Omissions::default(), &mut work.spare, batch, &mut is_fitted)?;
+    let augment_piece = |buffers: &mut Buffers, batch: &Batch, original: &Original| {
+        let Buffers { group, frame, values, influence } = buffers;
+        let mut is_fitted = vec![true; batch.rows()];
+        study.judge_wanted(&mut Omissions::default(), values, batch, &mut is_fitted)?;
         // A row that made its group fail has no fit to find.
-        let _ = study.judge_usable(&mut Omissions::default(), &mut work.spare, batch, &mut is_fitted);
-        groups.split(
-            batch,
-            (0..batch.rows() as u32).filter(|&row| is_fitted[row as usize]),
-            part,
-            |(predictor, scale), batch, rows| {
-                let Predictor { matrix, response, basis, coefficients, .. } = predictor;
-                matrix.fill(batch, &mut work.x, 1);
-                response.fill(batch, work.x.block.response_mut());
-                predictor.weighting.fill_roots(&matrix.layout, batch, work);
-                own.fill(
-                    &Surface { layout: &matrix.layout, basis, coefficients, response_centre: response.centre },
-                    *scale,
-                    work,
-                );
-                for (place, &row) in rows.iter().enumerate() {
-                    let root = work.roots.get(place).copied().unwrap_or(1.0);
-                    let (leverage, standardized) = (own.leverages[place], own.standardized[place]);
-                    let values = [
-                        own.fitted[place],
-                        own.residuals[place],
-                        root * root * scale.robust_weight(own.weighted[place]),
-                        leverage,
-                        scale.studentize(standardized, batch.origin(place)),
-                        scale.cooks_distance(standardized, leverage),
-                    ];
-                    added.iter_mut().zip(values).for_each(|(column, value)| column[row as usize] = value);
-                }
-                Ok(())
-            },
-        )?;
+        let _ = study.judge_usable(&mut Omissions::default(), values, batch, &mut is_fitted);
+        let fitted_rows = (0..batch.rows() as u32).filter(|&row| is_fitted[row as usize]);
+        let mut added = vec![vec![f64::NAN; batch.rows()]; ADDED.len()];
+        groups.split(batch, fitted_rows, group, |(predictor, scale), group, rows| {
+            predictor.weighting.derive_fitted(&predictor.matrix, group, frame);
+            let surface = Surface {
+                regression: predictor.regression(),
+                basis: &predictor.basis,
+                coefficients: &predictor.coefficients,
+            };
+            influence.fill(surface, *scale, group);
+            for (place, &row) in rows.iter().enumerate() {
+                let figures = figures_of(influence, scale, group, place);
+                added.iter_mut().zip(figures).for_each(|(column, figure)| column[row as usize] = figure);
+            }
+            Ok(())
+        })?;
         writer.write(original, &[], &added)
     };
     write(writer.header())?;
-    study.archive.replay(&study.table, rows, |bytes| write(&bytes))
+    study.archive.replay(&study.table, augment_piece, |bytes| write(&bytes))
+}
+
+/// In the order of [`ADDED`].
+fn figures_of(influence: &Influence, scale: &ResidualScale, batch: &Batch, row: usize) -> [f64; 6] {
+    let leverage = influence.leverages[row];
+    let standardized = influence.standardized[row];
+    [
+        influence.fitted[row],
+        influence.residuals[row],
+        influence.roots[row].powi(2) * scale.robust_weight(influence.weighted[row]),
+        leverage,
+        scale.studentize(standardized, batch.origin(row)),
+        scale.cooks_distance(standardized, leverage),
+    ]
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Model, Predictor, SavedModel};
+use super::{LoadedModel, Predictor, SavedModel};
 use crate::design::Matrix;
 use crate::diagnostic::{Error, Result};
 use crate::numeric::{Dependency, vector};
@@ -20,7 +20,7 @@ struct Shifts {
 }
 
 /// The error says what is wrong with the model.
-pub fn from_version_1(bytes: &[u8]) -> Result<Model> {
+pub fn from_version_1(bytes: &[u8]) -> Result<LoadedModel> {
     let malformed = |error: serde_json::Error| Error::data(error.to_string());
     let mismatch = || Error::data("a fit is not of the form that version 1 has");
     let mut saved: Value = serde_json::from_slice(bytes).map_err(malformed)?;
@@ -73,7 +73,7 @@ fn rewrite_regression(regression: &mut Value) -> Option<Vec<f64>> {
 }
 
 fn apply(predictor: &mut Predictor, shifts: &Shifts) -> Option<()> {
-    let moved = centre(&mut predictor.matrix, &shifts.mean, &mut predictor.dependencies)?;
+    let moved = centre(Arc::make_mut(&mut predictor.matrix), &shifts.mean, &mut predictor.dependencies)?;
     move_into_intercept(&mut predictor.coefficients, &moved);
     moved.iter().for_each(|&(column, shift)| predictor.basis.add_to_first_row(column, -shift));
     let mut moved_draws = vec![(0, moved.clone())];

@@ -1,13 +1,15 @@
 //! Streams rows through a saved model.
 
 use super::rows::{RowFormat, RowWriter};
-use super::{Model, Outputs, Predictor};
-use crate::diagnostic::{Error, Note, Result, counted, figure, percent, quoted, some_of};
-use crate::formula::Node;
+use super::{LoadedModel, Predictions, Predictor};
+use crate::diagnostic::{Error, Note, NoteCode, Result, counted, figure, percent, quoted, some_of};
+use crate::fit::{Loader, Rows};
+use crate::formula::{Inverse, Node};
 use crate::name::spell_name;
 use crate::numeric::vector;
 use crate::runtime::Runtime;
-use crate::table::{Batch, Dialect, Input, Kind, Original, ReadOptions, Schema, Stream, find_column};
+use crate::source::{Dialect, Expected, Input, Inputs, Original, ReadOptions, find_column};
+use crate::table::{Batch, Kind, Schema};
 
 const ADDED: [&str; 7] = ["fit", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high", "mean"];
 
@@ -17,17 +19,15 @@ pub struct PredictOptions {
     pub original_scale: bool,
 }
 
-/// What `--original-scale` undoes.
-#[derive(Clone, Copy)]
-enum Inverse {
-    /// exp(rate · value) + offset
-    Log {
-        rate: f64,
-        offset: f64,
-    },
-    Sqrt,
+/// A thread's buffers.
+#[derive(Default)]
+struct Buffers {
+    group: Batch,
+    loader: Loader,
+    predictions: Predictions,
 }
 
+/// How many rows met each fate, and how near the predictions came where there was a response.
 #[derive(Default)]
 struct Counts {
     missing: usize,
@@ -43,38 +43,42 @@ struct Counts {
 
 /// Writes a row for each row of `inputs`, and returns the notes.
 pub fn predict(
-    model: &Model,
-    (inputs, read_options): (&[Input], &ReadOptions),
+    model: &LoadedModel,
+    inputs: &[Input],
+    read_options: &ReadOptions,
     options: &PredictOptions,
     runtime: &Runtime,
     write: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
 ) -> Result<Vec<Note>> {
-    let schema = model.schema.with_sources(inputs);
+    let schema = Schema::new(model.schema.columns.clone(), inputs.iter().map(Input::name).collect());
     let inverse =
-        options.original_scale.then(|| Inverse::of(&model.groups.items[0].1.response.variable.node)).transpose()?;
+        options.original_scale.then(|| inverse_of(&model.groups.items[0].1.response.variable.node)).transpose()?;
     let required = model.required_columns();
     let is_optional: Vec<_> =
         (0..schema.columns.len()).map(|column| required.binary_search(&column).is_err()).collect();
-    let stream = Stream::open(
-        inputs,
-        read_options,
-        &required.iter().map(|&column| schema.columns[column].name.as_str()).collect::<Vec<_>>(),
-    )?;
-    let dialects = stream.dialects()?;
-    let writer = RowWriter::new(&dialects, &ADDED[..if inverse.is_some() { 7 } else { 6 }], options.format);
-    let job = Job { model, schema: &schema, options, inverse, required: &required };
-    let (mut all, mut header) = (Counts::default(), Some(writer.header()));
-    let rows = |(outputs, part): &mut (Outputs, Batch), batch: &mut Batch, original: &Original| {
-        let (added, counts) = job.predict(batch, outputs, part)?;
+    let names: Vec<_> = required.iter().map(|&column| schema.columns[column].name.as_str()).collect();
+    let inputs = Inputs::open_stream(inputs, read_options, &names)?;
+    let dialects = inputs.dialects()?;
+    let job = Prediction { model, schema: &schema, options, inverse, required: &required };
+    let writer = RowWriter::new(&dialects, job.added(), options.format);
+    let mut all = Counts::default();
+    let mut header = Some(writer.header());
+    let predict_piece = |buffers: &mut Buffers, batch: &Batch, original: &Original| {
+        let (added, counts) = job.predict(batch, buffers)?;
         let numbers =
             schema.columns.iter().enumerate().filter(|(_, column)| column.is_quantity() && column.kind == Kind::Number);
         let numbers: Vec<_> = numbers.map(|(place, column)| (column.name.as_str(), batch.column(place))).collect();
         Ok((writer.write(original, &numbers, &added)?, counts))
     };
-    let streamed = stream.run((&schema.columns, &is_optional), runtime, rows, |(bytes, counts)| {
-        all.merge(&counts);
-        header.take().into_iter().chain([&bytes[..]]).try_for_each(&mut *write)
-    })?;
+    let streamed = inputs.stream(
+        Expected { schema: &schema, is_optional: &is_optional },
+        runtime,
+        predict_piece,
+        |(bytes, counts)| {
+            all.merge(&counts);
+            header.take().into_iter().chain([&bytes[..]]).try_for_each(&mut *write)
+        },
+    )?;
     header.map_or(Ok(()), write)?;
     Ok([streamed.notes, job.notes(&all, &streamed.unseen, &dialects[0])].concat())
 }
@@ -94,68 +98,80 @@ pub fn prediction_schema() -> schemars::Schema {
     })
 }
 
-struct Job<'a> {
-    model: &'a Model,
+/// One run of `predict`.
+struct Prediction<'a> {
+    model: &'a LoadedModel,
     schema: &'a Schema,
     options: &'a PredictOptions,
     inverse: Option<Inverse>,
     required: &'a [usize],
 }
 
-impl Job<'_> {
-    fn predict(&self, batch: &Batch, outputs: &mut Outputs, part: &mut Batch) -> Result<(Vec<Vec<f64>>, Counts)> {
-        let (mut added, mut counts) =
-            (vec![vec![f64::NAN; batch.rows()]; if self.inverse.is_some() { 7 } else { 6 }], Counts::default());
+impl Prediction<'_> {
+    /// The names of the columns that are added.
+    fn added(&self) -> &'static [&'static str] {
+        if self.inverse.is_some() { &ADDED } else { &ADDED[..ADDED.len() - 1] }
+    }
+
+    /// The added columns for `batch`, with NaN where there is no answer.
+    fn predict(&self, batch: &Batch, buffers: &mut Buffers) -> Result<(Vec<Vec<f64>>, Counts)> {
+        let Buffers { group, loader, predictions } = buffers;
         let mut is_complete = vec![true; batch.rows()];
-        for values in
-            self.required.iter().map(|&column| batch.column(column)).filter(|values| vector::any(values, f64::is_nan))
-        {
+        let inputs = self.required.iter().map(|&column| batch.column(column));
+        for values in inputs.filter(|values| vector::any(values, f64::is_nan)) {
             is_complete.iter_mut().zip(values).for_each(|(is_complete, value)| *is_complete &= !value.is_nan());
         }
-        counts.missing = is_complete.iter().filter(|&&is_complete| !is_complete).count();
+        let complete_rows = (0..batch.rows() as u32).filter(|&row| is_complete[row as usize]);
+        let mut counts = Counts { missing: batch.rows() - complete_rows.clone().count(), ..Counts::default() };
+        let mut added = vec![vec![f64::NAN; batch.rows()]; self.added().len()];
         let mut grouped = 0;
-        self.model.groups.split(
-            batch,
-            (0..batch.rows() as u32).filter(|&row| is_complete[row as usize]),
-            part,
-            |predictor, batch, rows| {
-                predictor.predict(batch, self.options.level, outputs);
-                self.count(predictor, batch, outputs, &mut counts)?;
-                let mean = self.inverse.map(|inverse| inverse.undo(outputs));
-                let Outputs { fit, se_fit, mean: [ci_low, ci_high], new_row: [pi_low, pi_high], .. } = &*outputs;
-                for (column, values) in
-                    added.iter_mut().zip([fit, se_fit, ci_low, ci_high, pi_low, pi_high].into_iter().chain(&mean))
-                {
-                    rows.iter().zip(values).for_each(|(&row, &value)| column[row as usize] = value);
-                }
-                let centre = predictor.response.centre;
-                for (row, centred) in outputs
-                    .work
-                    .x
-                    .block
-                    .response()
-                    .iter()
-                    .enumerate()
-                    .filter(|(row, y)| y.is_finite() && !fit[*row].is_nan())
-                {
-                    let actual = self.inverse.map_or(centred + centre, |inverse| inverse.apply(centred + centre));
-                    counts.scored += 1;
-                    counts.squared_errors += (actual - fit[row]).powi(2);
-                    counts.with_interval += usize::from(!pi_low[row].is_nan());
-                    counts.covered += usize::from((pi_low[row] <= actual) & (actual <= pi_high[row]));
-                }
-                grouped += rows.len();
-                Ok(())
-            },
-        )?;
+        self.model.groups.split(batch, complete_rows, group, |predictor, group, places| {
+            let rows = predictor.predict(group, self.options.level, loader, predictions);
+            self.count(predictor, group, &rows, predictions, &mut counts)?;
+            let mean = self.inverse.map(|inverse| to_original_scale(inverse, predictions));
+            self.score(predictor, &rows, predictions, &mut counts);
+            let Predictions { fit, se_fit, mean: [ci_low, ci_high], new_row: [pi_low, pi_high], .. } = &*predictions;
+            for (column, values) in
+                added.iter_mut().zip([fit, se_fit, ci_low, ci_high, pi_low, pi_high].into_iter().chain(&mean))
+            {
+                places.iter().zip(values).for_each(|(&place, &value)| column[place as usize] = value);
+            }
+            grouped += places.len();
+            Ok(())
+        })?;
         counts.unseen += batch.rows() - counts.missing - grouped;
         Ok((added, counts))
     }
 
-    fn count(&self, predictor: &Predictor, batch: &Batch, outputs: &Outputs, counts: &mut Counts) -> Result<()> {
+    /// Compares the predictions with the responses of the `rows` that have one.
+    fn score(&self, predictor: &Predictor, rows: &Rows, predictions: &Predictions, counts: &mut Counts) {
+        let Predictions { fit, new_row: [low, high], .. } = predictions;
+        for (row, centred) in rows.mean.block.response().iter().enumerate() {
+            if !centred.is_finite() || fit[row].is_nan() {
+                continue;
+            }
+            let response = centred + predictor.response.centre;
+            let actual = self.inverse.map_or(response, |inverse| inverse.apply(response));
+            counts.scored += 1;
+            counts.squared_errors += (actual - fit[row]).powi(2);
+            counts.with_interval += usize::from(!low[row].is_nan());
+            counts.covered += usize::from((low[row] <= actual) & (actual <= high[row]));
+        }
+    }
+
+    /// Counts the rows that have no interval, by cause, and those outside the fitted range.
+    /// It is an error if a term is undefined in a row that has all its inputs.
+    fn count(
+        &self,
+        predictor: &Predictor,
+        batch: &Batch,
+        rows: &Rows,
+        predictions: &Predictions,
+        counts: &mut Counts,
+    ) -> Result<()> {
         let matrix = &predictor.matrix;
-        for row in (0..batch.rows()).filter(|&row| outputs.new_row[0][row].is_nan()) {
-            match matrix.undefined_variable(batch, &outputs.work.x, row) {
+        for row in (0..batch.rows()).filter(|&row| predictions.new_row[0][row].is_nan()) {
+            match matrix.undefined_variable(batch, rows.mean, row) {
                 Some(variable) if matrix.variables[variable].expression.as_column().is_some() => counts.unseen += 1,
                 Some(variable) => {
                     let expression = &matrix.variables[variable].expression;
@@ -168,7 +184,7 @@ impl Job<'_> {
                     }
                     counts.unseen += 1;
                 }
-                None if outputs.fit[row].is_nan() => counts.undetermined += 1,
+                None if predictions.fit[row].is_nan() => counts.undetermined += 1,
                 None => counts.without_interval += 1,
             }
         }
@@ -181,7 +197,8 @@ impl Job<'_> {
             );
         }
         counts.outside +=
-            vector::sum_pairs(&outside, &outputs.fit, |outside, fit| if fit.is_nan() { 0.0 } else { outside }) as usize;
+            vector::sum_pairs(&outside, &predictions.fit, |outside, fit| if fit.is_nan() { 0.0 } else { outside })
+                as usize;
         Ok(())
     }
 
@@ -196,22 +213,22 @@ impl Job<'_> {
         let mut notes = vec![
             (
                 counts.missing,
-                "missing_values",
+                NoteCode::MissingValues,
                 format!("No prediction for {} with a missing input.", rows(counts.missing)),
             ),
             (
                 counts.unseen,
-                "unseen_levels",
+                NoteCode::UnseenLevels,
                 format!("No prediction for {} with a level that the fit has not seen{examples}.", rows(counts.unseen)),
             ),
             (
                 counts.undetermined,
-                "undetermined",
+                NoteCode::Undetermined,
                 format!("No prediction for {} that the collinear fit cannot determine.", rows(counts.undetermined)),
             ),
             (
                 counts.without_interval,
-                "no_interval",
+                NoteCode::NoInterval,
                 format!(
                     "No prediction interval for {}: {}.",
                     rows(counts.without_interval),
@@ -220,7 +237,7 @@ impl Job<'_> {
             ),
             (
                 counts.outside,
-                "extrapolation",
+                NoteCode::Extrapolation,
                 format!("Outside the range of the fitted data: {}.", rows(counts.outside)),
             ),
         ];
@@ -233,14 +250,14 @@ impl Job<'_> {
             let share = 100.0 * counts.covered as f64 / counts.with_interval as f64;
             score += &format!("; coverage of the {} prediction intervals is {share:.1}%", percent(self.options.level));
         }
-        notes.push((counts.scored, "score", score + "."));
+        notes.push((counts.scored, NoteCode::Score, score + "."));
         notes.into_iter().filter(|note| note.0 > 0).map(|(_, code, message)| Note::new(code, message)).collect()
     }
 
     fn why_no_interval(&self, dialect: &Dialect) -> String {
         let weighting = &self.model.groups.items[0].1.weighting;
-        let known = weighting.known.iter().flat_map(|known| known.expression.columns());
-        let names = known
+        let given = weighting.given.iter().flat_map(|given| given.expression.columns());
+        let names = given
             .chain(weighting.model.iter().flat_map(|model| model.matrix.input_columns()))
             .map(|column| &self.schema.columns[column].name);
         match some_of(names.filter(|name| find_column(dialect, name).is_err()).map(|name| spell_name(name)), 4) {
@@ -267,49 +284,21 @@ impl Counts {
     }
 }
 
-impl Inverse {
-    fn of(response: &Node) -> Result<Self> {
-        use std::f64::consts::{LN_2, LN_10};
-        let logs = [("log", 1.0, 0.0), ("log2", LN_2, 0.0), ("log10", LN_10, 0.0), ("log1p", 1.0, -1.0)];
-        let inverses = logs
-            .into_iter()
-            .map(|(name, rate, offset)| (name, Self::Log { rate, offset }))
-            .chain([("sqrt", Self::Sqrt)]);
-        inverses.into_iter().find(|(name, _)| response.bare().call_to(name).is_some()).map(|found| found.1).ok_or_else(
-            || {
-                Error::data(format!("--original-scale undoes a log or a square root, but the response is {response}"))
-                    .help("leave the option out")
-            },
-        )
-    }
+/// What `--original-scale` undoes.
+fn inverse_of(response: &Node) -> Result<Inverse> {
+    response.as_math().and_then(|(math, _)| math.inverse()).ok_or_else(|| {
+        Error::data(format!("--original-scale undoes a log or a square root, but the response is {response}"))
+            .help("leave the option out")
+    })
+}
 
-    fn apply(self, value: f64) -> f64 {
-        match self {
-            Self::Log { rate, offset: 0.0 } => (rate * value).exp(),
-            Self::Log { rate, .. } => (rate * value).exp_m1(),
-            // A negative root stands for the least possible response, not for its own square.
-            Self::Sqrt if value < 0.0 => 0.0,
-            Self::Sqrt => value * value,
-        }
+/// Turns `predictions` to the original scale, and returns the means there.
+fn to_original_scale(inverse: Inverse, predictions: &mut Predictions) -> Vec<f64> {
+    let Predictions { fit, se_fit, mean, new_row, noise, .. } = predictions;
+    let means = fit.iter().zip(noise).map(|(&fit, noise)| inverse.mean(fit, *noise)).collect();
+    vector::combine(se_fit, fit, |std_error, fit| inverse.std_error(fit, std_error));
+    for values in mean.iter_mut().chain(new_row).chain([fit]) {
+        vector::map(values, |value| inverse.apply(value));
     }
-
-    /// Turns `outputs` to the original scale, with the standard error by the delta method, and returns the means.
-    fn undo(self, outputs: &mut Outputs) -> Vec<f64> {
-        let mean = |(&fit, &noise): (&f64, &f64)| match self {
-            Self::Log { rate, .. } => self.apply(fit + 0.5 * rate * noise),
-            Self::Sqrt => fit * fit + noise,
-        };
-        let means = outputs.fit.iter().zip(&outputs.noise).map(mean).collect();
-        vector::combine(&mut outputs.se_fit, &outputs.fit, |error, fit| match self {
-            Self::Log { rate, .. } => error * rate * (rate * fit).exp(),
-            Self::Sqrt => error * 2.0 * fit.abs(),
-        });
-        outputs
-            .mean
-            .iter_mut()
-            .chain(&mut outputs.new_row)
-            .chain([&mut outputs.fit])
-            .for_each(|values| vector::map(values, |value| self.apply(value)));
-        means
-    }
+    means
 }

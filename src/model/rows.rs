@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use anyhow::Context;
 use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::{Error, Result};
-use crate::table::{Dialect, Original, find_column, fold_name};
+use crate::source::{Dialect, Original, find_column, fold_name};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum RowFormat {
@@ -21,12 +22,16 @@ pub struct RowWriter {
     header: Vec<u8>,
     /// What comes before each value of a JSON object.
     keys: Vec<String>,
+    quoting: csv_core::Writer,
 }
 
 impl RowWriter {
     /// An added name that an input already has gains a closing `_`.
     pub fn new(dialects: &[Dialect], added: &[&str], format: RowFormat) -> Self {
-        let (mut columns, mut headings, mut known) = (Vec::new(), Vec::new(), HashSet::default());
+        let mut columns = Vec::new();
+        let mut headings = Vec::new();
+        let mut known = HashSet::default();
+        let quoting = csv_core::Writer::new();
         for dialect in dialects {
             for (identity, heading) in
                 identities(dialect).zip(&dialect.headings).filter(|(identity, _)| known.insert(identity.clone()))
@@ -47,7 +52,7 @@ impl RowWriter {
         let names: Vec<_> = names.chain(added.iter().map(|&name| name.to_owned())).map(&mut unique).collect();
         let mut header = Vec::new();
         for heading in headings.iter().map(Vec::as_slice).chain(names[headings.len()..].iter().map(String::as_bytes)) {
-            write_cell(heading, &mut header);
+            write_cell(&quoting, heading, &mut header);
             header.push(b',');
         }
         header.pop();
@@ -60,6 +65,7 @@ impl RowWriter {
             columns,
             header: if format == RowFormat::Csv { header } else { Vec::new() },
             keys: names.iter().enumerate().map(key).collect(),
+            quoting,
         }
     }
 
@@ -70,10 +76,10 @@ impl RowWriter {
     /// A number that is not finite is written as empty, or null. In JSON, the input's columns that `numbers`
     /// names are written as those values.
     pub fn write(&self, original: &Original, numbers: &[(&str, &[f64])], added: &[Vec<f64>]) -> Result<Vec<u8>> {
-        let own: Vec<_> = identities(original.dialect).collect();
-        let place_of: HashMap<_, _> = own.iter().zip(0..).collect();
+        let of_input: Vec<_> = identities(original.dialect).collect();
+        let place_of: HashMap<_, _> = of_input.iter().zip(0..).collect();
         let places: Vec<Option<usize>> = self.columns.iter().map(|column| place_of.get(column).copied()).collect();
-        if places.iter().flatten().count() < own.len() {
+        if places.iter().flatten().count() < of_input.len() {
             let error =
                 Error::data(format!("{} has a column that the inputs before it do not", original.dialect.source));
             return Err(error.help("name it first, or predict from it separately"));
@@ -84,9 +90,10 @@ impl RowWriter {
                 values_at[place] = Some(values);
             }
         }
-        let (rows, mut number) = (added[0].len(), zmij::Buffer::new());
-        let (mut out, is_in_order) =
-            (Vec::with_capacity(original.bytes() + rows * (20 * added.len() + 2)), own == self.columns);
+        let rows = added[0].len();
+        let mut number = zmij::Buffer::new();
+        let mut out = Vec::with_capacity(original.bytes() + rows * (20 * added.len() + 2));
+        let is_in_order = of_input == self.columns;
         for row in 0..rows {
             let cells =
                 places.iter().map(|place| place.map_or(Cow::Borrowed(&[][..]), |place| original.cell(row, place)));
@@ -98,7 +105,7 @@ impl RowWriter {
                             out.extend_from_slice(json_number(values[row], &mut number).trim_suffix(".0").as_bytes())
                         }
                         None => serde_json::to_writer(&mut out, &String::from_utf8_lossy(&cell))
-                            .map_err(|error| Error::data(error.to_string()))?,
+                            .context("cannot write JSON")?,
                     }
                 }
                 for (key, column) in self.keys[places.len()..].iter().zip(added) {
@@ -112,7 +119,7 @@ impl RowWriter {
                 Some(line) => out.extend_from_slice(line),
                 None => {
                     for cell in cells {
-                        write_cell(&cell, &mut out);
+                        write_cell(&self.quoting, &cell, &mut out);
                         out.push(b',');
                     }
                     out.pop();
@@ -148,14 +155,16 @@ fn numbered(names: impl Iterator<Item = String>) -> impl Iterator<Item = (String
     })
 }
 
-fn write_cell(cell: &[u8], out: &mut Vec<u8>) {
-    if !cell.iter().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+/// Appends `cell` to `out`, in quotes if `quoting` says that it needs them.
+fn write_cell(quoting: &csv_core::Writer, cell: &[u8], out: &mut Vec<u8>) {
+    if !quoting.should_quote(cell) {
         return out.extend_from_slice(cell);
     }
     out.push(b'"');
-    for part in cell.split_inclusive(|&byte| byte == b'"') {
-        out.extend_from_slice(part);
-        out.extend(part.last().filter(|&&byte| byte == b'"'));
-    }
+    let start = out.len();
+    // Room for every byte to be a quote, and so doubled.
+    out.resize(start + 2 * cell.len(), 0);
+    let (_, _, written) = csv_core::quote(cell, &mut out[start..], b'"', b'\\', true);
+    out.truncate(start + written);
     out.push(b'"');
 }

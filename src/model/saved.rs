@@ -95,7 +95,7 @@ struct SavedVariance {
 }
 
 /// A saved model, ready to predict.
-pub struct Model {
+pub struct LoadedModel {
     pub level: f64,
     pub schema: Schema,
     pub groups: Groups<Predictor>,
@@ -154,11 +154,12 @@ impl SavedModel {
             format: FORMAT.to_owned(),
             format_version: VERSION,
             model: model.to_owned(),
-            formula: study.formula.clone(),
+            formula: study.specification.formula.clone(),
             level,
             columns: schema.columns.iter().zip(&used).filter_map(column).collect(),
             by: study.by.iter().map(|&column| place(column)).collect(),
             weights: study
+                .specification
                 .weights
                 .as_ref()
                 .map(|weights| SavedWeights { kind: weights.kind, expression: weights.expression.node.to_string() }),
@@ -166,7 +167,7 @@ impl SavedModel {
         }
     }
 
-    pub(super) fn restore(self) -> Result<Model> {
+    pub(super) fn restore(self) -> Result<LoadedModel> {
         let mut inputs = NeededColumns::default();
         inputs.is_saved = true;
         self.columns.iter().for_each(|column| _ = inputs.place(&Node::column(&column.name), column.mode));
@@ -184,8 +185,8 @@ impl SavedModel {
                 saved.spelling,
             )
         };
-        let schema = Schema::new(self.columns.into_iter().map(column).collect());
-        let known = self
+        let schema = Schema::new(self.columns.into_iter().map(column).collect(), Vec::new());
+        let given = self
             .weights
             .map(|weights| Weights::restore(weights.kind, &weights.expression, &mut inputs, &schema))
             .transpose()?
@@ -199,9 +200,9 @@ impl SavedModel {
                 .flat_map(|(label, &column)| schema.columns[column].labels.binary_search(label))
                 .collect();
             require(key.len() == self.by.len(), "groups")?;
-            items.push((key, fit.restore(known.clone(), &mut inputs, &schema)?));
+            items.push((key, fit.restore(given.clone(), &mut inputs, &schema)?));
         }
-        Ok(Model { level: self.level, schema, groups: Groups::new(self.by, items) })
+        Ok(LoadedModel { level: self.level, schema, groups: Groups::new(self.by, items) })
     }
 }
 
@@ -210,14 +211,19 @@ impl SavedModel {
 fn labels_in_use<'a>(study: &'a Study, fits: &[(&[usize], &'a Predictor)]) -> Vec<Option<BTreeSet<&'a str>>> {
     let schema = &study.table.schema;
     let mut used: Vec<Option<BTreeSet<_>>> = vec![None; schema.columns.len()];
-    let mut expressions: Vec<_> =
-        study.weights.iter().map(|weights| &weights.expression).chain([&study.response.expression]).collect();
+    let mut expressions: Vec<_> = study
+        .specification
+        .weights
+        .iter()
+        .map(|weights| &weights.expression)
+        .chain([&study.specification.response.expression])
+        .collect();
     for (key, predictor) in fits {
         key.iter().zip(&study.by).for_each(|(&label, &column)| {
             _ = used[column].get_or_insert_default().insert(schema.columns[column].labels[label].as_str())
         });
         for matrix in
-            [&predictor.matrix].into_iter().chain(predictor.weighting.model.as_ref().map(|model| &*model.matrix))
+            [&*predictor.matrix].into_iter().chain(predictor.weighting.model.as_ref().map(|model| &*model.matrix))
         {
             for (variable, frozen) in matrix.variables.iter().zip(&matrix.frozen) {
                 match variable.expression.as_column() {
@@ -237,7 +243,7 @@ fn labels_in_use<'a>(study: &'a Study, fits: &[(&[usize], &'a Predictor)]) -> Ve
 }
 
 impl SavedFit {
-    fn restore(self, known: Option<Arc<Weights>>, inputs: &mut NeededColumns, schema: &Schema) -> Result<Predictor> {
+    fn restore(self, given: Option<Arc<Weights>>, inputs: &mut NeededColumns, schema: &Schema) -> Result<Predictor> {
         let matrix = Matrix::restore(&self.design, inputs, schema, Role::Model)?;
         let (layout, columns) = (&matrix.layout, matrix.layout.columns());
         require(columns > 0 && self.coefficients.len() == columns && self.estimates.len() == columns, "coefficients")?;
@@ -255,7 +261,7 @@ impl SavedFit {
             self.ranges.iter().all(|range| range.0 < schema.columns.len() && range.1.min <= range.1.max),
             "ranges",
         )?;
-        let model = self.variance_model.map(|saved| {
+        let model = self.variance_model.map(|saved| -> Result<_> {
             let matrix = Matrix::restore(&saved.design, inputs, schema, Role::Variance)?;
             let needs_pilot = matrix.variables.iter().any(|variable| variable.node.uses_fitted());
             let has_pilot = saved.fitted.as_ref().map_or(!needs_pilot, |pilot| pilot.coefficients.len() == columns);
@@ -285,14 +291,14 @@ impl SavedFit {
         }
         Ok(Predictor {
             response: Response::restore(&self.response, self.response_centre, inputs, schema)?,
-            matrix,
+            matrix: Arc::new(matrix),
             coefficients: self.coefficients,
             estimates: self.estimates,
             basis,
             covariance: self.covariance,
             df: self.df.unwrap_or(f64::INFINITY),
             variance: self.variance.unwrap_or(f64::NAN),
-            weighting: Weighting { known, model },
+            weighting: Weighting { given, model },
             dependencies: self.dependencies,
             ranges: self.ranges,
             rows: self.n,
@@ -313,7 +319,7 @@ fn misfit(part: &str) -> Error {
     Error::data(format!("the part that holds its {part} does not fit the rest"))
 }
 
-impl Model {
+impl LoadedModel {
     /// The columns without which there is no prediction, in ascending order.
     pub fn required_columns(&self) -> Vec<usize> {
         let terms = self.groups.items.iter().flat_map(|(_, predictor)| predictor.matrix.input_columns());

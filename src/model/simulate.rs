@@ -1,6 +1,7 @@
 //! Posterior intervals for a row, from the draws of a Bayesian fit.
 
-use super::{Outputs, Predictor};
+use super::{Predictions, Predictor};
+use crate::fit::Rows;
 use crate::numeric::distributions::normal_quantile;
 use crate::numeric::{Block, Layout, Moments, quantile, vector};
 use crate::table::Batch;
@@ -21,22 +22,26 @@ impl Simulation {
         Self { errors: order.iter().map(|&rank| normal_quantile((rank as f64 + 0.5) / count as f64)).collect(), draws }
     }
 
-    pub(super) fn predict(&self, predictor: &Predictor, batch: &Batch, level: f64, out: &mut Outputs) {
-        let (layout, weighting) = (&predictor.matrix.layout, &predictor.weighting);
+    /// Fills in the rest of `out`, given its fits and noise for `rows`.
+    pub(super) fn predict(&self, predictor: &Predictor, batch: &Batch, rows: &Rows, level: f64, out: &mut Predictions) {
+        let layout = &predictor.matrix.layout;
+        let weighting = &predictor.weighting;
         let (of_mean, of_variance) = self.draws.split_at(layout.columns());
-        let (mut means, mut spreads, mut roots) = (Vec::new(), Vec::new(), vec![1.0; batch.rows()]);
-        weighting.known.iter().for_each(|known| known.roots(batch, &mut roots));
+        let mut means = Vec::new();
+        let mut spreads = Vec::new();
+        let mut roots = vec![1.0; batch.rows()];
+        weighting.given.iter().for_each(|given| given.roots(batch, &mut roots));
         for column in out.mean.iter_mut().chain(&mut out.new_row).chain([&mut out.se_fit]) {
             column.clear();
             column.resize(batch.rows(), f64::NAN);
         }
         for row in (0..batch.rows()).filter(|&row| !out.fit[row].is_nan()) {
-            combine(&out.work.x.block, layout, row, of_mean, predictor.response.centre, &mut means);
+            combine(&rows.mean.block, layout, row, of_mean, predictor.response.centre, &mut means);
             out.se_fit[row] = Moments::of(&means).variance().sqrt();
             if !out.noise[row].is_nan() {
-                match &weighting.model {
-                    Some(model) => {
-                        combine(&out.work.z.block, &model.matrix.layout, row, of_variance, 0.0, &mut spreads)
+                match weighting.model.as_ref().zip(rows.variance.as_ref()) {
+                    Some((model, frame)) => {
+                        combine(&frame.block, &model.matrix.layout, row, of_variance, 0.0, &mut spreads)
                     }
                     None => spreads.clone_from(&of_variance[0]),
                 }

@@ -39,7 +39,7 @@ impl Layout {
 }
 
 /// For each row, which of a term's columns is non-zero and its value. A row with none holds a zero.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Slot {
     pub index: Vec<u32>,
     pub value: Vec<f64>,
@@ -51,7 +51,7 @@ impl Slot {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Block {
     /// The dense columns, and after them the response if there is one.
     pub dense: Columns,

@@ -10,7 +10,8 @@ const STRIP: usize = 16;
 const WIDTH: usize = 4;
 const CACHE_LINE: usize = 64;
 
-#[derive(Default)]
+/// Columns of equal length. Each starts on a cache line, except perhaps in a clone.
+#[derive(Clone, Default)]
 pub struct Columns {
     values: Vec<f64>,
     start: usize,

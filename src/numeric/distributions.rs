@@ -96,6 +96,24 @@ fn beta_fraction(a: f64, b: f64, x: f64, y: f64) -> f64 {
     fraction
 }
 
+/// Remembers the last [`t_multiplier`], which is slow to work out and seldom changes.
+#[derive(Default)]
+pub struct TMultiplier {
+    level: f64,
+    df: f64,
+    multiplier: f64,
+}
+
+impl TMultiplier {
+    /// `level` is above zero.
+    pub fn at(&mut self, level: f64, df: f64) -> f64 {
+        if (level, df) != (self.level, self.df) {
+            *self = Self { level, df, multiplier: t_multiplier(level, df) };
+        }
+        self.multiplier
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::diagnostic::Result;
-use crate::runtime::{Runtime, Shelf, Store, Stored};
+use crate::runtime::{Runtime, Store, StoreWriter, Stored};
 
 const DIGIT_BITS: u32 = 16;
 /// Candidates are gathered and selected from directly once there are no more than this.
@@ -13,7 +13,7 @@ const FEW: usize = 1 << 18;
 pub struct Series {
     runtime: Runtime,
     store: Arc<Store>,
-    shelf: Shelf,
+    writer: StoreWriter,
     parts: Vec<Stored>,
     length: usize,
 }
@@ -39,12 +39,18 @@ impl Bracket {
 
 impl Series {
     pub fn new(runtime: &Runtime) -> Self {
-        Self { runtime: runtime.clone(), store: runtime.store(), shelf: Shelf::default(), parts: Vec::new(), length: 0 }
+        Self {
+            runtime: runtime.clone(),
+            store: runtime.store(),
+            writer: StoreWriter::default(),
+            parts: Vec::new(),
+            length: 0,
+        }
     }
 
     pub fn extend(&mut self, values: &[f64]) -> Result<()> {
         self.length += values.len();
-        self.parts.push(self.shelf.put(&self.store, bytemuck::cast_slice(values))?);
+        self.parts.push(self.writer.put(&self.store, bytemuck::cast_slice(values))?);
         Ok(())
     }
 

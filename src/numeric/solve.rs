@@ -75,10 +75,10 @@ impl Solution {
         DoubleDouble { high: self.coefficients[column], low: self.remainders.get(column).copied().unwrap_or(0.0) }
     }
 
-    /// Takes the coefficients of `other`, and keeps its own factors.
-    pub fn adopt_coefficients(&mut self, other: Self) {
-        self.coefficients = other.coefficients;
-        self.remainders = other.remainders;
+    /// These factors, with the coefficients of another fit to the same columns and what that leaves of y.
+    pub fn with_coefficients_of(self, other: Self, residual_squares: f64) -> Self {
+        let effects = self.root.times(other.coefficients.iter().copied().enumerate());
+        Self { coefficients: other.coefficients, remainders: other.remainders, effects, residual_squares, ..self }
     }
 
     /// A basis of the combinations of columns that are zero in every row.

@@ -4,8 +4,9 @@ use jiff::ToSpan;
 use jiff::civil::date;
 use unicode_width::UnicodeWidthStr;
 
+use super::text::truncated;
 use crate::numeric::Extent;
-use crate::table::{days_since_epoch, format_days};
+use crate::source::{days_since_epoch, format_days};
 
 #[derive(Clone)]
 pub struct Axis {
@@ -86,7 +87,7 @@ impl Axis {
         let Extent { min, max } = self.extent;
         match &self.scale {
             Scale::Names(names) => {
-                names.iter().enumerate().map(|(place, name)| (-(place as f64), super::truncated(name, 18))).collect()
+                names.iter().enumerate().map(|(place, name)| (-(place as f64), truncated(name, 18))).collect()
             }
             Scale::Dates if let Some(ticks) = date_ticks(min, max, most) => ticks,
             _ => {

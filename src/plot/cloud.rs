@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Panel, Point};
+use super::figure::{Panel, Point};
 
 /// Five panels of this many marks stay under a megabyte of SVG.
 const MOST_MARKS: usize = 1600;

@@ -1,8 +1,9 @@
 //! Intervals side by side: a panel for each coefficient, and a line in it for each estimator or group.
 
-use super::{Axis, Figure, Ink, Layer, Panel};
+use super::axis::Axis;
+use super::figure::{Figure, Ink, Layer, Panel};
 use crate::diagnostic::percent;
-use crate::report::{Comparison, Entry, FitReport, Report};
+use crate::report::{Entry, FitReport, Report};
 
 const MOST_PANELS: usize = 12;
 const MOST_LINES: usize = 40;
@@ -18,14 +19,17 @@ fn estimates(fit: &FitReport) -> Vec<(String, [f64; 3])> {
     fit.coefficients.iter().map(|own| (own.term.clone(), [own.estimate, own.ci_low, own.ci_high])).collect()
 }
 
-pub fn compared_intervals(comparison: &Comparison) -> Figure {
+/// A line for each fit of a comparison. Any other report has none.
+pub fn compared_intervals(report: &Report) -> Figure {
+    let fits: Vec<_> =
+        if let Report::Comparison(comparison) = report { comparison.done().collect() } else { Vec::new() };
     let line = |(name, fit): (&str, &FitReport)| Line {
         name: name.to_uppercase(),
         ink: Ink::Series(usize::from(fit.is_weighted())),
         estimates: estimates(fit),
     };
-    let (formula, level) = comparison.done().next().map_or(("", 0.0), |(_, fit)| (&fit.formula, fit.level));
-    intervals(formula, level, &comparison.done().map(line).collect::<Vec<_>>())
+    let (formula, level) = fits.first().map_or(("", 0.0), |(_, fit)| (&fit.formula, fit.level));
+    intervals(formula, level, &fits.iter().copied().map(line).collect::<Vec<_>>())
 }
 
 pub fn groups(entries: &[Entry]) -> Figure {

@@ -1,13 +1,15 @@
 //! The data with fitted curves through them, for a model of one numeric predictor.
 
-use super::diagnostics::{caption, cloud_of};
-use super::rows::{Row, pick_rows};
-use super::{Axis, Figure, Ink, Layer, Panel, Point};
+use std::sync::Arc;
+
+use super::axis::Axis;
+use super::figure::{Figure, Ink, Layer, Panel, Point};
+use super::rows::{Row, caption, cloud_of, pick_rows};
 use crate::design::Sample;
 use crate::diagnostic::{Result, percent};
-use crate::fit::Fit;
-use crate::inference::Scale;
-use crate::model::{Outputs, Predictor};
+use crate::fit::{Estimate, Loader};
+use crate::inference::{ResidualScale, Uncertainty};
+use crate::model::{Predictions, Predictor};
 use crate::table::{Batch, Kind};
 
 const STEPS: usize = 120;
@@ -27,18 +29,15 @@ pub fn predictor_column(sample: &Sample) -> Option<usize> {
     }
 }
 
-pub fn has_curve(sample: &Sample) -> bool {
-    predictor_column(sample).is_some()
-}
-
 pub fn curve(predictor: &Predictor, sample: &Sample, column: usize, level: f64) -> Curve {
     let (schema, range) = (&sample.table.schema, predictor.ranges[0].1);
     let xs: Vec<_> = (0..=STEPS).map(|step| range.min + (range.max - range.min) * step as f64 / STEPS as f64).collect();
-    let (mut batch, mut out) = (Batch::default(), Outputs::default());
+    let mut batch = Batch::default();
+    let mut out = Predictions::default();
     batch.reshape(schema, xs.len());
     (0..schema.columns.len()).for_each(|other| batch.column_mut(other).fill(f64::NAN));
     batch.column_mut(column).copy_from_slice(&xs);
-    predictor.predict(&mut batch, level, &mut out);
+    predictor.predict(&mut batch, level, &mut Loader::default(), &mut out);
     let band = |[low, high]: &[Vec<f64>; 2]| {
         (0..xs.len()).filter(|&at| low[at].is_finite()).map(|at| (xs[at], [low[at], high[at]])).collect()
     };
@@ -53,14 +52,19 @@ pub fn data_panel(title: String, sample: &Sample, column: usize, rows: &[Row], m
     let column = &sample.table.schema.columns[column];
     let x = if column.kind == Kind::Date { Axis::dates(&column.name) } else { Axis::numbers(&column.name) };
     layers.insert(0, cloud_of(rows, |row| (row.x, row.fitted + row.residual)));
-    Panel::new(title, x, Axis::numbers(&sample.study.response.label), layers)
+    Panel::new(title, x, Axis::numbers(&sample.specification.response.label), layers)
 }
 
-pub fn compared_curves(ols: &Fit, fits: &[(&str, Predictor)], level: f64) -> Result<Figure> {
-    let (sample, column) = (ols.sample, predictor_column(ols.sample).unwrap_or_default());
-    let (mut bands, mut lines, mut legend) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, (name, predictor)) in fits.iter().enumerate() {
-        let curve = curve(predictor, sample, column, level);
+/// The curves of some named estimates of one model, the first of which is OLS. `None` unless it has one numeric predictor.
+pub fn compared_curves(estimates: &[(&str, Arc<Estimate>, Uncertainty)], level: f64) -> Result<Option<Figure>> {
+    let ols = &estimates[0].1;
+    let sample = &ols.sample;
+    let Some(column) = predictor_column(sample) else { return Ok(None) };
+    let mut bands = Vec::new();
+    let mut lines = Vec::new();
+    let mut legend = Vec::new();
+    for (index, (name, estimate, errors)) in estimates.iter().enumerate() {
+        let curve = curve(&Predictor::new(estimate, errors)?, sample, column, level);
         legend.push(format!(
             "{}{}",
             name.to_uppercase(),
@@ -69,7 +73,7 @@ pub fn compared_curves(ols: &Fit, fits: &[(&str, Predictor)], level: f64) -> Res
         bands.push(Layer::Band(curve.new_row, Ink::Series(index)));
         lines.push(Layer::Line(curve.fit, Ink::Series(index)));
     }
-    let rows = pick_rows(ols, Scale::of(ols, None, false), Some(column))?;
+    let rows = pick_rows(ols, ResidualScale::of(ols, false), Some(column))?;
     let panel = data_panel(
         format!("Fitted lines and {} prediction bands", percent(level)),
         sample,
@@ -77,12 +81,12 @@ pub fn compared_curves(ols: &Fit, fits: &[(&str, Predictor)], level: f64) -> Res
         &rows,
         bands.into_iter().chain(lines).collect(),
     );
-    Ok(Figure {
-        title: sample.study.formula.clone(),
+    Ok(Some(Figure {
+        title: sample.specification.formula.clone(),
         caption: caption(sample.rows()),
         legend,
         panels: vec![panel],
         columns: 1,
         size: (760, 500),
-    })
+    }))
 }

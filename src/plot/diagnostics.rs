@@ -1,24 +1,27 @@
 //! The pictures of one fit.
 
+use super::axis::Axis;
 use super::curve::{curve, data_panel, predictor_column};
-use super::rows::{Row, pick_rows};
-use super::{Axis, Figure, Ink, Layer, Panel, Point, cloud};
-use crate::diagnostic::{Result, counted, percent};
-use crate::fit::Fit;
-use crate::inference::Scale;
+use super::figure::{Figure, Ink, Layer, Panel, Point};
+use super::rows::{Row, caption, cloud_of, pick_rows};
+use crate::diagnostic::{Result, percent};
+use crate::fit::Estimate;
+use crate::inference::{ResidualScale, Uncertainty};
 use crate::model::Predictor;
 use crate::numeric::Extent;
 use crate::numeric::distributions::normal_quantile;
 
 const LABELLED: usize = 3;
 
-/// `predictor` is given if the model has one numeric predictor.
-pub fn diagnostics(fit: &Fit, scale: Scale, predictor: Option<&Predictor>, level: f64) -> Result<Figure> {
-    let (sample, column) = (fit.sample, predictor_column(fit.sample));
-    let rows = pick_rows(fit, scale, column)?;
+/// The residuals of `estimate` in several ways and, if it has one numeric predictor, its curve with bands at `level`.
+pub fn diagnostics(estimate: &Estimate, errors: &Uncertainty, level: f64) -> Result<Figure> {
+    let sample = &estimate.sample;
+    let column = predictor_column(sample);
+    let scale = ResidualScale::of(estimate, errors.is_scale_known());
+    let rows = pick_rows(estimate, scale, column)?;
     let mut panels = Vec::new();
-    if let (Some(predictor), Some(column)) = (predictor, column) {
-        let curve = curve(predictor, sample, column, level);
+    if let Some(column) = column {
+        let curve = curve(&Predictor::new(estimate, errors)?, sample, column, level);
         let bands = if curve.new_row.is_empty() { "band for the mean" } else { "mean and prediction bands" };
         let layers = [
             Layer::Band(curve.new_row, Ink::Series(1)),
@@ -27,7 +30,7 @@ pub fn diagnostics(fit: &Fit, scale: Scale, predictor: Option<&Predictor>, level
         ];
         panels.push(data_panel(format!("Fit, {} {bands}", percent(level)), sample, column, &rows, layers.into()));
     }
-    if fit.weighting.is_equal() {
+    if estimate.weighting.is_equal() {
         panels.push(against_fitted("Residuals against fitted values", "residual", &rows, |row| row.residual));
     } else {
         panels.push(against_fitted("Residuals before weighting", "residual", &rows, |row| row.residual));
@@ -41,22 +44,13 @@ pub fn diagnostics(fit: &Fit, scale: Scale, predictor: Option<&Predictor>, level
         leverage(&rows, scale, &sample.table.schema.sources),
     ]);
     Ok(Figure {
-        title: sample.study.formula.clone(),
+        title: sample.specification.formula.clone(),
         caption: caption(sample.rows()),
         legend: Vec::new(),
         columns: panels.len().div_ceil(2),
         size: (420, 330),
         panels,
     })
-}
-
-pub(super) fn caption(rows: usize) -> String {
-    let shading = if cloud::is_binned(rows) { "; crowded rows are merged, and the extremes kept" } else { "" };
-    format!("{}{shading}", counted(rows, "row"))
-}
-
-pub(super) fn cloud_of(rows: &[Row], point: impl Fn(&Row) -> Point) -> Layer {
-    Layer::Cloud(rows.iter().map(|row| (point(row), row.weight)).collect())
 }
 
 fn zero_line(rows: &[Row], x: fn(&Row) -> f64) -> Layer {
@@ -127,7 +121,7 @@ fn normal_quantiles(rows: &[Row]) -> Panel {
     Panel::new("Normal Q-Q", Axis::numbers("normal quantile"), Axis::numbers("standardized residual"), layers)
 }
 
-fn leverage(rows: &[Row], scale: Scale, sources: &[String]) -> Panel {
+fn leverage(rows: &[Row], scale: ResidualScale, sources: &[String]) -> Panel {
     let point = |row: &Row| (row.leverage, row.standardized);
     let distance = |row: &Row| scale.cooks_distance(row.standardized, row.leverage);
     let mut influential: Vec<_> = rows.iter().filter(|row| distance(row) > 0.0).collect();

@@ -1,32 +1,35 @@
 //! Draws a figure as PNG, by rendering its SVG with an embedded font.
 
+use anyhow::Context;
 use resvg::{tiny_skia, usvg};
 
-use super::Figure;
-use crate::diagnostic::{Error, Result};
+use super::figure::Figure;
+use crate::diagnostic::Result;
+
+/// Pixels to a point.
+const ZOOM: f32 = 1.5;
 
 impl Figure {
     pub fn png(&self) -> Result<Vec<u8>> {
-        const ZOOM: f32 = 1.5;
-        let failed = |error: &dyn std::fmt::Display| Error::data(format!("cannot draw the plot: {error}"));
-        let resolvers = usvg::Resolvers { font: &EmbeddedFont, ..usvg::Resolvers::default() };
-        let tree = usvg::Tree::from_str(&self.svg()?, &usvg::Options::default(), &resolvers)
-            .map_err(|error| failed(&error))?;
-        let size = tree.size().to_int_size().scale_by(ZOOM);
-        let mut image = size
-            .and_then(|size| tiny_skia::Pixmap::new(size.width(), size.height()))
-            .ok_or_else(|| failed(&"it is too large"))?;
-        resvg::render(&tree, tiny_skia::Transform::from_scale(ZOOM, ZOOM), &mut image.as_mut());
-        let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, image.width(), image.height());
-        encoder.set_color(png::ColorType::Rgba);
-        encoder.set_compression(png::Compression::Fast);
-        encoder
-            .write_header()
-            .and_then(|mut writer| writer.write_image_data(image.data()).and_then(|()| writer.finish()))
-            .map_err(|error| failed(&error))?;
-        Ok(bytes)
+        Ok(rasterize(&self.svg()?).context("cannot draw the plot")?)
     }
+}
+
+fn rasterize(svg: &str) -> anyhow::Result<Vec<u8>> {
+    let resolvers = usvg::Resolvers { font: &EmbeddedFont, ..usvg::Resolvers::default() };
+    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)?;
+    let size = tree.size().to_int_size().scale_by(ZOOM);
+    let mut image =
+        size.and_then(|size| tiny_skia::Pixmap::new(size.width(), size.height())).context("it is too large")?;
+    resvg::render(&tree, tiny_skia::Transform::from_scale(ZOOM, ZOOM), &mut image.as_mut());
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, image.width(), image.height());
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_compression(png::Compression::Fast);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(image.data())?;
+    writer.finish()?;
+    Ok(bytes)
 }
 
 struct EmbeddedFont;

@@ -6,11 +6,13 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::diagnostic::Result;
-use crate::fit::{Fit, Work};
-use crate::inference::{Influence, Scale};
+use super::cloud;
+use super::figure::{Layer, Point};
+use crate::diagnostic::{Result, counted};
+use crate::fit::Estimate;
+use crate::inference::{Influence, ResidualScale, Surface};
 use crate::numeric::{Moments, vector};
-use crate::table::{Batch, Origin, Sweep};
+use crate::table::{Batch, Origin, Pass};
 
 /// About this many rows are kept in each way.
 const SAMPLED: usize = 30_000;
@@ -33,18 +35,13 @@ pub struct Row {
 }
 
 #[derive(Default)]
-struct Figures {
-    work: Work,
+struct Ranking {
     rows: Influence,
     importances: Vec<f64>,
     priorities: Vec<f64>,
 }
 
-impl Figures {
-    fn fill(&mut self, fit: &Fit, scale: Scale, batch: &mut Batch) {
-        self.rows.fill_from(fit, scale, batch, &mut self.work);
-    }
-
+impl Ranking {
     /// `usual` has the moments of the fitted values and of the residuals. Distances are like squared z-scores,
     /// but that of a residual grows slowly in the tail, or heavy tails would take up the whole sample.
     fn rank(&mut self, origins: &[f64], usual: [Moments; 2], (mean_leverage, per_leverage): (f64, f64)) {
@@ -75,16 +72,17 @@ fn uniform(seed: f64) -> f64 {
 }
 
 /// In row order.
-pub fn pick_rows(fit: &Fit, scale: Scale, predictor: Option<usize>) -> Result<Vec<Row>> {
-    let (table, mut glimpsed) = (&fit.sample.table, Figures::default());
-    glimpsed.fill(fit, scale, &mut table.glimpse()?);
-    let usual = [Moments::of(&glimpsed.rows.fitted), Moments::of(&glimpsed.rows.residuals)];
+pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<usize>) -> Result<Vec<Row>> {
+    let table = &estimate.sample.table;
+    let mut sampled = Influence::default();
+    sampled.fill(Surface::of(estimate), scale, &table.spot_sample()?);
+    let usual = [Moments::of(&sampled.fitted), Moments::of(&sampled.residuals)];
     let stride = if table.rows() <= 2 * SAMPLED { 1 } else { table.rows().div_ceil(SAMPLED) | 1 };
-    let (count, rank) = (table.rows() as f64, fit.solution.rank() as f64);
+    let (count, rank) = (table.rows() as f64, estimate.rank() as f64);
     // The priority to beat only rises, so a thread that sees it late merely passes on a few rows too many.
     let bar = AtomicU64::new((stride as f64).to_bits());
-    let add = |rows: &mut Vec<Row>, own: &mut Figures, batch: &mut Batch| {
-        own.fill(fit, scale, batch);
+    let add = |rows: &mut Vec<Row>, own: &mut Ranking, batch: &Batch| {
+        own.rows.fill(Surface::of(estimate), scale, batch);
         own.rank(batch.origins(), usual, (rank / count, 1.5 * count / rank.sqrt()));
         let x = predictor.map_or(&own.rows.fitted[..], |column| batch.column(column));
         // A start that varies keeps the even sample from falling into step with the data.
@@ -124,7 +122,7 @@ pub fn pick_rows(fit: &Fit, scale: Scale, predictor: Option<usize>) -> Result<Ve
         bar
     };
     let mut rows = Vec::new();
-    table.fold(Sweep::named("plotting"), Vec::new, add, |some| {
+    table.fold(Pass::named("plotting"), Vec::new, add, |some| {
         rows.extend(some);
         if rows.len() > 3 * SAMPLED {
             raise_bar(&mut rows);
@@ -136,4 +134,15 @@ pub fn pick_rows(fit: &Fit, scale: Scale, predictor: Option<usize>) -> Result<Ve
         row.weight = (1.0 - (1.0 - (stride as f64).recip()) * (1.0 - row.importance / bar).max(0.0)).recip();
     }
     Ok(rows)
+}
+
+/// The small print of a picture of so many `rows`.
+pub fn caption(rows: usize) -> String {
+    let shading = if cloud::is_binned(rows) { "; crowded rows are merged, and the extremes kept" } else { "" };
+    format!("{}{shading}", counted(rows, "row"))
+}
+
+/// Each of `rows` at its `point`.
+pub fn cloud_of(rows: &[Row], point: impl Fn(&Row) -> Point) -> Layer {
+    Layer::Cloud(rows.iter().map(|row| (point(row), row.weight)).collect())
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use anyhow::Context;
 use plotters::coord::Shift;
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::element::DashedPathElement;
@@ -11,8 +12,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::axis::{Axis, Ticks};
 use super::cloud::{SHADES, marks};
-use super::{Figure, Ink, Layer, Panel, Point, truncated};
-use crate::diagnostic::{Error, Result};
+use super::figure::{Figure, Ink, Layer, Panel, Point};
+use super::text::truncated;
+use crate::diagnostic::Result;
 
 /// plotters places things on whole units, so there are several to a point.
 const UNITS: i32 = 5;
@@ -41,8 +43,7 @@ impl Figure {
         let (width, height) = ((self.columns as u32 * self.size.0).max(480), header + rows as u32 * self.size.1);
         let (mut svg, units) = (String::new(), UNITS as u32);
         let root = SVGBackend::with_string(&mut svg, (width * units, height * units)).into_drawing_area();
-        self.draw(&root, header * units, rows)
-            .map_err(|error| Error::data(format!("cannot draw the plot: {error}")))?;
+        self.draw(&root, header * units, rows).context("cannot draw the plot")?;
         drop(root);
         let size = |units: u32| format!("width=\"{}\" height=\"{}\"", width * units, height * units);
         let sized = svg.replacen(&size(units), &format!("{} role=\"img\" stroke-linejoin=\"round\"", size(1)), 1);

@@ -2,7 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Figure, Ink, Layer, Panel, Point, truncated};
+use super::figure::{Figure, Ink, Layer, Panel, Point};
+use super::text::truncated;
 
 /// Without colour, series are told apart by these.
 const MARKERS: [char; 6] = ['o', '*', '+', 'x', '#', '@'];

@@ -1,6 +1,7 @@
 //! Each parameter's draws in order, and their density.
 
-use super::{Axis, Figure, Ink, Layer, Panel, Point};
+use super::axis::Axis;
+use super::figure::{Figure, Ink, Layer, Panel, Point};
 use crate::bayes::Posterior;
 use crate::diagnostic::counted;
 use crate::numeric::{Moments, quantile, vector};
@@ -11,12 +12,13 @@ const MOST_CHAINS: usize = 6;
 const RUNS: usize = 250;
 
 /// `length` is the number of draws in a chain.
-pub fn traces(posterior: &Posterior, length: usize) -> Figure {
-    let (count, chains) = (posterior.names.len(), posterior.log_densities.len() / length);
+pub fn traces(posterior: &Posterior) -> Figure {
+    let length = posterior.draws.chain_length;
+    let (count, chains) = (posterior.draws.names.len(), posterior.draws.log_densities.len() / length);
     // The last parameter is the scale, which is always worth seeing.
     let shown = (0..count).filter(|&index| index < MOST_PARAMETERS - 1 || index == count - 1);
     let panels = shown.flat_map(|index| {
-        let (name, draws) = (&posterior.names[index], &posterior.draws[index]);
+        let (name, draws) = (&posterior.draws.names[index], &posterior.draws.parameters[index]);
         let layers = |points: &dyn Fn(&[f64]) -> Vec<Point>| {
             draws
                 .chunks(length)
@@ -43,7 +45,7 @@ pub fn traces(posterior: &Posterior, length: usize) -> Figure {
     }
     let legend = (1..=chains.min(MOST_CHAINS)).map(|chain| format!("chain {chain}")).collect();
     Figure {
-        title: posterior.fit.sample.study.formula.clone(),
+        title: posterior.estimate.sample.specification.formula.clone(),
         caption,
         legend,
         panels: panels.collect(),

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
+use anyhow::Context;
+
 use super::document::kind_name;
-use crate::diagnostic::{Error, Result, printable};
+use crate::bayes::Draws;
+use crate::diagnostic::{Result, printable};
 use crate::report::{Coefficient, Entry, Report};
 
 const COEFFICIENT: [&str; 7] = ["term", "estimate", "std_error", "t", "p_value", "ci_low", "ci_high"];
@@ -34,9 +37,8 @@ impl Writer {
     }
 
     fn finish(self, outcome: csv::Result<()>) -> Result<Vec<u8>> {
-        let failed = |error: &dyn std::fmt::Display| Error::data(format!("cannot write CSV: {error}"));
-        outcome.map_err(|error| failed(&error))?;
-        self.0.into_inner().map_err(|error| failed(&error))
+        outcome.context("cannot write CSV")?;
+        Ok(self.0.into_inner().context("cannot write CSV")?)
     }
 }
 
@@ -114,26 +116,21 @@ fn header(report: &Report) -> Vec<&'static str> {
 }
 
 /// The layout of R's `posterior::draws_df`. A group has empty cells for the parameters that only others have.
-pub fn draws_csv(entries: &[Entry]) -> Result<Vec<u8>> {
-    let fits: Vec<_> = entries
-        .iter()
-        .filter_map(|entry| match entry.outcome.done()? {
-            Report::Bayes(bayes) => Some((entry, bayes, bayes.kept_draws.as_ref()?)),
-            _ => None,
-        })
-        .collect();
+pub fn draws_csv(fits: &[(&Entry, &Draws)]) -> Result<Vec<u8>> {
     let mut names = Vec::new();
-    for parameter in fits.iter().flat_map(|(_, bayes, _)| &bayes.parameters) {
-        names.extend((!names.contains(&parameter.name.as_str())).then_some(parameter.name.as_str()));
+    for name in fits.iter().flat_map(|(_, draws)| &draws.names) {
+        if !names.contains(&name.as_str()) {
+            names.push(name.as_str());
+        }
     }
     let own = [&[".chain", ".iteration", ".draw"], &names[..], &["lp__", "divergent__"]].concat();
     let mut writer = Writer::new();
-    let outcome = writer.header(entries.first().map_or(&[], |entry| &entry.group), &own).and_then(|()| {
-        for (entry, bayes, draws) in &fits {
-            let places: Vec<_> =
-                names.iter().map(|name| bayes.parameters.iter().position(|own| own.name == *name)).collect();
+    let outcome = writer.header(fits.first().map_or(&[], |(entry, _)| &entry.group), &own).and_then(|()| {
+        for (entry, draws) in fits {
+            let places: Vec<_> = names.iter().map(|name| draws.names.iter().position(|known| known == name)).collect();
             for draw in 0..draws.log_densities.len() {
-                let counters = [draw / bayes.draws + 1, draw % bayes.draws + 1, draw + 1].map(|count| count as f64);
+                let counters =
+                    [draw / draws.chain_length + 1, draw % draws.chain_length + 1, draw + 1].map(|count| count as f64);
                 let values = places.iter().map(|place| place.map_or(f64::NAN, |place| draws.parameters[place][draw]));
                 let sampler = [draws.log_densities[draw], f64::from(draws.is_divergent[draw])];
                 let numbers: Vec<_> = counters.into_iter().chain(values).chain(sampler).collect();

@@ -12,13 +12,15 @@ mod summary;
 pub use csv::draws_csv;
 pub use loose_notes::{failures, hypothesis_tests, loose_notes};
 
-use crate::diagnostic::{Error, Result, printable};
+use anyhow::Context;
+
+use crate::diagnostic::{Result, printable};
 use crate::plot::Figure;
 use crate::report::{Entry, Outcome, Report};
 use document::Item;
 
 /// How a result is written.
-#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Format {
     /// The layout of statsmodels
     Summary,
@@ -76,7 +78,7 @@ fn json(entries: &[Entry]) -> Result<Vec<u8>> {
         } else {
             serde_json::to_writer(&mut out, entry)
         };
-        written.map_err(|error| Error::data(format!("cannot write JSON: {error}")))?;
+        written.context("cannot write JSON")?;
         out.push(b'\n');
     }
     Ok(out)

@@ -1,7 +1,7 @@
 //! A fit in the layout of R's `summary(lm)`.
 
 use super::Style;
-use super::document::{Listed, Table, extras, listed, statistic_name};
+use super::document::{Extra, Listed, Table, extras, listed, statistic_name};
 use super::numbers::{p_value, r_p_values, round, together};
 use super::plain::aligned;
 use crate::diagnostic::{Precision, counted, printable, significant};
@@ -23,8 +23,8 @@ pub fn summary(fit: &FitReport, style: &Style) -> String {
         if left_out > 0 { format!(" ({left_out} not defined because of singularities)") } else { String::new() };
     lines.extend([String::new(), format!("Coefficients:{singular}")].into_iter().chain(coefficients(fit, style)));
     lines.extend(["---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1", ""].map(String::from));
-    for (title, table, below) in extras(fit, style, p_value) {
-        lines.extend([format!("{title}:")].into_iter().chain(aligned(&table, 1)).chain(below).chain([String::new()]));
+    for Extra { title, table, footer } in extras(fit, style, p_value) {
+        lines.extend([format!("{title}:")].into_iter().chain(aligned(&table, 1)).chain(footer).chain([String::new()]));
     }
     let short = |value: f64| significant(value, DIGITS);
     lines.push(format!(

@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::Style;
-use super::document::{Table, extras, main_table, norm_name};
+use super::document::{Extra, Table, extras, introduction, main_table};
 use super::numbers::{fixed, general};
 use super::plain::{WIDTH, wrapped};
 use crate::diagnostic::printable;
@@ -21,7 +21,7 @@ pub fn summary(fit: &FitReport, style: &Style) -> String {
     let mut widths = WIDTHS;
     for row in [&main]
         .into_iter()
-        .chain(extras.iter().map(|extra| &extra.1))
+        .chain(extras.iter().map(|extra| &extra.table))
         .flat_map(|table| table.rows.iter().chain([&table.header]))
         .filter(|row| row.len() > 1)
     {
@@ -39,18 +39,15 @@ pub fn summary(fit: &FitReport, style: &Style) -> String {
             .chain(table.rows.iter().map(|row| line(row, &widths)))
             .collect::<Vec<_>>()
     };
-    let title = format!(
-        "{} Regression Results",
-        if fit.robust.is_some() { "Robust Linear Model".to_owned() } else { fit.model.name().to_uppercase() }
-    );
+    let title = format!("{} Regression Results", introduction(fit).title);
     let mut lines = vec![" ".repeat((width - title.len()) / 2) + &title, thick.clone()];
     lines.extend(side_by_side(&top, width).into_iter().chain([thick.clone()]).chain(table(&main)));
-    for (title, own, below) in &extras {
+    for Extra { title, table: extra, footer } in &extras {
         lines.extend(
             [thick.clone(), title.clone()]
                 .into_iter()
-                .chain(table(own))
-                .chain(below.iter().map(|text| wrapped(text, "", "  "))),
+                .chain(table(extra))
+                .chain(footer.iter().map(|text| wrapped(text, "", "  "))),
         );
     }
     lines.extend([thick.clone()].into_iter().chain(side_by_side(&bottom, width)).chain([thick]));
@@ -88,39 +85,38 @@ fn overview(fit: &FitReport) -> (Pairs, Pairs) {
         }
         initials => initials.name().to_uppercase(),
     };
+    let introduction = introduction(fit);
     let mut left = vec![
         ("Dep. Variable:", printable(&fit.response).into_owned()),
         ("Model:", fit.model.name().to_uppercase()),
-        ("Method:", if fit.robust.is_some() { "IRLS" } else { "Least Squares" }.to_owned()),
+        ("Method:", introduction.method.to_owned()),
+    ];
+    left.extend(introduction.settings);
+    let counts = vec![
         ("No. Observations:", fit.n.to_string()),
         ("Df Residuals:", fit.df_resid.to_string()),
         ("Df Model:", fit.df_model.to_string()),
-        ("Covariance Type:", covariance),
     ];
-    let mut right = match &fit.robust {
-        Some(robust) => {
-            let counts = left.drain(3..6).collect::<Vec<_>>();
-            left.insert(3, ("Norm:", norm_name(robust.norm).to_owned()));
-            [counts, vec![("Scale (MAD):", general(fit.sigma, 4)), ("No. Iterations:", robust.iterations.to_string())]]
-                .concat()
-        }
-        None => vec![
-            (if fit.has_constant { "R-squared:" } else { "R-squared (uncentered):" }, fixed(fit.r_squared, 3)),
-            (
-                if fit.has_constant { "Adj. R-squared:" } else { "Adj. R-squared (uncentered):" },
-                fixed(fit.adj_r_squared, 3),
-            ),
-            ("F-statistic:", general(fit.f, 4)),
-            ("Prob (F-statistic):", general(fit.f_p_value, 3)),
-            ("Log-Likelihood:", general(fit.log_likelihood, 5)),
-            ("AIC:", general(fit.aic, 4)),
-            ("BIC:", general(fit.bic, 4)),
-        ],
-    };
-    if fit.robust.is_none() {
-        left.push(("No. Missing:", fit.n_dropped.to_string()));
-        right.push(("Residual Std. Error:", general(fit.sigma, 4)));
+    if !fit.is_least_squares {
+        left.push(("Covariance Type:", covariance));
+        return (left, [counts, introduction.results].concat());
     }
+    left.extend(counts);
+    left.extend([("Covariance Type:", covariance), ("No. Missing:", fit.n_dropped.to_string())]);
+    let (r_squared, adjusted) = match fit.has_constant {
+        true => ("R-squared:", "Adj. R-squared:"),
+        false => ("R-squared (uncentered):", "Adj. R-squared (uncentered):"),
+    };
+    let mut right = vec![
+        (r_squared, fixed(fit.r_squared, 3)),
+        (adjusted, fixed(fit.adj_r_squared, 3)),
+        ("F-statistic:", general(fit.f, 4)),
+        ("Prob (F-statistic):", general(fit.f_p_value, 3)),
+        ("Log-Likelihood:", general(fit.log_likelihood, 5)),
+        ("AIC:", general(fit.aic, 4)),
+        ("BIC:", general(fit.bic, 4)),
+        ("Residual Std. Error:", general(fit.sigma, 4)),
+    ];
     if let Some(test) = fit.chi_squared {
         left.push(("Chi-squared:", general(test.statistic, 4)));
         right.push(("Prob (Chi-squared):", general(test.p_value, 3)));

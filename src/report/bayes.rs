@@ -36,11 +36,6 @@ pub struct BayesReport {
     /// Whether no note warns of the sampling.
     #[serde(skip)]
     pub is_sound: bool,
-    /// With `--save-draws`.
-    #[serde(skip)]
-    pub kept_draws: Option<Draws>,
-    #[serde(skip)]
-    pub meanings: Option<super::Meanings>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -60,12 +55,4 @@ pub struct Parameter {
     /// The central interval that holds `level` of the draws.
     pub ci_low: f64,
     pub ci_high: f64,
-}
-
-/// Each draw, chain after chain.
-pub struct Draws {
-    /// In the order of [`BayesReport::parameters`].
-    pub parameters: Vec<Vec<f64>>,
-    pub log_densities: Vec<f64>,
-    pub is_divergent: Vec<bool>,
 }

@@ -5,35 +5,15 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Meanings;
 use crate::diagnostic::Note;
-use crate::fit::{Method, Norm};
-use crate::inference::CovarianceKind;
+use crate::fit::{Figures, Model};
+use crate::inference::{AuxiliaryFit, CovarianceKind, Variant};
+use crate::numeric::distributions::chi_squared_tail;
 
 /// The level at which sentences call a result significant.
 pub const SIGNIFICANCE: f64 = 0.05;
 /// statsmodels' threshold for a footnote.
 pub const LARGE_CONDITION: f64 = 1000.0;
-
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Model {
-    Ols,
-    Wls,
-    Fwls,
-    Rlm,
-}
-
-impl Model {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ols => "ols",
-            Self::Wls => "wls",
-            Self::Fwls => "fwls",
-            Self::Rlm => "rlm",
-        }
-    }
-}
 
 /// A fit and its summary.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -84,10 +64,8 @@ pub struct FitReport {
     pub clusters: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hypothesis: Option<Hypothesis>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub variance: Option<VarianceReport>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub robust: Option<RobustReport>,
+    #[serde(flatten)]
+    pub figures: Option<Figures>,
     pub notes: Vec<Note>,
     /// The terms with many coefficients, and which those are.
     #[serde(skip)]
@@ -95,9 +73,12 @@ pub struct FitReport {
     /// Whether weighting moved an estimate further than chance would, which a right formula does not allow.
     #[serde(skip)]
     pub is_formula_suspect: bool,
-    /// What the response and each coefficient stand for, if an explanation was asked for.
+    /// Whether the weights were estimated.
     #[serde(skip)]
-    pub meanings: Option<Meanings>,
+    pub has_modelled_variance: bool,
+    /// Whether the fit minimises a sum of squares. If not, it has no R², F or likelihood.
+    #[serde(skip)]
+    pub is_least_squares: bool,
     /// Whether the response is 0 or 1 in every row.
     #[serde(skip)]
     pub has_binary_response: bool,
@@ -105,12 +86,15 @@ pub struct FitReport {
 
 impl FitReport {
     pub fn is_weighted(&self) -> bool {
-        self.weights.is_some() || self.variance.is_some()
+        self.weights.is_some() || self.has_modelled_variance
     }
 
     /// The correlation of neighbouring residuals that Durbin-Watson implies, if it is beyond chance.
     pub fn autocorrelation(&self) -> Option<f64> {
-        Some(1.0 - self.residuals.durbin_watson / 2.0).filter(|own| own.abs() * (self.n as f64).sqrt() > 1.96)
+        /// Two-sided, at 5%.
+        const CRITICAL_Z: f64 = 1.96;
+        let correlation = 1.0 - self.residuals.durbin_watson / 2.0;
+        (correlation.abs() * (self.n as f64).sqrt() > CRITICAL_Z).then_some(correlation)
     }
 
     /// How to get the errors that `options` give, which this fit's own command or options may not take.
@@ -173,6 +157,16 @@ pub struct ChiSquaredTest {
 }
 
 impl ChiSquaredTest {
+    pub fn new(statistic: f64, df: usize) -> Self {
+        Self { statistic, df, p_value: chi_squared_tail(statistic, df as f64) }
+    }
+
+    /// `None` if there is nothing to test.
+    pub fn of_variance(auxiliary: &AuxiliaryFit, variant: Variant) -> Option<Self> {
+        let statistic = auxiliary.statistic(variant);
+        (!statistic.is_nan()).then(|| Self::new(statistic, auxiliary.df))
+    }
+
     /// At 5%.
     pub fn rejects(&self) -> bool {
         self.p_value < SIGNIFICANCE
@@ -197,46 +191,4 @@ pub struct Tested {
     #[serde(flatten)]
     pub coefficient: Coefficient,
     pub value: f64,
-}
-
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct VarianceReport {
-    pub method: Method,
-    pub terms: String,
-    /// Of the log variance; for abs-resid, of the standard deviation; for groups, the variances themselves.
-    pub coefficients: Vec<VarianceCoefficient>,
-    /// The likelihood-ratio test against constant variance, for ml.
-    pub lr: f64,
-    pub lr_df: usize,
-    pub lr_p_value: f64,
-    pub iterations: Option<usize>,
-}
-
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct VarianceCoefficient {
-    pub term: String,
-    pub estimate: f64,
-    pub std_error: f64,
-}
-
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct RobustReport {
-    pub norm: Norm,
-    pub iterations: usize,
-    /// How many rows keep under half their weight.
-    pub n_halved: usize,
-    /// The most down-weighted rows.
-    pub outliers: Vec<Outlier>,
-    /// Whether a line number says enough without its file.
-    #[serde(skip)]
-    pub has_one_file: bool,
-}
-
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct Outlier {
-    pub file: String,
-    pub line: u64,
-    /// In units of `sigma`; null if that is zero.
-    pub scaled_residual: f64,
-    pub weight: f64,
 }

@@ -5,23 +5,19 @@ mod bayes;
 mod columns;
 mod compare;
 mod fit;
-mod meaning;
 mod variance_test;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use crate::fit::{Method, Norm};
+pub use crate::fit::{Figures, Method, Model, Norm, RobustFigures, VarianceFigures};
 pub use crate::inference::{CovarianceKind, Variant};
-pub use crate::table::{Kind, Mark, format_days};
-pub use bayes::{BayesReport, Draws, Parameter};
+pub use crate::source::format_days;
+pub use crate::table::{Kind, Mark};
+pub use bayes::{BayesReport, Parameter};
 pub use columns::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 pub use compare::{Compared, Comparison};
-pub use fit::{
-    ChiSquaredTest, Coefficient, FitReport, Hypothesis, LARGE_CONDITION, Model, Outlier, Residuals, RobustReport,
-    SIGNIFICANCE, Tested, VarianceCoefficient, VarianceReport,
-};
-pub use meaning::{CoefficientMeaning, Meaning, Meanings, Quantity, Step, TermMeanings};
+pub use fit::{ChiSquaredTest, Coefficient, FitReport, Hypothesis, LARGE_CONDITION, Residuals, SIGNIFICANCE, Tested};
 pub use variance_test::TestReport;
 
 use crate::diagnostic::Note;

@@ -7,7 +7,7 @@ mod store;
 use std::sync::{Arc, LazyLock};
 
 pub use progress::Progress;
-pub use store::{Shelf, Store, Stored};
+pub use store::{Store, StoreWriter, Stored};
 
 use store::Budget;
 

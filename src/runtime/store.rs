@@ -8,6 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::{Bytes, BytesMut};
 
+use anyhow::{Context, anyhow};
+
 use crate::diagnostic::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -76,14 +78,15 @@ impl Store {
     }
 
     fn with_file(&self, act: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
-        let failed = |error: &io::Error| {
-            Error::io(
-                format_args!("cannot spill rows to a temporary file in {}", std::env::temp_dir().display()),
-                error,
-            )
-            .help("free some space there, point TMPDIR at a larger disk, or raise --memory")
+        let outcome = match self.file.get_or_init(tempfile::tempfile) {
+            Ok(file) => act(file).map_err(anyhow::Error::new),
+            Err(error) => Err(anyhow!("{error}")),
         };
-        act(self.file.get_or_init(tempfile::tempfile).as_ref().map_err(failed)?).map_err(|error| failed(&error))
+        outcome
+            .with_context(|| format!("cannot spill rows to a temporary file in {}", std::env::temp_dir().display()))
+            .map_err(|error| {
+                Error::from(error).help("free some space there, point TMPDIR at a larger disk, or raise --memory")
+            })
     }
 }
 
@@ -96,12 +99,12 @@ impl Drop for Store {
 /// One thread's way into a [`Store`]. It fills large slabs, because many small allocations cost a page
 /// fault for every 4 KiB.
 #[derive(Default)]
-pub struct Shelf {
+pub struct StoreWriter {
     slab: BytesMut,
     total: usize,
 }
 
-impl Shelf {
+impl StoreWriter {
     pub fn put(&mut self, store: &Arc<Store>, bytes: &[u8]) -> Result<Stored> {
         let (length, padded) = (bytes.len(), bytes.len().next_multiple_of(WORD));
         let place = if self.slab.capacity() >= padded || self.open_slab(store, padded) {
@@ -223,9 +226,9 @@ mod tests {
     #[test]
     fn bytes_come_back_from_slabs_and_from_the_file_and_the_budget_is_returned() {
         let budget = Arc::new(Budget::new(Some(12 << 20)));
-        let (store, mut shelf) = (Arc::new(Store::new(budget.clone())), Shelf::default());
+        let (store, mut writer) = (Arc::new(Store::new(budget.clone())), StoreWriter::default());
         let blobs: Vec<Vec<u8>> = (0..60).map(|i| (0..250_001 + i).map(|j| (i * 7 + j) as u8).collect()).collect();
-        let stored: Vec<_> = blobs.iter().map(|blob| shelf.put(&store, blob).unwrap()).collect();
+        let stored: Vec<_> = blobs.iter().map(|blob| writer.put(&store, blob).unwrap()).collect();
         assert!(matches!(stored[12].place, Place::Memory(_)) && matches!(stored[59].place, Place::File(_)));
         for (blob, stored) in blobs.iter().zip(&stored) {
             assert_eq!(stored.load(&mut Vec::new()).unwrap(), blob);

@@ -6,26 +6,42 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::cell::{regrouped, swap_day_and_month};
-use super::decimals::{POWERS_OF_TEN, is_doubtful};
-use super::{DateOrder, Mark, Schema};
+use super::{Origin, Schema};
 use crate::diagnostic::Result;
-use crate::numeric::vector::{self, ROUNDER};
+use crate::numeric::vector::ROUNDER;
 use crate::numeric::vectorized;
-use crate::runtime::{Shelf, Store, Stored};
+use crate::runtime::{Store, StoreWriter, Stored};
 
-/// Which way a cell might have to be read again.
+/// Those that a double holds exactly.
+pub const POWERS_OF_TEN: [f64; 23] = {
+    let mut powers = [1.0; 23];
+    let mut place = 1;
+    while place < powers.len() {
+        powers[place] = 10.0 * powers[place - 1];
+        place += 1;
+    }
+    powers
+};
+
+/// Which rows of a field may have to be read again once the rest of the input is known. The source gives
+/// each kind of doubt a flag other than zero.
 #[derive(Clone, Copy)]
-pub enum Doubt {
-    Point = 1,
-    Comma,
-    DayFirst,
+pub enum Doubts<Flags> {
+    None,
+    /// The source can tell from their values which rows have this flag.
+    Implied(u8),
+    /// A flag for each row.
+    Listed(Flags),
 }
 
-impl From<Mark> for Doubt {
-    fn from(mark: Mark) -> Self {
-        if mark == Mark::Point { Self::Point } else { Self::Comma }
-    }
+/// The other reading of the rows that have one flag.
+#[derive(Debug, Clone, Copy)]
+pub struct Rereading {
+    pub flag: u8,
+    /// Reads one flagged value again.
+    pub listed: fn(f64) -> f64,
+    /// Reads again those of some values whose flag is implied.
+    pub implied: fn(&mut [f64]),
 }
 
 /// The bytes of each integer. Three are kept as a run of the low two, then a run of the high one.
@@ -45,16 +61,6 @@ impl Width {
     }
 }
 
-/// Which rows of a field have a [`Doubt`].
-#[derive(Clone, Copy)]
-enum Doubts {
-    None,
-    /// This one, in every row whose value could be written like 1.234.
-    Implied(u8),
-    /// A byte for each row follows the values.
-    Listed,
-}
-
 #[derive(Clone, Copy)]
 enum Encoding {
     /// Integers to be divided by ten to the power of `places`.
@@ -72,30 +78,38 @@ enum Encoding {
 #[derive(Clone, Copy)]
 struct Field {
     encoding: Encoding,
-    doubts: Doubts,
+    /// Listed flags follow the values.
+    doubts: Doubts<()>,
     /// In words.
     offset: u32,
 }
 
 /// How to read a chunk's bytes. The last field is each row's origin.
 #[derive(Clone, Default)]
-pub struct Shape {
+pub(super) struct Shape {
     pub rows: usize,
-    pub source: usize,
+    source: usize,
     first_origin: f64,
     fields: Vec<Field>,
 }
 
+/// Some consecutive rows of one input, packed.
 #[derive(Clone)]
 pub struct Chunk {
-    pub shape: Arc<Shape>,
-    pub data: Stored,
+    pub(super) shape: Arc<Shape>,
+    pub(super) data: Stored,
     /// A bit for each row that belongs to the table; `None` if all do.
-    pub keep: Option<Arc<[u64]>>,
-    pub kept: usize,
+    pub(super) keep: Option<Arc<[u64]>>,
+    pub(super) kept: usize,
 }
 
 impl Chunk {
+    /// The place of its input.
+    pub fn source(&self) -> usize {
+        self.shape.source
+    }
+
+    /// Lists the rows that belong to the table.
     pub fn kept_rows(&self, out: &mut Vec<u32>) {
         out.clear();
         let Some(keep) = &self.keep else { return out.extend(0..self.shape.rows as u32) };
@@ -106,15 +120,9 @@ impl Chunk {
             }
         }
     }
-
-    /// Only the `rows` listed.
-    pub fn with_rows(&self, rows: &[u32]) -> Self {
-        let mut keep = vec![0; self.shape.rows.div_ceil(64)];
-        rows.iter().for_each(|&row| keep[row as usize / 64] |= 1 << (row % 64));
-        Self { keep: (rows.len() < self.shape.rows).then(|| keep.into()), kept: rows.len(), ..self.clone() }
-    }
 }
 
+/// Packs one chunk after another: each column in the order of the schema, and last the origins.
 #[derive(Default)]
 pub struct Packer {
     shape: Shape,
@@ -124,13 +132,14 @@ pub struct Packer {
 }
 
 impl Packer {
+    /// Begins a chunk of so many rows, from the input at the place `source`.
     pub fn start(&mut self, rows: usize, source: usize) {
         self.shape.fields.clear();
         (self.shape.rows, self.shape.source, self.used) = (rows, source, 0);
     }
 
     /// `places` is how many decimals to try packing the values with. NaN is missing.
-    pub fn push_numbers(&mut self, values: &[f64], places: u8, doubts: Option<&[u8]>) {
+    pub fn push_numbers(&mut self, values: &[f64], places: u8, doubts: Doubts<&[u8]>) {
         let offset = self.used as u32;
         let scale = POWERS_OF_TEN.get(usize::from(places)).filter(|_| places <= 9);
         let encoding = match scale.and_then(|&scale| self.try_integers(values, scale)) {
@@ -140,40 +149,41 @@ impl Packer {
                 Encoding::Double
             }
         };
-        let doubts = doubts.map_or(Doubts::None, |doubts| self.push_doubts(values, doubts));
+        let doubts = match doubts {
+            Doubts::None => Doubts::None,
+            Doubts::Implied(flag) => Doubts::Implied(flag),
+            Doubts::Listed(flags) => {
+                self.claim().copy_from_slice(flags);
+                Doubts::Listed(())
+            }
+        };
         self.shape.fields.push(Field { encoding, doubts, offset });
     }
 
-    fn push_doubts(&mut self, values: &[f64], doubts: &[u8]) -> Doubts {
-        let doubt = doubts.iter().copied().find(|&doubt| doubt != 0).unwrap_or(0);
-        let differences = vectorized!(move values.iter().zip(doubts).fold(0, |differences, (&value, &own)| {
-            differences | u64::from(own ^ if is_doubtful(value, 1000.0) { doubt } else { 0 })
-        }));
-        if differences == 0 && doubt != Doubt::DayFirst as u8 {
-            return Doubts::Implied(doubt);
-        }
-        self.claim().copy_from_slice(doubts);
-        Doubts::Listed
-    }
-
+    /// Each code is a place in the column's `recode`, or NaN for a missing label.
+    ///
+    /// # Panics
+    /// If one is not a whole number under 2³¹.
     pub fn push_codes(&mut self, codes: &[f64]) {
         let offset = self.used as u32;
         let width = self.try_integers(codes, 1.0).expect("codes are under 2³¹");
         self.shape.fields.push(Field { encoding: Encoding::Codes(width), doubts: Doubts::None, offset });
     }
 
-    pub fn push_counting(&mut self, first: f64) {
-        self.shape.first_origin = first;
+    /// The origins of rows that are on consecutive lines.
+    pub fn push_counting(&mut self, first: Origin) {
+        self.shape.first_origin = first.value();
         self.shape.fields.push(Field { encoding: Encoding::Counting, doubts: Doubts::None, offset: 0 });
     }
 
-    pub fn packed(&self) -> (&Shape, &[u8]) {
-        (&self.shape, cast_slice(&self.words[..self.used]))
+    pub(super) fn packed(&self) -> Packed<'_> {
+        Packed { shape: &self.shape, bytes: cast_slice(&self.words[..self.used]) }
     }
 
-    pub fn store(&self, store: &Arc<Store>, shelf: &mut Shelf) -> Result<Chunk> {
-        let (shape, bytes) = self.packed();
-        Ok(Chunk { shape: Arc::new(shape.clone()), data: shelf.put(store, bytes)?, keep: None, kept: shape.rows })
+    /// The finished chunk, with all its rows.
+    pub fn store(&self, store: &Arc<Store>, writer: &mut StoreWriter) -> Result<Chunk> {
+        let Packed { shape, bytes } = self.packed();
+        Ok(Chunk { shape: Arc::new(shape.clone()), data: writer.put(store, bytes)?, keep: None, kept: shape.rows })
     }
 
     fn claim<T: Pod>(&mut self) -> &mut [T] {
@@ -230,7 +240,8 @@ fn unscale(whole: i32, scale: f64, inverse: f64) -> f64 {
     (-guess).mul_add(scale, whole.into()).mul_add(inverse, guess)
 }
 
-pub enum Picked<'a> {
+/// Some of a chunk's rows.
+pub(super) enum Picked<'a> {
     Run(Range<usize>),
     Listed(&'a [u32]),
 }
@@ -253,11 +264,18 @@ impl Picked<'_> {
     }
 }
 
-impl Shape {
+/// A chunk whose bytes are at hand.
+#[derive(Clone, Copy)]
+pub(super) struct Packed<'a> {
+    pub shape: &'a Shape,
+    pub bytes: &'a [u8],
+}
+
+impl Packed<'_> {
     /// Writes the values of one column in the picked rows.
-    pub fn unpack(&self, bytes: &[u8], schema: &Schema, column: usize, picked: &Picked, out: &mut [f64]) {
-        let field = self.fields[column];
-        let mut rest = &bytes[field.offset as usize * size_of::<u64>()..];
+    pub fn unpack(self, schema: &Schema, column: usize, picked: &Picked, out: &mut [f64]) {
+        let field = self.shape.fields[column];
+        let mut rest = &self.bytes[field.offset as usize * size_of::<u64>()..];
         match field.encoding {
             Encoding::Double => picked.apply(self.take(&mut rest), out, |_, value: f64| value),
             Encoding::Scaled { places, width } => {
@@ -274,7 +292,7 @@ impl Shape {
                 });
             }
             Encoding::Counting => {
-                let first = self.first_origin;
+                let first = self.shape.first_origin;
                 match picked {
                     Picked::Run(run) => vectorized!(
                         out.iter_mut()
@@ -287,28 +305,14 @@ impl Shape {
                 }
             }
         }
-        if let Doubts::None = field.doubts {
-            return;
-        }
-        let spelling = schema.spellings[self.source][column];
-        let grouping = spelling.decimal.map(|mark| Doubt::from(mark.other()) as u8);
-        match (field.doubts, grouping) {
-            (Doubts::Implied(doubt), Some(grouping)) if doubt == grouping => {
-                vector::map(out, |value| if is_doubtful(value, 1000.0) { regrouped(value) } else { value });
-            }
-            (Doubts::Listed, _) if spelling.date_order == Some(DateOrder::MonthFirst) => {
-                picked.apply(self.take(&mut rest), out, |value, doubt: u8| {
-                    if doubt == Doubt::DayFirst as u8 { swap_day_and_month(value) } else { value }
-                });
-            }
-            (Doubts::Listed, Some(grouping)) => {
+        match (field.doubts, schema.rereading(self.shape.source, column)) {
+            (Doubts::Implied(flag), Some(rereading)) if flag == rereading.flag => (rereading.implied)(out),
+            (Doubts::Listed(()), Some(Rereading { flag, listed, .. })) => {
                 picked.apply(
                     self.take(&mut rest),
                     out,
-                    move |value, doubt: u8| {
-                        if doubt == grouping { regrouped(value) } else { value }
-                    },
-                )
+                    move |value, actual: u8| if actual == flag { listed(value) } else { value },
+                );
             }
             _ => {}
         }
@@ -331,9 +335,9 @@ impl Shape {
     }
 
     fn take<'a, T: Pod>(&self, bytes: &mut &'a [u8]) -> &'a [T] {
-        let (own, rest) = bytes.split_at((self.rows * size_of::<T>()).next_multiple_of(size_of::<u64>()));
+        let (own, rest) = bytes.split_at((self.shape.rows * size_of::<T>()).next_multiple_of(size_of::<u64>()));
         *bytes = rest;
-        &cast_slice(own)[..self.rows]
+        &cast_slice(own)[..self.shape.rows]
     }
 }
 
@@ -344,7 +348,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(500))]
+        #![proptest_config(crate::testing::seeded(500))]
         #[test]
         fn numbers_of_every_width_come_back_bit_for_bit(
             bits in 1_u32..34,
@@ -356,13 +360,13 @@ mod tests {
             let value = |share: &f64| (share * largest).round() / POWERS_OF_TEN[usize::from(places)] + 0.0;
             let (values, mut packer): (Vec<_>, _) = (shares.iter().map(value).collect(), Packer::default());
             packer.start(values.len(), 0);
-            packer.push_numbers(&values, places, None);
-            let (shape, bytes) = packer.packed();
+            packer.push_numbers(&values, places, Doubts::None);
+            let packed = packer.packed();
             let most = if is_below_edge && bits < 32 { bits as usize / 8 + 1 } else { 8 };
-            prop_assert!(bytes.len() < most * values.len() + 16);
+            prop_assert!(packed.bytes.len() < most * values.len() + 16);
             for picked in [Picked::Run(0..values.len()), Picked::Listed(&(0..values.len() as u32).collect::<Vec<_>>())] {
                 let mut found = vec![0.0; values.len()];
-                shape.unpack(bytes, &Schema::default(), 0, &picked, &mut found);
+                packed.unpack(&Schema::default(), 0, &picked, &mut found);
                 prop_assert_eq!(format!("{found:?}"), format!("{values:?}"));
             }
         }

@@ -3,10 +3,9 @@
 
 use std::ops::Range;
 
-use super::chunk::{Chunk, Packer};
-use super::{Batch, Sweep, Table};
+use super::{Batch, Chunk, Doubts, Packer, Pass, Table};
 use crate::diagnostic::Result;
-use crate::runtime::Shelf;
+use crate::runtime::StoreWriter;
 
 const MOST_BUCKETS: usize = 128;
 /// A table this long is worth all the threads by itself.
@@ -17,7 +16,7 @@ struct Dealer {
     order: Vec<u32>,
     values: Vec<f64>,
     packer: Packer,
-    shelf: Shelf,
+    writer: StoreWriter,
 }
 
 struct Grouping<'a, Work> {
@@ -27,7 +26,7 @@ struct Grouping<'a, Work> {
 
 impl Table {
     /// Runs `work` on each group, with its place among the labels of each of `columns`, and gives the
-    /// outcomes to `merge` in level order. No row may be missing one of those labels.
+    /// outcomes to `merge` in level order. No row may be missing one of those labels. Groups have no derived columns.
     pub fn each_group<Outcome: Send>(
         &self,
         columns: &[usize],
@@ -42,7 +41,7 @@ impl Table {
         let (store, mut buckets) = (self.runtime.store(), vec![Vec::new(); range.len().div_ceil(width)]);
         let (columns, count) = (&self.schema.columns, buckets.len());
         let bucket_of: Vec<_> = (0..range.len()).map(|label| (label / width) as u8).collect();
-        let deal = |dealt: &mut Vec<(usize, Chunk)>, dealer: &mut Dealer, batch: &mut Batch| {
+        let deal = |dealt: &mut Vec<(usize, Chunk)>, dealer: &mut Dealer, batch: &Batch| {
             let buckets = || {
                 batch.column(column).iter().map(|&label| usize::from(bucket_of[label as u32 as usize - range.start]))
             };
@@ -65,16 +64,16 @@ impl Table {
                     dealer.packer.push_numbers(
                         &dealer.values,
                         columns.get(index).map_or(0, |column| column.places),
-                        None,
+                        Doubts::None,
                     );
                 }
-                dealt.push((bucket, dealer.packer.store(&store, &mut dealer.shelf)?));
+                dealt.push((bucket, dealer.packer.store(&store, &mut dealer.writer)?));
             }
             Ok(())
         };
-        let sweep = Sweep::named("grouping")
+        let pass = Pass::named("grouping")
             .in_blocks_of(((1 << 18) / (columns.len() + 2)).max(1 << 15).min((1 << 22) / (columns.len() + 2)).max(1));
-        self.fold(sweep, Vec::new, deal, |dealt| {
+        self.fold(pass, Vec::new, deal, |dealt| {
             dealt.into_iter().for_each(|(bucket, chunk)| buckets[bucket].push(chunk));
             Ok(())
         })?;

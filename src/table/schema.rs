@@ -1,9 +1,9 @@
-//! What is asked of a file's columns, and what they turn out to be.
+//! What a table's columns are, and where its rows came from.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DateOrder, Input, Mark};
+use super::{Rereading, Spelling};
 use crate::diagnostic::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -25,20 +25,6 @@ impl Mode {
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Request {
-    pub name: String,
-    pub mode: Mode,
-    /// Reading is refused, or for a tolerant request the rest are lumped together, past this many labels.
-    pub most_labels: usize,
-    /// Whether a column that cannot be read is described, and not refused.
-    pub is_tolerant: bool,
-}
-
-impl Request {
-    pub const ANY_NUMBER_OF_LABELS: usize = i32::MAX as usize - 1;
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -52,13 +38,6 @@ impl Kind {
     pub fn has_labels(self) -> bool {
         matches!(self, Self::Boolean | Self::Text)
     }
-}
-
-/// How a column writes its numbers and dates, as far as that is known.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Spelling {
-    pub decimal: Option<Mark>,
-    pub date_order: Option<DateOrder>,
 }
 
 #[derive(Debug, Clone)]
@@ -79,9 +58,9 @@ pub struct Column {
     /// In a column of whole numbers, the first that is written with a leading zero.
     pub zero_padded: Option<String>,
     /// The value of each code that labels were given while reading.
-    pub(super) recode: Vec<f64>,
+    pub recode: Vec<f64>,
     /// The most digits after the decimal mark.
-    pub(super) places: u8,
+    pub places: u8,
 }
 
 impl Column {
@@ -119,26 +98,23 @@ pub struct Schema {
     pub columns: Vec<Column>,
     /// The name of each input.
     pub sources: Vec<String>,
-    /// For each input, the spelling of each column.
-    pub(super) spellings: Vec<Vec<Spelling>>,
+    /// For each input and column, how its doubtful cells turned out to be meant.
+    rereadings: Vec<Vec<Option<Rereading>>>,
 }
 
 impl Schema {
-    pub fn new(columns: Vec<Column>) -> Self {
-        Self { columns, ..Self::default() }
+    pub fn new(columns: Vec<Column>, sources: Vec<String>) -> Self {
+        Self { columns, sources, rereadings: Vec::new() }
     }
 
-    pub fn with_sources(&self, inputs: &[Input]) -> Self {
-        Self { sources: inputs.iter().map(Input::name).collect(), ..self.clone() }
+    /// Says, for each column of one input, which of its doubtful cells are to be read the other way.
+    pub fn set_rereadings(&mut self, source: usize, rereadings: Vec<Option<Rereading>>) {
+        self.rereadings.resize(self.rereadings.len().max(source + 1), Vec::new());
+        self.rereadings[source] = rereadings;
     }
 
-    /// That of the first column of an input that shows one.
-    pub fn decimal_mark(&self, source: usize) -> Option<Mark> {
-        self.columns
-            .iter()
-            .zip(&self.spellings[source])
-            .filter(|(column, _)| column.places > 0)
-            .find_map(|(_, spelling)| spelling.decimal)
+    pub(super) fn rereading(&self, source: usize, column: usize) -> Option<Rereading> {
+        *self.rereadings.get(source)?.get(column)?
     }
 
     /// "homes.csv, line 7"
@@ -154,7 +130,7 @@ pub struct Origin(u64);
 impl Origin {
     const LINE_BITS: u32 = 36;
 
-    pub(super) fn new(source: usize, line: u64) -> Self {
+    pub fn new(source: usize, line: u64) -> Self {
         Self((source as u64) << Self::LINE_BITS | line)
     }
 
@@ -162,7 +138,7 @@ impl Origin {
         Self(value as u64)
     }
 
-    pub(super) fn value(self) -> f64 {
+    pub fn value(self) -> f64 {
         self.0 as f64
     }
 
@@ -174,7 +150,7 @@ impl Origin {
         self.0 % (1 << Self::LINE_BITS)
     }
 
-    pub(super) fn place(self, sources: &[String]) -> String {
+    pub fn place(self, sources: &[String]) -> String {
         format!("{}, line {}", sources[self.source()], self.line())
     }
 }

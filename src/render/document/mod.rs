@@ -3,11 +3,15 @@
 mod bayes;
 mod columns;
 mod compare;
+mod figures;
 mod fit;
+mod table;
 mod variance_test;
 
 pub use columns::kind_name;
-pub use fit::{Listed, extras, joint_test, listed, main_table, norm_name, statistic_name};
+pub use figures::introduction;
+pub use fit::{Listed, extras, joint_test, listed, main_table, statistic_name};
+pub use table::{Extra, Table};
 
 use super::{Format, Style};
 use crate::diagnostic::Note;
@@ -20,19 +24,6 @@ pub enum Item {
     Topic(String, String),
     Table(Table),
     Notes(Vec<Note>),
-}
-
-pub struct Table {
-    pub header: Vec<String>,
-    pub rows: Vec<Vec<String>>,
-    /// The columns that hold words, and are set to the left.
-    pub is_text: fn(usize) -> bool,
-}
-
-impl Table {
-    pub fn new(header: &[&str], rows: Vec<Vec<String>>) -> Self {
-        Self { header: header.iter().map(|&name| name.to_owned()).collect(), rows, is_text: |column| column == 0 }
-    }
 }
 
 pub fn of(entry: &Entry, style: &Style) -> Vec<Item> {

@@ -1,0 +1,105 @@
+//! Runs a task on all the rows, or with `--by` on each group of them.
+
+use std::sync::Arc;
+
+use super::bayesian::sample_posterior;
+use super::compare::compare;
+use super::fitted::Fitted;
+use super::summary::{Reporting, Summary};
+use super::variance_test::test;
+use crate::bayes::Settings;
+use crate::design::{Sample, Study};
+use crate::diagnostic::{Error, Result};
+use crate::fit::{Estimator, Method, VarianceTerms};
+use crate::inference::{CovarianceKind, Uncertainty, Variant};
+use crate::report::{Entry, Outcome, Report};
+use crate::table::Table;
+
+/// What a command computes.
+#[derive(Debug, Clone)]
+pub enum Task {
+    Estimate(Estimator, CovarianceKind),
+    Test(Variant),
+    Compare(Method),
+    Bayes(Settings),
+}
+
+#[derive(Debug, Clone)]
+pub struct Analysis {
+    pub task: Task,
+    pub reporting: Reporting,
+}
+
+/// The result for one group, or for all rows.
+pub struct GroupResult<T> {
+    /// The group's places among the labels of the `--by` columns.
+    pub key: Vec<usize>,
+    pub entry: Entry,
+    /// What else was made from its model; `None` if it has no fit.
+    pub derived: Option<T>,
+}
+
+impl Analysis {
+    /// The result of each group, in level order. `derive` makes what else is wanted of each model, while its
+    /// rows are still at hand. It is an error only if no group has a result.
+    pub fn run<T: Send>(
+        &self,
+        study: &Study,
+        derive: impl Fn(Fitted, &Report) -> Result<T> + Sync,
+    ) -> Result<Vec<GroupResult<T>>> {
+        let (table, input_notes) = study.wanted_rows()?;
+        let variance_terms = VarianceTerms::of(&study.specification)?;
+        let analyse_group = |rows: &Table| {
+            let mut sample = study.sample(rows)?;
+            sample.notes.splice(..0, input_notes.iter().cloned());
+            let (fitted, report) = self.analyse(Arc::new(sample), &variance_terms)?;
+            let derived = derive(fitted, &report)?;
+            Ok::<_, Error>((report, derived))
+        };
+        let mut results = Vec::new();
+        let mut first_error = None;
+        table.each_group(
+            &study.by,
+            |key, rows| (key.to_vec(), analyse_group(rows)),
+            |(key, outcome)| {
+                let (outcome, derived) = match outcome {
+                    Ok((report, derived)) => (Outcome::Done(report), Some(derived)),
+                    Err(error) => {
+                        let failed = Outcome::Failed { error: error.one_line() };
+                        first_error.get_or_insert(error);
+                        (failed, None)
+                    }
+                };
+                let entry = Entry { group: group_labels(study, &key), outcome, explanation: Vec::new() };
+                results.push(GroupResult { key, entry, derived });
+                Ok(())
+            },
+        )?;
+        match first_error {
+            _ if results.iter().any(|result| result.derived.is_some()) => Ok(results),
+            None => Err(Error::data("no rows are left: every row misses a label of --by")),
+            Some(error) if study.by.is_empty() => Err(error),
+            Some(error) => Err(error.because(&format!("no group has a fit; for {}", results[0].entry.group_title()))),
+        }
+    }
+
+    fn analyse(&self, sample: Arc<Sample>, variance_terms: &VarianceTerms) -> Result<(Fitted, Report)> {
+        match &self.task {
+            Task::Estimate(estimator, covariance) => {
+                let estimate = estimator.estimate(sample, variance_terms)?;
+                let errors = Uncertainty::of(&estimate, *covariance)?;
+                let report = Summary::new(&estimate, &self.reporting)?.report(&errors)?;
+                Ok((Fitted::Point(Box::new(estimate), errors), Report::Fit(Box::new(report))))
+            }
+            Task::Test(variant) => test(sample, *variant),
+            Task::Compare(method) => compare(sample, *method, variance_terms, &self.reporting),
+            Task::Bayes(settings) => sample_posterior(&sample, settings, self.reporting.level),
+        }
+    }
+}
+
+/// Each column of `--by`, with its label at `key`.
+fn group_labels(study: &Study, key: &[usize]) -> Vec<(String, String)> {
+    let columns = study.by.iter().map(|&column| &study.table.schema.columns[column]);
+    columns.zip(key).map(|(column, &label)| (column.name.clone(), column.labels[label].clone())).collect()
+}

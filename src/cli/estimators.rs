@@ -1,0 +1,136 @@
+//! The commands that fit one estimator: their options, examples and jobs.
+
+use clap::{Args, Subcommand};
+
+use super::help::{SHORT, with_formulas};
+use super::job::Job;
+use super::options::{CommonArgs, InferenceArgs, SavingArgs, VarianceArgs, WeightArgs, column_name};
+use crate::analysis::Task;
+use crate::diagnostic::Result;
+use crate::fit::{Estimator, Norm};
+use crate::inference::CovarianceKind;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum EstimatorCommand {
+    /// Ordinary least squares
+    #[command(after_help = SHORT, after_long_help = OLS)]
+    Ols(OlsArgs),
+    /// Weighted least squares, with weights that you know
+    #[command(after_help = SHORT, after_long_help = WLS)]
+    Wls(WlsArgs),
+    /// Feasible weighted least squares: estimate the variance, then weight by it
+    #[command(after_help = SHORT, after_long_help = FWLS)]
+    Fwls(FwlsArgs),
+    /// Robust regression, which down-weights outliers
+    #[command(after_help = SHORT, after_long_help = RLM)]
+    Rlm(RlmArgs),
+}
+
+impl EstimatorCommand {
+    pub fn job(self) -> Result<Job> {
+        match self {
+            Self::Ols(ols) => ols.job("ols", Estimator::LeastSquares, CovarianceKind::Classical),
+            Self::Wls(WlsArgs { weighting, fixed_scale, fit }) => {
+                let covariance = if fixed_scale { CovarianceKind::FixedScale } else { CovarianceKind::Classical };
+                fit.job("wls", Estimator::LeastSquares, covariance)?.with_weights(&weighting)
+            }
+            Self::Fwls(FwlsArgs { variance, fit }) => fit
+                .job("fwls", Estimator::Feasible(variance.method), CovarianceKind::Hc3)?
+                .with_variance(variance.variance),
+            Self::Rlm(RlmArgs { norm, weighting, hypothesis, common, saving }) => {
+                let mut job =
+                    Job::new("rlm", Task::Estimate(Estimator::Robust(norm), CovarianceKind::HuberH1), common)?;
+                job.analysis.reporting.hypothesis = hypothesis;
+                job.saving(saving).with_weights(&weighting)
+            }
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct OlsArgs {
+    #[command(flatten)]
+    pub covariance: InferenceArgs,
+    #[command(flatten)]
+    pub common: CommonArgs,
+    #[command(flatten)]
+    pub saving: SavingArgs,
+}
+
+impl OlsArgs {
+    /// The job of any `command` that takes these options. `default` is its covariance if they name none.
+    fn job(self, command: &'static str, estimator: Estimator, default: CovarianceKind) -> Result<Job> {
+        let task = Task::Estimate(estimator, self.covariance.kind(default)?);
+        let mut job = Job::new(command, task, self.common)?.saving(self.saving);
+        job.analysis.reporting.hypothesis = self.covariance.hypothesis;
+        job.question.cluster = self.covariance.cluster.as_deref().map(column_name);
+        Ok(job)
+    }
+}
+
+#[derive(Args)]
+#[command(mut_group("WeightArgs", |group| group.required(true)))]
+pub struct WlsArgs {
+    #[command(flatten)]
+    pub weighting: WeightArgs,
+    /// Take the weights as exact, not as relative
+    #[arg(long, help_heading = "Weights", conflicts_with_all = ["cov", "lags", "cluster"])]
+    pub fixed_scale: bool,
+    #[command(flatten)]
+    pub fit: OlsArgs,
+}
+
+#[derive(Args)]
+pub struct FwlsArgs {
+    #[command(flatten)]
+    pub variance: VarianceArgs,
+    #[command(flatten)]
+    pub fit: OlsArgs,
+}
+
+#[derive(Args)]
+pub struct RlmArgs {
+    /// How outliers lose weight: huber (default) or bisquare
+    #[arg(
+        long,
+        default_value = "huber",
+        hide_possible_values = true,
+        hide_default_value = true,
+        help_heading = "Weights"
+    )]
+    pub norm: Norm,
+    #[command(flatten)]
+    pub weighting: WeightArgs,
+    /// Test a whole term, or linear restrictions such as 'a = b, c = 1'
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Inference")]
+    pub hypothesis: Option<String>,
+    #[command(flatten)]
+    pub common: CommonArgs,
+    #[command(flatten)]
+    pub saving: SavingArgs,
+}
+
+const OLS: &str = with_formulas!(
+    "  csvreg ols 'price ~ size + district' homes.csv
+  csvreg ols 'log(price) ~ log(size) + age' homes.csv --cov hc3 --explain
+  csvreg ols 'price ~ size' homes.csv --where 'age < 40' --by district --format csv
+  cat homes.csv | csvreg ols 'price ~ size + age' --hypothesis 'age = 0' --json
+  csvreg ols 'price ~ size + district' homes.csv --hypothesis district"
+);
+
+const WLS: &str = with_formulas!(
+    "  csvreg wls 'price ~ size' homes.csv --weights '1 / size^2'
+  csvreg wls 'price ~ size' homes.csv --sd '0.4 * size' --fixed-scale"
+);
+
+const FWLS: &str = with_formulas!(
+    "  csvreg fwls 'price ~ size + district' homes.csv --plot -
+  csvreg fwls 'price ~ size' homes.csv --variance 'log(size)' --save model.json
+  csvreg fwls 'price ~ size' homes.csv --method groups --variance district"
+);
+
+const RLM: &str = with_formulas!(
+    "  csvreg rlm 'price ~ size + age' homes.csv
+  csvreg rlm 'price ~ size' homes.csv --norm bisquare --augment rows.csv"
+);

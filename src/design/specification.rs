@@ -1,0 +1,37 @@
+//! The model as the user wrote it, compiled against a table's columns. All groups of rows share one.
+
+use std::sync::Arc;
+
+use super::compile::{NeededColumns, Role};
+use super::{Side, Variable, Weights};
+use crate::diagnostic::Result;
+use crate::formula::{Terms, parse_terms};
+use crate::table::Schema;
+
+/// A compiled model, before it takes any centres or levels from rows.
+pub struct Specification {
+    pub formula: String,
+    pub response: Arc<Variable>,
+    pub mean: Side,
+    /// The terms of `--variance`, with an intercept.
+    pub variance: Option<Side>,
+    pub weights: Option<Arc<Weights>>,
+    /// The column of `--cluster`.
+    pub cluster: Option<usize>,
+    pub(super) columns: NeededColumns,
+    pub(super) schema: Arc<Schema>,
+}
+
+impl Specification {
+    /// Variance terms that csvreg composes itself. They may use `fitted()` and the model's own columns.
+    pub fn variance_side(&self, terms: Terms) -> Result<Side> {
+        let mut side = Side::compile(terms, &mut self.columns.clone(), Role::Variance)?;
+        side.bind(&self.schema)?;
+        Ok(side)
+    }
+
+    /// The same from `text`, in which `.` is the model's terms.
+    pub fn parse_variance(&self, text: &str) -> Result<Side> {
+        self.variance_side(Terms::expand(&parse_terms(text)?, &self.mean.terms)?)
+    }
+}

@@ -1,0 +1,225 @@
+//! A question together with its data, and the rows that it keeps.
+
+use std::sync::Arc;
+
+use super::expression::Expression;
+use super::{Sample, Specification};
+use crate::diagnostic::{Error, Note, NoteCode, Result, counted, nearest, quoted, shell_quoted, some_of};
+use crate::numeric::vector::{any, combine};
+use crate::source::Archive;
+use crate::table::{Batch, Column, Schema, Table};
+
+/// A question together with its data.
+pub struct Study {
+    pub specification: Arc<Specification>,
+    /// Every row that was read.
+    pub table: Table,
+    /// On the input and the formula.
+    pub notes: Vec<Note>,
+    pub archive: Archive,
+    /// The columns of `--by`.
+    pub by: Vec<usize>,
+    pub(super) filter: Option<Expression>,
+    /// The columns that only `--where` uses. A row may miss these, if the condition holds all the same.
+    pub(super) filter_columns: Vec<usize>,
+}
+
+/// Counts of the rows that are left out.
+#[derive(Default)]
+pub struct Omissions {
+    incomplete: usize,
+    by_column: Vec<usize>,
+    weightless: usize,
+}
+
+impl Omissions {
+    fn merge(&mut self, other: Self) {
+        self.by_column.resize(self.by_column.len().max(other.by_column.len()), 0);
+        self.by_column.iter_mut().zip(other.by_column).for_each(|(all, some)| *all += some);
+        self.incomplete += other.incomplete;
+        self.weightless += other.weightless;
+    }
+
+    /// Rejects the rows that `keep` still holds and that miss a value in one of `columns`, each with its place.
+    fn drop_missing<'a>(&mut self, columns: impl Iterator<Item = (usize, &'a [f64])>, keep: &mut [bool]) {
+        let mut complete = Vec::new();
+        for (column, values) in columns.filter(|(_, values)| any(values, f64::is_nan)) {
+            complete.resize(keep.len(), true);
+            self.by_column.resize(self.by_column.len().max(column + 1), 0);
+            let mut missing = 0;
+            crate::numeric::vectorized!(
+                for ((value, &keep), complete) in values.iter().zip(&*keep).zip(&mut complete) {
+                    missing += usize::from(keep & value.is_nan());
+                    *complete &= !value.is_nan();
+                }
+            );
+            self.by_column[column] += missing;
+        }
+        for (keep, complete) in keep.iter_mut().zip(complete) {
+            self.incomplete += usize::from(*keep & !complete);
+            *keep &= complete;
+        }
+    }
+
+    fn notes(&self, schema: &Schema) -> Vec<Note> {
+        let mut counts: Vec<_> = schema
+            .columns
+            .iter()
+            .zip(&self.by_column)
+            .filter(|(_, count)| **count > 0)
+            .map(|(column, count)| (&column.name, count))
+            .collect();
+        counts.dedup();
+        let columns = some_of(counts.iter().map(|(name, count)| format!("{count} in {name}")), 6);
+        let incomplete = format!("Left out {} with missing values: {columns}.", counted(self.incomplete, "row"));
+        let weightless = format!("Left out {} with zero weight.", counted(self.weightless, "row"));
+        let notes = [
+            (self.incomplete, Note::new(NoteCode::MissingValues, incomplete)),
+            (self.weightless, Note::new(NoteCode::ZeroWeights, weightless)),
+        ];
+        notes.into_iter().filter(|(count, _)| *count > 0).map(|(_, note)| note).collect()
+    }
+}
+
+impl Study {
+    /// Rejects the rows that `--where` rules out, and those that belong to no group.
+    pub fn judge_wanted(
+        &self,
+        omissions: &mut Omissions,
+        values: &mut Vec<f64>,
+        batch: &Batch,
+        keep: &mut [bool],
+    ) -> Result<()> {
+        if let Some(filter) = &self.filter {
+            values.resize(batch.rows(), 0.0);
+            filter.evaluate(batch, &[], values);
+            keep.iter_mut().zip(&*values).for_each(|(keep, &value)| *keep &= value != 0.0);
+            if any(values, f64::is_nan) {
+                // Rows that are undecided for a missing value stay for now, to be counted with the others.
+                let columns: Vec<_> = filter.columns().collect();
+                let is_undefined = |&row: &usize| {
+                    values[row].is_nan() && columns.iter().all(|&column| !batch.column(column)[row].is_nan())
+                };
+                if let Some(row) = (0..batch.rows()).find(is_undefined) {
+                    return Err(filter.not_finite(batch, &[], &self.table.schema, row));
+                }
+            }
+        }
+        omissions.drop_missing(self.by.iter().map(|&column| (column, batch.column(column))), keep);
+        Ok(())
+    }
+
+    /// Rejects the rows that miss a value or have no weight. All are judged, even if one is an error.
+    pub fn judge_usable(
+        &self,
+        omissions: &mut Omissions,
+        roots: &mut Vec<f64>,
+        batch: &Batch,
+        keep: &mut [bool],
+    ) -> Result<()> {
+        let schema = &self.table.schema;
+        let in_model = |column: &usize| schema.columns[*column].has_missing && !self.filter_columns.contains(column);
+        let of_model = (0..schema.columns.len()).filter(in_model).map(|column| (column, batch.column(column)));
+        let undecided = self.undecided_cells(batch);
+        omissions.drop_missing(of_model.chain(undecided.iter().map(|(column, values)| (*column, &values[..]))), keep);
+        let Some(weights) = &self.specification.weights else { return Ok(()) };
+        weights.roots(batch, roots);
+        let mut refused = None;
+        if any(roots, |root| !(root > 0.0 && root < f64::INFINITY)) {
+            for (row, keep) in keep.iter_mut().enumerate().filter(|(_, keep)| **keep) {
+                if !(0.0..f64::INFINITY).contains(&roots[row]) {
+                    refused.get_or_insert(row);
+                }
+                *keep = roots[row] > 0.0;
+                omissions.weightless += usize::from(!*keep);
+            }
+        }
+        refused.map_or(Ok(()), |row| Err(weights.refusal(batch, schema, row)))
+    }
+
+    /// For each column that only `--where` uses and that has gaps: NaN in the rows where a gap leaves the condition undecided.
+    fn undecided_cells(&self, batch: &Batch) -> Vec<(usize, Vec<f64>)> {
+        let columns: Vec<_> =
+            self.filter_columns.iter().copied().filter(|&column| any(batch.column(column), f64::is_nan)).collect();
+        let Some(filter) = self.filter.as_ref().filter(|_| !columns.is_empty()) else { return Vec::new() };
+        let mut verdicts = vec![0.0; batch.rows()];
+        filter.evaluate(batch, &[], &mut verdicts);
+        let cells = |column: usize| {
+            let mut cells = verdicts.clone();
+            combine(&mut cells, batch.column(column), |verdict, value| if value.is_nan() { verdict } else { 0.0 });
+            (column, cells)
+        };
+        columns.into_iter().map(cells).collect()
+    }
+
+    /// The rows of `table` that `judge` keeps, and the counts of the others.
+    fn thin(
+        &self,
+        table: &Table,
+        judge: impl Fn(&Self, &mut Omissions, &mut Vec<f64>, &Batch, &mut [bool]) -> Result<()> + Sync,
+    ) -> Result<(Table, Omissions)> {
+        let mut all = Omissions::default();
+        let judge = |omissions: &mut Omissions, values: &mut Vec<f64>, batch: &Batch, keep: &mut [bool]| {
+            judge(self, omissions, values, batch, keep)
+        };
+        Ok((table.retain(judge, |some| all.merge(some))?, all))
+    }
+
+    /// The rows that the question is about, and notes on the whole input.
+    pub fn wanted_rows(&self) -> Result<(Table, Vec<Note>)> {
+        let schema = &self.table.schema;
+        if self.table.rows() == 0 {
+            let left_out: String =
+                self.notes.iter().map(|note| format!(". {}", note.message.trim_end_matches('.'))).collect();
+            return Err(Error::data(format!("{} has a header but no rows{left_out}", some_of(&schema.sources, 3))));
+        }
+        if self.filter.is_none() && self.by.iter().all(|&column| !schema.columns[column].has_missing) {
+            return Ok((self.table.clone(), self.notes.clone()));
+        }
+        let (table, omissions) = self.thin(&self.table, Self::judge_wanted)?;
+        let mut notes = [self.notes.clone(), omissions.notes(schema)].concat();
+        let Some(filter) = &self.filter else { return Ok((table, notes)) };
+        let absent = filter
+            .labels()
+            .filter(|&(column, label)| !schema.columns[column].labels.iter().any(|known| known == label));
+        let absent: Vec<_> = absent.map(|(column, label)| absent_label(&schema.columns[column], label)).collect();
+        if table.rows() == 0 {
+            let error = Error::data(format!("no rows are left by --where {}", shell_quoted(&filter.node)));
+            return Err(absent.into_iter().fold(error, |error, note| error.help(note.message)));
+        }
+        notes.extend(absent);
+        Ok((table, notes))
+    }
+
+    /// The sample of the usable rows of `table`, which is the wanted rows or one group of them.
+    pub fn sample(&self, table: &Table) -> Result<Sample> {
+        let is_whole =
+            self.specification.weights.is_none() && table.schema.columns.iter().all(|column| !column.has_missing);
+        if is_whole {
+            return Sample::new(self.specification.clone(), table.clone(), 0, Vec::new());
+        }
+        let (usable, omissions) = self.thin(table, Self::judge_usable)?;
+        let notes = omissions.notes(&table.schema);
+        if usable.rows() == 0 {
+            let reasons: Vec<_> = notes.iter().map(|note| note.message.as_str()).collect();
+            return Err(Error::data(format!("no rows are left to fit. {}", reasons.join(" ")))
+                .help("csvreg columns FILE shows what each column holds"));
+        }
+        Sample::new(self.specification.clone(), usable, omissions.incomplete, notes)
+    }
+}
+
+/// Says that `--where` compares a column with a `label` that none of its rows has.
+fn absent_label(column: &Column, label: &str) -> Note {
+    let labels = || column.labels.iter().map(String::as_str);
+    let near = nearest(label, labels());
+    let examples = if near.is_empty() {
+        some_of(labels().map(quoted), 6)
+    } else {
+        some_of(near.iter().map(|label| quoted(label)), 6)
+    };
+    Note::new(
+        NoteCode::AbsentLabel,
+        format!("No row has {} in {}, which holds {examples}.", quoted(label), column.name),
+    )
+}

@@ -1,0 +1,60 @@
+//! What is particular to each estimator, in words.
+
+use super::{on, passage};
+use crate::diagnostic::{counted, p_clause, significant};
+use crate::report::{Figures, FitReport, Method, Model, Passage, SIGNIFICANCE, VarianceFigures};
+
+/// What follows "was fitted by".
+pub fn method(fit: &FitReport) -> String {
+    match (fit.model, &fit.weights) {
+        (Model::Rlm, _) => "robust regression, in which rows far from the fit count for less. It resists outliers in the response, but not rows with extreme predictors".to_owned(),
+        (Model::Fwls, _) => "feasible weighted least squares: it first estimates how the error variance changes, then lets the noisier rows count for less".to_owned(),
+        (Model::Ols | Model::Wls, Some(weights)) => format!("weighted least squares with {weights}, so the noisier rows count for less"),
+        (Model::Ols | Model::Wls, None) => "ordinary least squares, which makes the sum of the squared residuals as small as it can be".to_owned(),
+    }
+}
+
+/// The estimator's own figures.
+pub fn explain(fit: &FitReport) -> Option<Passage> {
+    match fit.figures.as_ref()? {
+        Figures::Variance(variance) => Some(variance_model(variance)),
+        Figures::Robust(robust) => {
+            let halved = counted(robust.n_halved, "row");
+            let check = if robust.n_halved > 0 { "; check the listed lines in the file" } else { "" };
+            on(
+                "Scale",
+                fit.sigma,
+                format!(
+                    "A typical size of the errors that outliers barely move. {halved} kept under half weight{check}."
+                ),
+            )
+        }
+    }
+}
+
+fn variance_model(variance: &VarianceFigures) -> Passage {
+    let reading = match (variance.method, &variance.coefficients[..]) {
+        (Method::Groups, _) => "Each level has its own error variance, listed under the coefficients".to_owned(),
+        (Method::AbsResid, _) => format!("The errors' standard deviation is taken as linear in {}", variance.terms),
+        (_, [_, slope]) if slope.estimate.is_finite() => {
+            format!(
+                "One more unit of {} multiplies the errors' standard deviation by {}",
+                slope.term,
+                significant((slope.estimate / 2.0).exp(), 5)
+            )
+        }
+        _ => format!("The log of the error variance is taken as linear in {}", variance.terms),
+    };
+    let test = match variance.lr_p_value {
+        p if p < SIGNIFICANCE => {
+            format!(" The likelihood-ratio test ({}) favours this over constant variance.", p_clause(p))
+        }
+        p if p.is_finite() => {
+            format!(" The likelihood-ratio test ({}) finds no clear gain over constant variance.", p_clause(p))
+        }
+        _ => String::new(),
+    };
+    let fitted =
+        if variance.terms.contains("fitted()") { " fitted() is the ordinary least-squares fitted value." } else { "" };
+    passage("The variance model", format!("{reading}.{fitted}{test}"))
+}

@@ -1,0 +1,77 @@
+//! What a coefficient stands for, as far as an explanation needs to know.
+
+/// What the response and the first coefficients of each term stand for.
+pub struct Meanings {
+    pub response: Quantity,
+    /// The intercept counts as a term.
+    pub terms: Vec<TermMeanings>,
+    /// How many coefficients the terms after these have.
+    pub unlisted: usize,
+}
+
+pub struct TermMeanings {
+    pub label: String,
+    pub coefficients: Vec<CoefficientMeaning>,
+    /// How many more it has that read the same way.
+    pub unlisted: usize,
+}
+
+pub struct CoefficientMeaning {
+    pub column: usize,
+    pub meaning: Meaning,
+    /// The cut columns of its own term that it is measured against.
+    pub baselines: Vec<usize>,
+    /// The cut columns of other terms whose effect it includes.
+    pub includes: Vec<usize>,
+}
+
+/// A numeric variable, in terms of what it was made from.
+#[derive(Clone, PartialEq)]
+pub struct Quantity {
+    pub name: String,
+    pub step: Step,
+}
+
+/// What one unit of a variable is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Unit,
+    /// A unit, counted from the mean.
+    Centered,
+    Day,
+    StandardDeviation,
+    /// The natural logarithm of the base.
+    Log(f64),
+    /// From false to true.
+    Truth,
+}
+
+/// What a coefficient stands for. `given` says where the variables that it interacts with are held.
+pub enum Meaning {
+    Intercept,
+    Slope {
+        of: Quantity,
+        given: Vec<String>,
+    },
+    /// One of several terms made from the same column.
+    Curve {
+        column: String,
+    },
+    Level {
+        variable: String,
+        level: String,
+        reference: Option<String>,
+        given: Vec<String>,
+    },
+    /// The slope at some levels, or with `references` its difference from the slope at those.
+    SlopeAt {
+        of: Quantity,
+        levels: String,
+        references: Option<String>,
+    },
+    /// The difference that `parts` make together, in the rows where `within` holds.
+    Interaction {
+        parts: Vec<String>,
+        within: Vec<String>,
+    },
+}

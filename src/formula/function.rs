@@ -1,0 +1,181 @@
+//! The functions that a formula may call. A name is resolved once, by the parser.
+
+use std::f64::consts::{LN_2, LN_10};
+
+use crate::diagnostic::{nearest, some_of};
+use crate::numeric::vector;
+
+/// Each function by its name, in the order that a message lists them.
+const NAMES: [(&str, Function); 15] = [
+    ("log", Function::Math(Math::Log)),
+    ("log2", Function::Math(Math::Log2)),
+    ("log10", Function::Math(Math::Log10)),
+    ("log1p", Function::Math(Math::Log1p)),
+    ("exp", Function::Math(Math::Exp)),
+    ("sqrt", Function::Math(Math::Sqrt)),
+    ("abs", Function::Math(Math::Abs)),
+    ("I", Function::Identity),
+    ("C", Function::Category),
+    ("center", Function::Center),
+    ("scale", Function::Scale),
+    ("lower", Function::Lower),
+    ("poly", Function::Poly),
+    ("fitted", Function::Fitted),
+    ("Treatment", Function::Treatment),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Function {
+    Math(Math),
+    /// `I()`, within which operators are arithmetic.
+    Identity,
+    /// `C()`
+    Category,
+    Center,
+    Scale,
+    Lower,
+    Poly,
+    /// The OLS fitted value, among variance terms.
+    Fitted,
+    /// patsy's way to name a reference level within `C()`.
+    Treatment,
+}
+
+impl Function {
+    /// The function of that name, or of R's name for it.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let name = if matches!(name, "factor" | "as.factor") { "C" } else { name };
+        NAMES.iter().find(|known| known.0 == name).map(|known| known.1)
+    }
+
+    pub fn name(self) -> &'static str {
+        NAMES.iter().find(|known| known.1 == self).expect("every function is listed").0
+    }
+
+    /// What to write in place of a function that is not known here.
+    pub(super) fn instead_of(name: &str) -> String {
+        let advice = match name {
+            "lag" | "lead" | "diff" | "shift" => "each row is read by itself, so add that as a column of the file",
+            "is.na" | "isna" | "isnull" | "notna" | "missing" => "rows that miss a value in use are left out anyway",
+            "s" | "ns" | "bs" | "cr" => "there are no splines; poly(x, 3) fits a curve",
+            "offset" => "take it off the response: I(y - z) ~ x",
+            "ln" => "the natural logarithm is log()",
+            _ => {
+                let known = NAMES.iter().filter(|known| known.1 != Self::Treatment).map(|known| known.0);
+                let guess =
+                    nearest(name, known.clone()).first().map_or_default(|guess| format!("did you mean {guess}()? "));
+                let list = some_of(known, NAMES.len());
+                return format!(
+                    "{guess}The functions are {list}; a column's name with brackets in it goes in backticks"
+                );
+            }
+        };
+        advice.to_owned()
+    }
+}
+
+/// A function of one number, which takes nothing from other rows.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Math {
+    Log,
+    Log2,
+    Log10,
+    Log1p,
+    Exp,
+    Sqrt,
+    Abs,
+}
+
+impl Math {
+    /// Replaces each of `values` by the function of it.
+    pub fn apply(self, values: &mut [f64]) {
+        match self {
+            Self::Log => vector::ln(values),
+            Self::Log2 => vector::map(values, f64::log2),
+            Self::Log10 => vector::map(values, f64::log10),
+            Self::Log1p => vector::map(values, f64::ln_1p),
+            Self::Exp => vector::map(values, f64::exp),
+            Self::Sqrt => vector::map(values, f64::sqrt),
+            Self::Abs => vector::map(values, f64::abs),
+        }
+    }
+
+    /// For a logarithm, in which one unit is a ratio: the natural logarithm of its base.
+    pub fn log_of_base(self) -> Option<f64> {
+        match self {
+            Self::Log => Some(1.0),
+            Self::Log2 => Some(LN_2),
+            Self::Log10 => Some(LN_10),
+            _ => None,
+        }
+    }
+
+    /// What turns a prediction of this function back to the scale of its argument.
+    pub fn inverse(self) -> Option<Inverse> {
+        match self {
+            Self::Log1p => Some(Inverse::ExpMinusOne),
+            Self::Sqrt => Some(Inverse::Square),
+            _ => self.log_of_base().map(|rate| Inverse::Exp { rate }),
+        }
+    }
+}
+
+/// Undoes a function of the response.
+#[derive(Clone, Copy)]
+pub enum Inverse {
+    /// exp(rate · value)
+    Exp {
+        rate: f64,
+    },
+    ExpMinusOne,
+    Square,
+}
+
+impl Inverse {
+    pub fn apply(self, value: f64) -> f64 {
+        match self {
+            Self::Exp { rate } => (rate * value).exp(),
+            Self::ExpMinusOne => value.exp_m1(),
+            // A negative root stands for the least possible response, not for its own square.
+            Self::Square if value < 0.0 => 0.0,
+            Self::Square => value * value,
+        }
+    }
+
+    /// The mean on the original scale, if the transformed response is normal with this `mean` and `variance`.
+    pub fn mean(self, mean: f64, variance: f64) -> f64 {
+        match self {
+            Self::Exp { rate } => self.apply(mean + 0.5 * rate * variance),
+            Self::ExpMinusOne => self.apply(mean + 0.5 * variance),
+            Self::Square => mean * mean + variance,
+        }
+    }
+
+    /// The standard error on the original scale of a `value` that has `std_error`, by the delta method.
+    pub fn std_error(self, value: f64, std_error: f64) -> f64 {
+        match self {
+            Self::Exp { rate } => std_error * rate * (rate * value).exp(),
+            Self::ExpMinusOne => std_error * value.exp(),
+            Self::Square => std_error * 2.0 * value.abs(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_inverse_undoes_its_function() {
+        let with_inverses = NAMES.iter().filter_map(|known| match known.1 {
+            Function::Math(math) => Some((math, math.inverse()?)),
+            _ => None,
+        });
+        assert_eq!(with_inverses.clone().count(), 5);
+        for (math, inverse) in with_inverses {
+            let mut values = [7.25];
+            math.apply(&mut values);
+            assert!((inverse.apply(values[0]) - 7.25).abs() < 1e-13, "{math:?}");
+        }
+    }
+}

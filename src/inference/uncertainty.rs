@@ -1,0 +1,177 @@
+//! An estimate and a choice of covariance, to standard errors and degrees of freedom.
+
+use serde::Serialize;
+
+use super::Covariance;
+use super::sandwich::{self, LeverageCorrection, Sandwich};
+use crate::diagnostic::{Error, Result};
+use crate::fit::Estimate;
+use crate::numeric::Contrast;
+
+/// What the standard errors assume.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum CovarianceKind {
+    /// The model is right: errors are independent, with variances in the proportions that the weights state.
+    Classical,
+    /// The weights are exact inverse variances.
+    FixedScale,
+    Hc0,
+    Hc1,
+    Hc2,
+    Hc3,
+    /// With this many lags, or the default number.
+    Hac(Option<usize>),
+    Cluster,
+    /// The classical one of a robust fit.
+    HuberH1,
+}
+
+impl CovarianceKind {
+    /// As in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Classical => "nonrobust",
+            Self::FixedScale => "fixed scale",
+            Self::Hc0 => "hc0",
+            Self::Hc1 => "hc1",
+            Self::Hc2 => "hc2",
+            Self::Hc3 => "hc3",
+            Self::Hac(_) => "hac",
+            Self::Cluster => "cluster",
+            Self::HuberH1 => "h1",
+        }
+    }
+}
+
+impl Serialize for CovarianceKind {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// A figure, with its standard error and the degrees of freedom of its t statistic.
+#[derive(Clone, Copy)]
+pub struct Estimated {
+    pub value: f64,
+    /// NaN where the data give none.
+    pub std_error: f64,
+    /// Infinite for normal quantiles.
+    pub df: f64,
+}
+
+/// The covariance of one estimate, and what goes with it.
+pub struct Uncertainty {
+    pub kind: CovarianceKind,
+    pub covariance: Covariance,
+    /// For F, and for intervals of predictions; infinite for normal quantiles.
+    pub df: f64,
+    pub lags: Option<usize>,
+    pub clusters: Option<usize>,
+    /// How many rows have leverage 1 under hc2 or hc3.
+    pub unit_leverages: usize,
+}
+
+impl Uncertainty {
+    /// A sandwich takes a pass over the rows. It is an error if they have too few clusters, or too few for the lags.
+    pub fn of(estimate: &Estimate, kind: CovarianceKind) -> Result<Self> {
+        let rows = estimate.rows() as f64;
+        let df_resid = estimate.df_resid() as f64;
+        let classical =
+            if estimate.dispersion.is_nan() { Covariance::Unknown } else { Covariance::Spherical(estimate.dispersion) };
+        let mut errors =
+            Self { kind, covariance: classical, df: df_resid, lags: None, clusters: None, unit_leverages: 0 };
+        let (sandwich, small_sample_factor) = match kind {
+            CovarianceKind::Classical | CovarianceKind::HuberH1 => return Ok(errors),
+            CovarianceKind::FixedScale => {
+                return Ok(Self { covariance: Covariance::Spherical(1.0), df: f64::INFINITY, ..errors });
+            }
+            CovarianceKind::Hc0 => (sandwich::independent(estimate, LeverageCorrection::None)?, 1.0),
+            CovarianceKind::Hc1 => (sandwich::independent(estimate, LeverageCorrection::None)?, rows / df_resid),
+            CovarianceKind::Hc2 => (sandwich::independent(estimate, LeverageCorrection::Root)?, 1.0),
+            CovarianceKind::Hc3 => (sandwich::independent(estimate, LeverageCorrection::Full)?, 1.0),
+            CovarianceKind::Hac(lags) => {
+                let lags = checked_lags(lags, estimate.rows())?;
+                errors.lags = Some(lags);
+                (sandwich::autocorrelated(estimate, lags)?, rows / df_resid / (lags + 1) as f64)
+            }
+            CovarianceKind::Cluster => {
+                let (sandwich, clusters) = sandwich::clustered(estimate)?;
+                errors.clusters = Some(clusters);
+                errors.df = clusters as f64 - 1.0;
+                (sandwich, clusters as f64 / errors.df * (rows - 1.0) / df_resid)
+            }
+        };
+        if estimate.is_perfect() {
+            return Ok(errors);
+        }
+        let Sandwich { meat, noise, unit_leverages } = sandwich;
+        errors.unit_leverages = unit_leverages.as_ref().map_or(0, |unit| unit.rows);
+        let undetermined = unit_leverages.map(|unit| Box::new(unit.products));
+        errors.covariance = Covariance::Sandwich { meat, factor: small_sample_factor, noise, undetermined };
+        Ok(errors)
+    }
+
+    /// Whether the error variance is given, and not estimated.
+    pub fn is_scale_known(&self) -> bool {
+        self.kind == CovarianceKind::FixedScale
+    }
+
+    /// Whether there are clusters enough to test so many restrictions at once. Their scores add up to zero.
+    pub fn can_test(&self, restrictions: usize) -> bool {
+        self.clusters.is_none_or(|clusters| restrictions < clusters)
+    }
+
+    /// `estimate` is the one that this is the uncertainty of.
+    pub fn of_contrast(&self, estimate: &Estimate, contrast: &Contrast) -> Estimated {
+        let std_error = self.covariance.standard_error(&contrast.coordinates(&estimate.solution.basis));
+        Estimated { value: estimate.value_of(contrast), std_error, df: self.df }
+    }
+
+    /// The reported coefficient of `column`; NaN if it is cut.
+    pub fn of_coefficient(&self, estimate: &Estimate, column: usize) -> Estimated {
+        match estimate.parameters.coefficient(column) {
+            Some(contrast) => self.of_contrast(estimate, &contrast),
+            None => Estimated { value: f64::NAN, std_error: f64::NAN, df: self.df },
+        }
+    }
+}
+
+/// The `lags` that were asked for, or else Newey and West's (1994) rule of thumb.
+fn checked_lags(lags: Option<usize>, rows: usize) -> Result<usize> {
+    let lags = lags.unwrap_or((4.0 * (rows as f64 / 100.0).powf(2.0 / 9.0)) as usize);
+    if lags >= rows {
+        return Err(
+            Error::data(format!("--lags {lags} needs more than the {rows} rows that there are")).help("use fewer lags")
+        );
+    }
+    Ok(lags)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::design::Question;
+    use crate::testing::assert_close;
+
+    #[test]
+    fn each_covariance_of_a_mean_matches_its_formula() {
+        // The mean is 3, so the residuals are −2, 0, −1 and 3, and their squares add up to 14. Each leverage is 1/4.
+        let question = Question { cluster: Some("g".to_owned()), ..Question::of("y ~ 1") };
+        let mean = Estimate::with_given_weights(question.on(&[("y", "1 3 2 6"), ("g", "a a b b")])).unwrap();
+        let white = 14.0 / 16.0;
+        for (kind, variance, df) in [
+            (CovarianceKind::Classical, 14.0 / 3.0 / 4.0, 3.0),
+            (CovarianceKind::Hc0, white, 3.0),
+            (CovarianceKind::Hc1, white * 4.0 / 3.0, 3.0),
+            (CovarianceKind::Hc2, white / 0.75, 3.0),
+            (CovarianceKind::Hc3, white / 0.75 / 0.75, 3.0),
+            // The products of neighbours add up to −3, and count twice at half weight.
+            (CovarianceKind::Hac(Some(1)), (14.0 - 3.0) / 16.0 * 4.0 / 3.0, 3.0),
+            // The clusters' residuals add up to −2 and 2.
+            (CovarianceKind::Cluster, 8.0 / 16.0 * 2.0, 1.0),
+        ] {
+            let estimated = Uncertainty::of(&mean, kind).unwrap().of_coefficient(&mean, 0);
+            assert_close(&[estimated.value, estimated.std_error.powi(2), estimated.df], &[3.0, variance, df]);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Finds each row's group, and hands the rows of each group over together.
+
+use foldhash::HashMap;
+
+use crate::diagnostic::Result;
+use crate::table::Batch;
+
+/// One item for each group, found by the labels of some columns. With no columns there is one group.
+pub struct Groups<T> {
+    pub columns: Vec<usize>,
+    pub items: Vec<(Vec<usize>, T)>,
+    places: HashMap<Vec<usize>, u32>,
+}
+
+impl<T> Groups<T> {
+    pub fn new(columns: Vec<usize>, items: Vec<(Vec<usize>, T)>) -> Self {
+        Self { columns, places: items.iter().map(|item| item.0.clone()).zip(0..).collect(), items }
+    }
+
+    /// Shows `visit` the `rows` of each group as a batch of their own. Rows of no group are passed over.
+    pub(super) fn split(
+        &self,
+        batch: &Batch,
+        rows: impl Iterator<Item = u32>,
+        part: &mut Batch,
+        mut visit: impl FnMut(&T, &mut Batch, &[u32]) -> Result<()>,
+    ) -> Result<()> {
+        // Few enough rows to stay in cache.
+        const BLOCK: usize = 512;
+        let mut key = vec![0; self.columns.len()];
+        let place = |row: u32| {
+            for (place, &column) in key.iter_mut().zip(&self.columns) {
+                *place = Some(batch.column(column)[row as usize]).filter(|label| !label.is_nan())? as usize;
+            }
+            Some((if key.is_empty() { 0 } else { *self.places.get(&key)? }, row))
+        };
+        let mut placed: Vec<_> = rows.filter_map(place).collect();
+        placed.sort_unstable();
+        for block in placed.chunk_by(|a, b| a.0 == b.0).flat_map(|group| group.chunks(BLOCK)) {
+            let rows: Vec<_> = block.iter().map(|entry| entry.1).collect();
+            part.gather(batch, &rows);
+            visit(&self.items[block[0].0 as usize].1, part, &rows)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! What is particular to each estimator, in every layout.
+
+use super::table::{Extra, Table, shorten};
+use crate::diagnostic::{Precision, counted, p_clause};
+use crate::render::Style;
+use crate::render::numbers::{estimate, fixed, general};
+use crate::report::{Figures, FitReport, Method, Norm, RobustFigures, VarianceFigures};
+
+/// How an estimator is introduced at the top of a summary.
+pub struct Introduction {
+    pub title: String,
+    pub method: &'static str,
+    /// Lines that follow the method.
+    pub settings: Vec<(&'static str, String)>,
+    /// For a fit that has no R², F or likelihood: the lines that stand in their place.
+    pub results: Vec<(&'static str, String)>,
+    /// What its `sigma` is called in a table.
+    pub sigma: &'static str,
+}
+
+pub fn introduction(fit: &FitReport) -> Introduction {
+    match &fit.figures {
+        None | Some(Figures::Variance(_)) => Introduction {
+            title: fit.model.name().to_uppercase(),
+            method: "Least Squares",
+            settings: Vec::new(),
+            results: Vec::new(),
+            sigma: "Residual std error",
+        },
+        Some(Figures::Robust(robust)) => Introduction {
+            title: "Robust Linear Model".to_owned(),
+            method: "IRLS",
+            settings: vec![("Norm:", if robust.norm == Norm::Huber { "Huber" } else { "Bisquare" }.to_owned())],
+            results: vec![("Scale (MAD):", general(fit.sigma, 4)), ("No. Iterations:", robust.iterations.to_string())],
+            sigma: "Scale (MAD)",
+        },
+    }
+}
+
+/// The table of the estimator's own figures, if it has any.
+pub fn own_table(fit: &FitReport, style: &Style) -> Option<Extra> {
+    match fit.figures.as_ref()? {
+        Figures::Variance(variance) => Some(variance_model(variance, style)),
+        Figures::Robust(robust) => (!robust.outliers.is_empty()).then(|| outliers(robust, fit.n)),
+    }
+}
+
+fn variance_model(variance: &VarianceFigures, style: &Style) -> Extra {
+    let (subject, method) = match variance.method {
+        Method::Ml => ("Log variance", "maximum likelihood"),
+        Method::LogResid => ("Log variance", "from log squared residuals"),
+        Method::AbsResid => ("Standard deviation", "from absolute residuals"),
+        Method::Groups => ("Variance", "from each group's residuals"),
+    };
+    let header: &[_] = if variance.method == Method::Groups { &["", "coef"] } else { &["", "coef", "std err"] };
+    let mut rows = Vec::new();
+    for coefficient in &variance.coefficients {
+        let precision = Precision::of(coefficient.std_error, style.digits);
+        let cells = [
+            coefficient.term.clone(),
+            estimate(coefficient.estimate, 4, precision),
+            estimate(coefficient.std_error, 3, precision),
+        ];
+        rows.push(cells[..header.len()].to_vec());
+    }
+    shorten(&mut rows, style);
+    let VarianceFigures { lr, lr_df, lr_p_value, .. } = *variance;
+    let test =
+        format!("Likelihood ratio against constant variance: {} on {lr_df} df, {}", fixed(lr, 3), p_clause(lr_p_value));
+    Extra {
+        title: format!("{subject} model ({method})"),
+        table: Table::new(header, rows),
+        footer: (!lr_p_value.is_nan()).then_some(test),
+    }
+}
+
+fn outliers(robust: &RobustFigures, fitted_rows: usize) -> Extra {
+    let mut rows = Vec::new();
+    for outlier in &robust.outliers {
+        let line = format!("line {}", outlier.line);
+        let place = if robust.has_one_file { line } else { format!("{}, {line}", outlier.file) };
+        rows.push(vec![place, fixed(outlier.scaled_residual, 2), fixed(outlier.weight, 3)]);
+    }
+    Extra {
+        title: "Most down-weighted rows".to_owned(),
+        table: Table::new(&["", "resid/scale", "weight"], rows),
+        footer: Some(format!("Under half weight: {} of {fitted_rows}", counted(robust.n_halved, "row"))),
+    }
+}

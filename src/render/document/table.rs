@@ -1,0 +1,39 @@
+//! A table of text, and how a long one is cut short.
+
+use crate::render::Style;
+
+/// How many levels of a long term are listed.
+pub const SHOWN_LEVELS: usize = 10;
+
+pub struct Table {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    /// The columns that hold words, and are set to the left.
+    pub is_text: fn(usize) -> bool,
+}
+
+impl Table {
+    pub fn new(header: &[&str], rows: Vec<Vec<String>>) -> Self {
+        Self { header: header.iter().map(|&name| name.to_owned()).collect(), rows, is_text: |column| column == 0 }
+    }
+}
+
+/// A table that follows the coefficients, with a line above it and perhaps one below.
+pub struct Extra {
+    pub title: String,
+    pub table: Table,
+    pub footer: Option<String>,
+}
+
+/// What stands for so many rows that are not shown.
+pub fn gap(hidden: usize) -> String {
+    format!("... {hidden} more (--full lists all)")
+}
+
+/// Keeps only the first of many `rows`, unless all were asked for.
+pub fn shorten(rows: &mut Vec<Vec<String>>, style: &Style) {
+    if rows.len() > 5 * SHOWN_LEVELS && !style.is_full {
+        let hidden = rows.drain(SHOWN_LEVELS..).len();
+        rows.push(vec![gap(hidden)]);
+    }
+}

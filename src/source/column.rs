@@ -1,0 +1,313 @@
+//! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
+
+use super::ReadOptions;
+use super::cell::{Cell, Number, Shows, label, resembles_season, residue, trim};
+use super::csv::{Dialect, Piece, Rows, unquote};
+use super::decimals::{CellText, Decimals};
+use super::doubt::{Doubt, doubts};
+use super::evidence::{Evidence, Sign};
+use super::labels::Labels;
+use super::memo::Memo;
+use crate::numeric::vector;
+use crate::table::{DateOrder, Doubts, Mark, Mode, Origin, Packer};
+
+/// The rows being parsed.
+pub struct Cells<'a> {
+    pub piece: &'a Piece,
+    pub rows: &'a Rows,
+    pub dialect: &'a Dialect,
+    pub options: &'a ReadOptions,
+    pub source: usize,
+}
+
+/// Buffers that a thread's columns take turns with.
+#[derive(Default)]
+pub struct Scratch {
+    decimals: Decimals,
+    values: Vec<f64>,
+    codes: Vec<f64>,
+    doubts: Vec<u8>,
+}
+
+/// What a thread has counted in a column so far.
+#[derive(Clone, Copy, Default)]
+pub struct CellCounts {
+    pub has_missing: bool,
+    pub words: usize,
+    pub places: u8,
+}
+
+/// What a cell's text stands for in this column.
+#[derive(Clone, Copy)]
+enum Reading {
+    /// A label's code, or NaN for a blank.
+    Code {
+        code: f64,
+        is_word: bool,
+    },
+    Date {
+        days: f64,
+        is_doubtful: bool,
+    },
+    Number {
+        value: f64,
+        places: u8,
+        doubt: Option<Doubt>,
+    },
+}
+
+/// One thread's reader of one column of one input.
+pub struct ColumnReader<'a> {
+    place: usize,
+    mode: Mode,
+    labels: &'a Labels,
+    /// The numbers that `--na` names.
+    missing_numbers: &'a [f64],
+    remembered: Memo<Reading>,
+    /// Whether the last piece had any numbers, and so whether the fast path is worth trying.
+    had_numbers: bool,
+    /// What the fast path has learnt: whether numbers come in quotes or spaces, and how long they are.
+    is_wrapped: bool,
+    words: usize,
+    pub evidence: Evidence,
+    pub counts: CellCounts,
+}
+
+impl<'a> ColumnReader<'a> {
+    pub fn new(place: usize, mode: Mode, labels: &'a Labels, missing_numbers: &'a [f64]) -> Self {
+        let (remembered, (evidence, counts)) = (Memo::new(), Default::default());
+        Self {
+            place,
+            mode,
+            labels,
+            missing_numbers,
+            remembered,
+            had_numbers: mode == Mode::Detect,
+            is_wrapped: false,
+            words: 1,
+            evidence,
+            counts,
+        }
+    }
+
+    pub fn read(&mut self, cells: &Cells, scratch: &mut Scratch, packer: &mut Packer) {
+        let count = cells.rows.records.len();
+        scratch.values.resize(count, 0.0);
+        if self.mode == Mode::Residue {
+            return self.read_residues(cells, &mut scratch.values, packer);
+        }
+        scratch.doubts.clear();
+        let mut places = 0;
+        // A date format such as %Y%m%d claims cells that look like numbers.
+        let may_be_dates = cells
+            .options
+            .date_format
+            .as_ref()
+            .is_some_and(|format| format.bytes().all(|byte| byte == b'%' || byte.is_ascii_alphabetic()));
+        let is_plain =
+            self.had_numbers && !may_be_dates && cells.options.not_na.iter().all(|text| Number::parse(text).is_none());
+        // By earlier pieces only: a sighting in this one could come after the cell that it would excuse.
+        let is_decimal =
+            is_plain && [Sign::Bare, Sign::Decimal(Mark::Point)].iter().all(|sign| self.evidence.has(sign));
+        if is_plain {
+            places = self.read_decimals(cells, scratch);
+        } else {
+            scratch.values.fill(f64::NAN);
+        }
+        let (mut others, mut dates) = (0, 0);
+        if vector::any(&scratch.values, f64::is_nan) {
+            scratch.codes.resize(count, 0.0);
+
+            for row in 0..count {
+                if !scratch.values[row].is_nan() {
+                    continue;
+                }
+                let span = cells.rows.span(row, self.place);
+                let raw = &cells.piece.buffer[span.clone()];
+                // Exponents and very long numbers can show nothing new in a column of plain decimals.
+                if is_decimal
+                    && raw.first().is_some_and(|&first| first.is_ascii_digit() || first == b'-')
+                    && let Ok(value) = fast_float2::parse::<f64, _>(raw)
+                    && value.is_finite()
+                    && !self.missing_numbers.contains(&value)
+                {
+                    scratch.values[row] = value + 0.0;
+                    continue;
+                }
+                let meaning = match self.remembered.get(&cells.piece.buffer, span) {
+                    Some(meaning) => meaning,
+                    None => self.interpret(cells, row),
+                };
+                match meaning {
+                    Reading::Code { code, is_word } => {
+                        scratch.codes[row] = code;
+                        self.counts.words += usize::from(is_word);
+                        self.counts.has_missing |= !is_word;
+                        others += 1;
+                    }
+                    Reading::Date { days, is_doubtful } => {
+                        scratch.set(row, days, is_doubtful.then_some(Doubt::DayFirst));
+                        dates += 1;
+                    }
+                    Reading::Number { value, places: own, doubt } => {
+                        self.is_wrapped |= is_wrapped(raw);
+                        places = places.max(own);
+                        scratch.set(row, value, doubt);
+                    }
+                }
+            }
+        }
+        if places == 0 && others + dates < count {
+            let is_padded = |row: usize| {
+                is_zero_padded(&cells.piece.buffer[cells.rows.span(row, self.place)]) && !scratch.values[row].is_nan()
+            };
+            let padded =
+                (!self.evidence.has(&Sign::ZeroPadded)).then(|| (0..count).find(|&row| is_padded(row))).flatten();
+            self.look_for(cells, Sign::ZeroPadded, || padded);
+        }
+        self.had_numbers = others + dates < count;
+        self.counts.places = self.counts.places.max(places);
+        if others == count {
+            packer.push_codes(&scratch.codes[..count]);
+        } else {
+            packer.push_numbers(&scratch.values, places, doubts(&scratch.values, &scratch.doubts));
+        }
+    }
+
+    fn read_residues(&self, cells: &Cells, values: &mut [f64], packer: &mut Packer) {
+        /// Without an exponent, no shorter cell holds a number that has a residue.
+        const LEAST_LENGTH: usize = "9007199254740992".len();
+        for (row, value) in values.iter_mut().enumerate() {
+            let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
+            let may_be_long = raw.len() >= LEAST_LENGTH || memchr::memchr2(b'e', b'E', raw).is_some();
+            *value = if may_be_long { residue::residue(trim(&String::from_utf8_lossy(&unquote(raw)))) } else { 0.0 };
+        }
+        packer.push_numbers(values, 0, Doubts::None);
+    }
+
+    /// Returns the most places seen.
+    fn read_decimals(&mut self, cells: &Cells, scratch: &mut Scratch) -> u8 {
+        let sure = self.evidence.marks().only();
+        let likely = if self.evidence.has(&Sign::DoubtfulMark(Mark::Comma)) { Mark::Comma } else { Mark::Point };
+        let mark = cells.options.decimal.or(sure).or(cells.dialect.marks.only()).unwrap_or(likely);
+        let bytes = &cells.piece.buffer;
+        self.is_wrapped |= !scratch.values.is_empty() && is_wrapped(&bytes[cells.rows.span(0, self.place)]);
+        let source =
+            CellText { bytes, rows: cells.rows, column: self.place, mark: mark.byte(), is_wrapped: self.is_wrapped };
+        scratch.decimals.parse(source, &mut self.words, &mut scratch.values);
+        for &missing in self.missing_numbers {
+            vector::map(&mut scratch.values, move |value| if value == missing { f64::NAN } else { value });
+        }
+        let (decimals, values, places) = (&scratch.decimals, &scratch.values, scratch.decimals.most_places());
+        self.look_for(cells, Sign::Number, || values.iter().position(|value| !value.is_nan()));
+        self.look_for(cells, Sign::Bare, || values.iter().position(|value| value.abs() > 0.0));
+        if places > 0 && sure != Some(mark) {
+            self.look_for(cells, Sign::Decimal(mark), || decimals.first_sure(values));
+            if !self.evidence.has(&Sign::Decimal(mark)) {
+                decimals.mark_doubts(values, Doubt::from(mark) as u8, &mut scratch.doubts);
+                self.look_for(cells, Sign::DoubtfulMark(mark), || scratch.doubts.iter().position(|&doubt| doubt != 0));
+            }
+        }
+        places
+    }
+
+    fn look_for(&mut self, cells: &Cells, sign: Sign, find: impl FnOnce() -> Option<usize>) {
+        if !self.evidence.has(&sign)
+            && let Some(row) = find()
+        {
+            self.record(cells, row, sign);
+        }
+    }
+
+    fn record(&mut self, cells: &Cells, row: usize, sign: Sign) {
+        let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
+        let text = || trim(&String::from_utf8_lossy(&unquote(raw))).chars().take(200).collect();
+        self.evidence.record(sign, Origin::new(cells.source, cells.rows.line(cells.piece, row)), text);
+    }
+
+    fn interpret(&mut self, cells: &Cells, row: usize) -> Reading {
+        let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
+        let content = unquote(raw);
+        let blank = Reading::Code { code: f64::NAN, is_word: false };
+        let meaning = match std::str::from_utf8(&content).map(|text| (text, Cell::read(text, cells.options))) {
+            Err(_) => {
+                self.record(cells, row, Sign::Undecodable);
+                blank
+            }
+            Ok((_, Cell::Blank)) => blank,
+            Ok((_, Cell::Number(number))) if self.missing_numbers.contains(&number.value) => blank,
+            Ok((_, Cell::Number(number))) if self.mode == Mode::Detect => {
+                self.record_number(cells, row, &number);
+                // There are too many different numbers to remember.
+                let doubt = if let Shows::Perhaps(mark) = number.mark { Some(mark.into()) } else { None };
+                return Reading::Number { value: number.value, places: number.places.min(u8::MAX.into()) as u8, doubt };
+            }
+            Ok((text, Cell::Date(date))) if self.mode == Mode::Detect => {
+                self.look_for(cells, Sign::Date, || Some(row));
+                let is_sure = || cells.options.date_format.is_some() || !resembles_season(trim(text));
+                self.look_for(cells, Sign::SureDate, || is_sure().then_some(row));
+                match date.order {
+                    Shows::Surely(order) => self.record(cells, row, Sign::Order(order)),
+                    Shows::Perhaps(_) => self.record(cells, row, Sign::DoubtfulOrder),
+                    Shows::Nothing => {}
+                }
+                let meaning =
+                    Reading::Date { days: date.days, is_doubtful: date.order == Shows::Perhaps(DateOrder::DayFirst) };
+                // Days recur and are worth remembering; timestamps seldom do.
+                if date.days.fract() != 0.0 {
+                    return meaning;
+                }
+                meaning
+            }
+            Ok((text, cell)) => {
+                let name = label(text);
+                let sign = match cell {
+                    Cell::Placeholder => Sign::Placeholder(name.clone()),
+                    Cell::Boolean => Sign::Boolean,
+                    _ => Sign::Text,
+                };
+                self.record(cells, row, sign);
+                let code = self.labels.code(if self.mode == Mode::LowercaseLabel { name.to_lowercase() } else { name });
+                if code == self.labels.other() {
+                    self.record(cells, row, Sign::OtherLabel);
+                }
+                Reading::Code { code: code.into(), is_word: cell != Cell::Placeholder }
+            }
+        };
+        self.remembered.insert(&cells.piece.buffer, cells.rows.span(row, self.place), meaning);
+        meaning
+    }
+
+    fn record_number(&mut self, cells: &Cells, row: usize, number: &Number) {
+        self.record(cells, row, Sign::Number);
+        if !number.unit.is_empty() {
+            self.record(cells, row, Sign::Unit(number.unit.clone()));
+        } else if number.value != 0.0 {
+            self.record(cells, row, Sign::Bare);
+        }
+        match number.mark {
+            Shows::Surely(mark) => self.record(cells, row, Sign::Decimal(mark)),
+            Shows::Perhaps(mark) => self.record(cells, row, Sign::DoubtfulMark(mark)),
+            Shows::Nothing => {}
+        }
+    }
+}
+
+#[inline(always)]
+fn is_zero_padded(raw: &[u8]) -> bool {
+    matches!(raw, [b'0', b'0'..=b'9', ..] | [b'"' | b' ', b'0', b'0'..=b'9', ..])
+}
+
+fn is_wrapped(raw: &[u8]) -> bool {
+    [raw.first(), raw.last()].into_iter().flatten().any(|byte| matches!(byte, b'"' | b' '))
+}
+
+impl Scratch {
+    fn set(&mut self, row: usize, value: f64, doubt: Option<Doubt>) {
+        self.values[row] = value;
+        if let Some(doubt) = doubt {
+            self.doubts.resize(self.values.len(), 0);
+            self.doubts[row] = doubt as u8;
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! Cuts a stream into pieces of whole records. This is the only step of reading that runs on one
+//! thread at a time, so it does no more than follow quotes and count lines.
+
+use std::io::{ErrorKind, Read};
+use std::ops::Range;
+
+use super::scan::{count_lines, cut, is_line_end};
+use super::{Dialect, Fault, Pace, Problem};
+use crate::diagnostic::{Error, Result};
+use crate::source::input::Opened;
+use crate::source::{Input, ReadOptions};
+
+const LONGEST_ROW: usize = 64 << 20;
+const HEAD: usize = 64 << 10;
+const BLOCK: usize = 64;
+
+/// Some text, with room on both sides for vector loads.
+#[derive(Clone)]
+pub struct Piece {
+    pub buffer: Vec<u8>,
+    pub end: usize,
+    pub first_line: u64,
+    pub lines: u64,
+    /// Lines with an unclosed quote that were blanked under `--skip-bad-rows`.
+    pub blanked: Vec<Fault>,
+}
+
+impl Default for Piece {
+    fn default() -> Self {
+        Self {
+            buffer: vec![b'\n'; Self::START + BLOCK],
+            end: Self::START,
+            first_line: 1,
+            lines: 0,
+            blanked: Vec::new(),
+        }
+    }
+}
+
+impl Piece {
+    pub const START: usize = BLOCK;
+
+    pub fn text(&self) -> &[u8] {
+        &self.buffer[Self::START..self.end]
+    }
+
+    pub fn set_text(&mut self, text: &[u8]) {
+        self.end = Self::START;
+        self.append(text);
+        self.buffer[self.end] = 0;
+    }
+
+    /// Turns some text into blank lines, so that the lines after it keep their numbers.
+    pub fn blank(&mut self, span: Range<usize>) {
+        self.buffer[span].iter_mut().filter(|byte| !is_line_end(**byte)).for_each(|byte| *byte = b' ');
+    }
+
+    fn append(&mut self, text: &[u8]) {
+        self.spare(text.len()).copy_from_slice(text);
+        self.end += text.len();
+    }
+
+    fn spare(&mut self, length: usize) -> &mut [u8] {
+        if self.buffer.len() < self.end + length + BLOCK {
+            self.buffer.resize(self.end + length + BLOCK, 0);
+        }
+        &mut self.buffer[self.end..][..length]
+    }
+}
+
+pub struct Cutter<'a> {
+    input: &'a Input,
+    opened: Opened,
+    /// Text that has been read and not yet handed out, from `handed` on.
+    pending: Piece,
+    handed: usize,
+    line: u64,
+    ended: bool,
+    /// Hands out what has arrived without waiting for a full piece.
+    eager: bool,
+    skip_bad_rows: bool,
+    piece_size: usize,
+}
+
+impl<'a> Cutter<'a> {
+    /// Opens `input` and reads up to its first row. `names` are the columns that the header should have.
+    pub fn open(input: &'a Input, options: &ReadOptions, names: &[String], pace: Pace) -> Result<(Self, Dialect)> {
+        let opened = input.open(options.encoding)?;
+        let (eager, skip_bad_rows) = (pace == Pace::Streaming && opened.is_pipe, options.skip_bad_rows);
+        let pending = Piece::default();
+        let mut cutter =
+            Self { input, opened, pending, handed: 0, line: 1, ended: false, eager, skip_bad_rows, piece_size: 0 };
+        let mut head = Piece::default();
+        cutter.skip_lines(&mut head, options.skip)?;
+        let dialect = loop {
+            let length = head.text().len();
+            cutter.fill(&mut head, if length < HEAD { HEAD } else { 2 * length })?;
+            let length = head.text().len();
+            let lines = memchr::memchr2_iter(b'\n', b'\r', head.text()).count();
+            let is_enough = cutter.ended
+                || (length >= HEAD && lines >= 60)
+                || (length >= 64 * HEAD && lines >= 4)
+                || length > LONGEST_ROW;
+            if lines == 0 && length > LONGEST_ROW {
+                return Err(cutter.too_long());
+            }
+            if is_enough || (eager && lines >= 2) {
+                match Dialect::detect(&head, cutter.line, &input.name(), options, names) {
+                    Ok(dialect) if is_enough || dialect.is_settled => break dialect,
+                    Err(error) if is_enough => return Err(error),
+                    _ => {}
+                }
+            }
+        };
+        // Enough rows to make work by column worthwhile, and few enough to stay in cache.
+        cutter.piece_size = options.piece_size.unwrap_or((128 * dialect.row_bytes).clamp(256 << 10, 8 << 20));
+        (cutter.handed, cutter.line, cutter.pending) = (dialect.data_start - Piece::START, dialect.data_line, head);
+        Ok((cutter, dialect))
+    }
+
+    pub fn size(&self) -> Option<u64> {
+        self.opened.size
+    }
+
+    /// Whether the rest of the input is in memory.
+    pub fn has_read_all(&self) -> bool {
+        self.ended
+    }
+
+    /// All the rows, if the input was short enough to have been read with its header.
+    pub fn whole(&self) -> Option<Piece> {
+        self.ended.then(|| {
+            let mut piece = Piece { first_line: self.line, ..Piece::default() };
+            piece.set_text(&self.pending.text()[self.handed..]);
+            piece
+        })
+    }
+
+    /// Hands out `piece` in place of the [`Self::whole`] that it was made from.
+    pub fn replace_whole(&mut self, piece: Piece) {
+        (self.pending, self.handed) = (piece, 0);
+    }
+
+    /// Fills `piece` with the next records; false once there are none.
+    pub fn next(&mut self, piece: &mut Piece, dialect: &Dialect) -> Result<bool> {
+        piece.set_text(&[]);
+        piece.blanked.clear();
+        let (mut wanted, mut end) = (self.piece_size, Piece::START);
+        loop {
+            let pending = &self.pending.text()[self.handed..];
+            let taken = pending.len().min(wanted.saturating_sub(piece.text().len()));
+            piece.append(&pending[..taken]);
+            self.handed += taken;
+            let has_pending = taken < pending.len();
+            if !(has_pending || (self.eager && taken > 0)) {
+                self.fill(piece, wanted)?;
+            }
+            let is_last = self.ended && !has_pending;
+            end = self.whole_records(piece, end, is_last, dialect)?;
+            // A carriage return at the very end may be half of a CRLF.
+            if end == piece.end && !is_last && piece.buffer[end - 1] == b'\r' {
+                (wanted, end) = (piece.text().len() + 1, Piece::START);
+            } else if end > Piece::START || is_last {
+                break;
+            } else {
+                wanted = wanted.max(2 * piece.text().len()).min(LONGEST_ROW + 2);
+            }
+        }
+        let tail = &piece.buffer[end..piece.end];
+        if tail.len() <= self.handed {
+            self.handed -= tail.len();
+            self.pending.buffer[Piece::START + self.handed..][..tail.len()].copy_from_slice(tail);
+        } else {
+            let rest = [tail, &self.pending.text()[self.handed..]].concat();
+            self.pending.set_text(&rest);
+            self.handed = 0;
+        }
+        (piece.end, piece.first_line) = (end, self.line);
+        piece.buffer[end] = 0;
+        piece.lines = count_lines(piece.text());
+        self.line += piece.lines;
+        Ok(end > Piece::START)
+    }
+
+    /// The end of the last whole record, scanning on from `start`.
+    fn whole_records(&self, piece: &mut Piece, mut start: usize, is_last: bool, dialect: &Dialect) -> Result<usize> {
+        loop {
+            let cut = cut(piece, start, dialect.delimiter);
+            let is_too_long = piece.end - cut.end > LONGEST_ROW;
+            let Some(quote) = cut.runaway.or(cut.open.filter(|_| is_last || is_too_long)) else {
+                return if is_too_long { Err(self.too_long()) } else { Ok(cut.end) };
+            };
+            let line_end =
+                memchr::memchr2(b'\n', b'\r', &piece.buffer[quote..piece.end]).ok_or_else(|| self.too_long())? + quote;
+            let line = self.line + count_lines(&piece.buffer[Piece::START..quote]);
+            let fault = Fault::new(line, Problem::UnclosedQuote, &piece.buffer[cut.end..line_end]);
+            if !self.skip_bad_rows {
+                return Err(fault.error(&self.input.name()));
+            }
+            piece.blanked.push(fault);
+            piece.blank(cut.end..line_end);
+            start = cut.end;
+        }
+    }
+
+    fn too_long(&self) -> Error {
+        let message =
+            format!("{}, line {}: a row is longer than 64 MiB, which is the limit", self.input.name(), self.line);
+        Error::data(message).help("check that this is a CSV file with one row to a line")
+    }
+
+    /// Reads until `piece` holds `wanted` bytes. At the end of the input it makes sure of a last line end.
+    fn fill(&mut self, piece: &mut Piece, wanted: usize) -> Result<()> {
+        while !self.ended && piece.text().len() < wanted {
+            // The buffer doubles, so that a short input never pays for a long one's.
+            let room = (wanted - piece.text().len()).min(piece.buffer.len().max(4096));
+            let count = match self.opened.reader.read(piece.spare(room)) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                outcome => outcome.map_err(|error| self.input.unreadable(error))?,
+            };
+            piece.end += count;
+            self.ended = count == 0;
+            if self.eager {
+                break;
+            }
+        }
+        if self.ended && piece.text().last().is_some_and(|&byte| !is_line_end(byte)) {
+            piece.append(b"\n");
+        }
+        Ok(())
+    }
+
+    fn skip_lines(&mut self, head: &mut Piece, count: u64) -> Result<()> {
+        let mut after_return = false;
+        while (self.line <= count || after_return) && !(self.ended && head.text().is_empty()) {
+            self.fill(head, HEAD)?;
+            let mut skipped = 0;
+            for &byte in head.text() {
+                let ends_pair = std::mem::take(&mut after_return) && byte == b'\n';
+                if !ends_pair && self.line > count {
+                    break;
+                }
+                self.line += u64::from(is_line_end(byte) && !ends_pair);
+                (after_return, skipped) = (byte == b'\r', skipped + 1);
+            }
+            head.buffer.copy_within(Piece::START + skipped..head.end, Piece::START);
+            head.end -= skipped;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::source::csv::{Index, unquote};
+
+    fn records(text: &str, piece_size: usize) -> Vec<Vec<Vec<u8>>> {
+        let input = Input::Text("test".to_owned(), format!("a,b\n1,2\n{text}").into_bytes());
+        let options = ReadOptions { piece_size: Some(piece_size), delimiter: Some(b','), ..ReadOptions::default() };
+        let (mut cutter, dialect) = Cutter::open(&input, &options, &["a", "b"].map(String::from), Pace::Whole).unwrap();
+        let (mut piece, mut index, mut found) = (Piece::default(), Index::default(), Vec::new());
+        while cutter.next(&mut piece, &dialect).unwrap() {
+            index.build(&piece, b',');
+            for &record in index.records.iter().filter(|&&record| !index.line(record).is_empty()) {
+                found.push(
+                    (0..record.cells as usize)
+                        .map(|column| unquote(&piece.buffer[index.span(record, column)]).to_vec())
+                        .collect(),
+                );
+            }
+        }
+        found.split_off(1)
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(1500))]
+        #[test]
+        fn cells_equal_those_of_the_csv_crate_wherever_pieces_are_cut(
+            text in r#"((|[a1]{1,70}|a["a]{1,3}|"([a,\n\r ]|""){0,40}"|"a,"a"?)(,|,|\n|\r\n|\r)){0,30}a?"#,
+            piece_size in 1_usize..200,
+        ) {
+            let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
+            let expected: Vec<Vec<Vec<u8>>> = reader.into_byte_records().map(|record| record.unwrap().iter().map(Vec::from).collect()).collect();
+            prop_assert_eq!(records(&text, piece_size), expected);
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! CSV text to cells: cutting it into pieces, and finding the header, the rows and what is neither.
+
+mod cutter;
+mod driver;
+mod fault;
+mod header;
+mod lanes;
+mod names;
+mod parser;
+mod review;
+mod rows;
+mod scan;
+
+pub use cutter::{Cutter, Piece};
+pub use driver::{Inputs, Pace};
+pub use fault::{Fault, Problem};
+pub use header::Dialect;
+pub use names::{find_column, fold_name};
+pub use parser::{ColumnPlan, Parser, Plan};
+pub use review::Review;
+pub use rows::{Candidate, Findings, Remark, Rows};
+pub use scan::{Index, Record, count_lines, unquote};

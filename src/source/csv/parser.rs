@@ -1,0 +1,112 @@
+//! One thread's work on one input: a piece of text in, a packed chunk out.
+
+use super::{Dialect, Findings, Pace, Piece, Rows, unquote};
+use crate::source::ReadOptions;
+use crate::source::cell::{Cell, Marks, Number};
+use crate::source::column::{Cells, ColumnReader, Scratch};
+use crate::source::evidence::{Evidence, Surroundings};
+use crate::source::labels::Labels;
+use crate::table::{Doubts, Mode, Origin, Packer};
+
+/// How to read one column of one input.
+pub struct ColumnPlan<'a> {
+    /// Where it stands in the input.
+    pub place: usize,
+    pub mode: Mode,
+    pub labels: &'a Labels,
+}
+
+/// What all threads need to parse one input.
+pub struct Plan<'a> {
+    pub dialect: &'a Dialect,
+    pub options: &'a ReadOptions,
+    /// The input's place among all.
+    pub source: usize,
+    pub pace: Pace,
+    columns: Vec<ColumnPlan<'a>>,
+    missing_numbers: Vec<f64>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        dialect: &'a Dialect,
+        options: &'a ReadOptions,
+        source: usize,
+        pace: Pace,
+        columns: Vec<ColumnPlan<'a>>,
+    ) -> Self {
+        let missing_numbers =
+            options.na.iter().filter_map(|text| Number::parse(text)).map(|number| number.value).collect();
+        Self { dialect, options, source, pace, columns, missing_numbers }
+    }
+
+    pub fn surroundings(&'a self, in_use: &[Evidence], other_marks: Marks) -> Surroundings<'a> {
+        Surroundings::new(self.options, self.dialect.delimiter, in_use, other_marks)
+    }
+}
+
+pub struct Parser<'a> {
+    plan: &'a Plan<'a>,
+    scratch: Scratch,
+    pub piece: Piece,
+    pub rows: Rows,
+    pub packer: Packer,
+    pub readers: Vec<ColumnReader<'a>>,
+    /// The decimal marks shown by columns that are not in use.
+    pub other_marks: Marks,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(plan: &'a Plan<'a>) -> Self {
+        let readers = plan
+            .columns
+            .iter()
+            .map(|column| ColumnReader::new(column.place, column.mode, column.labels, &plan.missing_numbers));
+        let (scratch, piece, rows, packer) = Default::default();
+        Self { plan, scratch, piece, rows, packer, readers: readers.collect(), other_marks: plan.dialect.marks }
+    }
+
+    /// Parses `piece` into `packer`.
+    pub fn parse(&mut self) -> Findings {
+        let Plan { dialect, options, source, .. } = *self.plan;
+        let findings = self.rows.read(&self.piece, dialect, self.plan.pace == Pace::Streaming);
+        self.packer.start(self.rows.records.len(), source);
+        let cells = Cells { piece: &self.piece, rows: &self.rows, dialect, options, source };
+        for reader in &mut self.readers {
+            reader.read(&cells, &mut self.scratch, &mut self.packer);
+        }
+        let first = Origin::new(source, 0).value();
+        if self.rows.lines.is_empty() {
+            self.packer.push_counting(Origin::new(source, self.piece.first_line));
+        } else {
+            self.packer.push_numbers(
+                &self.rows.lines.iter().map(|line| first + line).collect::<Vec<_>>(),
+                0,
+                Doubts::None,
+            );
+        }
+        let is_open = |reader: &ColumnReader| {
+            reader.evidence.marks().is_empty() && reader.evidence.open_mark(dialect.delimiter).is_some()
+        };
+        if self.other_marks.is_empty() && options.decimal.is_none() && self.readers.iter().any(is_open) {
+            self.look_at_other_columns();
+        }
+        findings
+    }
+
+    pub fn evidence(&self) -> Vec<Evidence> {
+        self.readers.iter().map(|reader| reader.evidence.clone()).collect()
+    }
+
+    fn look_at_other_columns(&mut self) {
+        let in_use: foldhash::HashSet<_> = self.plan.columns.iter().map(|column| column.place).collect();
+        for place in (0..self.plan.dialect.names.len()).filter(|place| !in_use.contains(place)) {
+            for row in 0..self.rows.records.len() {
+                let raw = &self.piece.buffer[self.rows.span(row, place)];
+                if memchr::memchr2(b'.', b',', raw).is_some() {
+                    self.other_marks.observe(&Cell::guess(&unquote(raw)));
+                }
+            }
+        }
+    }
+}

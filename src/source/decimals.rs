@@ -1,0 +1,267 @@
+//! The fast path for numbers: a whole column of plain decimals at a time, correctly rounded.
+//!
+//! Each cell is copied out as the few 8-byte words that end where it ends. The arithmetic on those words
+//! has no branches, so the compiler does it for as many cells at once as the processor's vectors hold.
+
+use std::ops::Range;
+
+use super::csv::Rows;
+use crate::numeric::vector::sum_pairs;
+use crate::numeric::{DoubleDouble, Extent, vectorized};
+use crate::table::POWERS_OF_TEN;
+
+const MOST_WORDS: usize = 3;
+const NEGATIVE: u64 = 1 << 63;
+
+/// Where a column's cells are, and how they are written.
+#[derive(Clone, Copy)]
+pub struct CellText<'a> {
+    pub bytes: &'a [u8],
+    pub rows: &'a Rows,
+    pub column: usize,
+    pub mark: u8,
+    /// Whether cells may have quotes or spaces around them.
+    pub is_wrapped: bool,
+}
+
+#[derive(Default)]
+pub struct Decimals {
+    words: [Vec<u64>; MOST_WORDS],
+    /// Each cell's length without its sign, and in the top bit, the sign.
+    lengths: Vec<u64>,
+    /// For each cell, ten to the number of digits after its mark.
+    scales: Vec<f64>,
+}
+
+impl Decimals {
+    /// Sets each of `values` to its cell's number, or to NaN if the cell is anything else.
+    /// `words` is a guess at how many words the longest cell needs, and is corrected.
+    pub fn parse(&mut self, source: CellText, words: &mut usize, values: &mut [f64]) {
+        self.words.iter_mut().chain([&mut self.lengths]).for_each(|own| own.resize(values.len(), 0));
+        self.scales.resize(values.len(), 0.0);
+        loop {
+            let tried = *words;
+            *words = match tried {
+                ..=1 => self.try_parse::<1>(source, values),
+                2 => self.try_parse::<2>(source, values),
+                _ => self.try_parse::<3>(source, values),
+            };
+            if *words <= tried.max(1) {
+                return;
+            }
+        }
+    }
+
+    /// Returns the words needed; if that is more than `WORDS`, nothing has been parsed.
+    fn try_parse<const WORDS: usize>(&mut self, source: CellText, values: &mut [f64]) -> usize {
+        let CellText { bytes, rows, column, .. } = source;
+        let ends = &rows.index.ends[..];
+        let spans = rows.records.iter().map(|record| record.span(ends, column));
+        let occurring = match rows.stride {
+            _ if source.is_wrapped => self.copy_out::<WORDS, true>(bytes, spans),
+            Some(stride) if (1..stride).contains(&column) => {
+                let rows = ends[..stride * values.len()].chunks_exact(stride);
+                self.copy_out::<WORDS, false>(
+                    bytes,
+                    rows.map(move |row| row[column - 1] as usize + 1..row[column] as usize),
+                )
+            }
+            _ => self.copy_out::<WORDS, false>(bytes, spans),
+        };
+        // A cell that is too long for any number of words goes to the slow path, and does not count.
+        let needed = ((occurring % (2 << (8 * MOST_WORDS))) | 2).ilog2().div_ceil(8) as usize;
+        let lengths = &self.lengths[..values.len()];
+        if needed <= WORDS {
+            let words = std::array::from_fn(|word| &self.words[word][..]);
+            vectorized!(convert::<WORDS>(words, lengths, source.mark, values, &mut self.scales));
+        }
+        needed
+    }
+
+    /// Returns a bit for each length that occurs.
+    #[inline(never)]
+    fn copy_out<const WORDS: usize, const WRAPPED: bool>(
+        &mut self,
+        bytes: &[u8],
+        spans: impl Iterator<Item = Range<usize>>,
+    ) -> u64 {
+        let (lengths, mut occurring) = (&mut self.lengths[..], 0);
+        let mut words = self.words.each_mut().map(|words| &mut words[..lengths.len()]);
+        for (row, span) in (0..lengths.len()).zip(spans) {
+            let (mut start, mut end) = (span.start, span.end);
+            if WRAPPED {
+                while bytes[start] == b' ' && start < end {
+                    start += 1;
+                }
+                while bytes[end - 1] == b' ' && start < end {
+                    end -= 1;
+                }
+                let is_quoted = usize::from((bytes[start] == b'"') & (bytes[end - 1] == b'"'));
+                (start, end) = (start + is_quoted, end - is_quoted);
+            }
+            let negative = u64::from(bytes[start] == b'-');
+            let length = (end.wrapping_sub(start) as u64).wrapping_sub(negative);
+            lengths[row] = length | negative << 63;
+            occurring |= 1 << (length % 64);
+            for (words, word) in words.iter_mut().zip(bytes[end - 8 * WORDS..end].as_chunks().0) {
+                words[row] = u64::from_le_bytes(*word);
+            }
+        }
+        occurring
+    }
+
+    pub fn most_places(&self) -> u8 {
+        let largest = Extent::of(&self.scales).max;
+        POWERS_OF_TEN.iter().position(|&power| power >= largest).unwrap_or(0) as u8
+    }
+
+    /// The first of the parsed `values` whose mark can only be a decimal mark.
+    pub fn first_sure(&self, values: &[f64]) -> Option<usize> {
+        let is_sure = |value: f64, scale: f64| (scale > 1.0) & !value.is_nan() & !is_doubtful(value, scale);
+        let has_any = sum_pairs(values, &self.scales, move |value, scale| f64::from(is_sure(value, scale))) > 0.0;
+        has_any.then(|| (0..values.len()).find(|&row| is_sure(values[row], self.scales[row])))?
+    }
+
+    /// `doubt` for each of the parsed `values` whose mark could instead group thousands, and zero for the others.
+    pub fn mark_doubts(&self, values: &[f64], doubt: u8, doubts: &mut Vec<u8>) {
+        doubts.resize(values.len(), 0);
+        vectorized!(for (own, (&value, &scale)) in doubts.iter_mut().zip(values.iter().zip(&self.scales)) {
+            *own = if is_doubtful(value, scale) { doubt } else { 0 };
+        });
+    }
+}
+
+/// As in `1.234`.
+#[inline(always)]
+pub fn is_doubtful(value: f64, scale: f64) -> bool {
+    (scale == 1000.0) & (value.abs() >= 1.0) & (value.abs() < 1000.0)
+}
+
+#[inline(always)]
+fn convert<const WORDS: usize>(
+    words: [&[u64]; WORDS],
+    lengths: &[u64],
+    mark: u8,
+    values: &mut [f64],
+    scales: &mut [f64],
+) {
+    let (words, values, scales) =
+        (words.map(|words| &words[..lengths.len()]), &mut values[..lengths.len()], &mut scales[..lengths.len()]);
+    for (row, &length) in lengths.iter().enumerate() {
+        let mut own = [0; WORDS];
+        for word in 0..WORDS {
+            own[word] = words[word][row];
+        }
+        (values[row], scales[row]) = decimal(own, length, mark);
+    }
+}
+
+const fn each_byte(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
+
+/// The value of the cell that ends with `words`, and its scale. Earlier bytes are lower bits.
+#[inline(always)]
+fn decimal<const WORDS: usize>(mut words: [u64; WORDS], signed_length: u64, mark: u8) -> (f64, f64) {
+    let length = signed_length & !NEGATIVE;
+    // In each word, 1 in the byte of anything but a digit, which has to be the mark.
+    let mut marks = [0; WORDS];
+    let (mut wrong, mut all_marks) = (0, 0);
+    for word in 0..WORDS {
+        let outside = 8 * (8 * (WORDS - word) as u64).saturating_sub(length);
+        let digits = (words[word] ^ each_byte(b'0')) & if outside < 64 { u64::MAX << outside } else { 0 };
+        marks[word] = ((digits.wrapping_add(each_byte(0x76)) | digits) >> 7) & each_byte(1);
+        let marked = (marks[word] << 8).wrapping_sub(marks[word]);
+        wrong |= (digits ^ each_byte(mark ^ b'0')) & marked;
+        all_marks += marks[word];
+        words[word] = digits & !marked;
+    }
+    wrong |= all_marks & (all_marks.wrapping_sub(1) | each_byte(0xfe));
+    let is_number = (wrong == 0) & (length <= 8 * WORDS as u64) & (length > u64::from(all_marks != 0));
+
+    let mut scale = if all_marks & 0x00ff_00ff_00ff_00ff != 0 { 10.0 } else { 1.0 };
+    scale *= if all_marks & 0x0000_ffff_0000_ffff != 0 { 100.0 } else { 1.0 };
+    scale *= if all_marks & 0x0000_0000_ffff_ffff != 0 { 10_000.0 } else { 1.0 };
+    // The digits before the mark move up one byte, over it.
+    let (mut parts, mut to_come, mut carried) = ([0.0; WORDS], all_marks, 0);
+    for word in 0..WORDS {
+        scale *= if marks[word] != 0 { POWERS_OF_TEN[8 * (WORDS - 1 - word)] } else { 1.0 };
+        let before = words[word] & if to_come != 0 { marks[word].wrapping_sub(1) } else { 0 };
+        parts[word] = eight_digits((words[word] ^ before) | before << 8 | carried);
+        (to_come, carried) = (to_come - marks[word], before >> 56);
+    }
+    // Two words hold at most 15 digits beside a mark, so only the division rounds.
+    let leading = if WORDS == 1 { parts[0] } else { parts[0] * 1e8 + parts[1] };
+    let size = if WORDS < 3 { leading / scale } else { long_quotient(leading, parts[WORDS - 1], scale) };
+    // Adding zero turns −0 into 0.
+    let value = f64::from_bits(size.to_bits() | signed_length & NEGATIVE) + 0.0;
+    if is_number { (value, scale) } else { (f64::NAN, 1.0) }
+}
+
+/// The number whose digits are the bytes of `word`.
+#[inline(always)]
+fn eight_digits(word: u64) -> f64 {
+    const TWO_TO_52: f64 = (1_u64 << 52) as f64;
+    let twos = word.wrapping_mul(10).wrapping_add(word >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = twos.wrapping_mul(100).wrapping_add(twos >> 16);
+    let number = (fours & 0xffff) * 10_000 + (fours >> 32 & 0xffff);
+    // Unlike `as`, this vectorises on every instruction set.
+    f64::from_bits(number | TWO_TO_52.to_bits()) - TWO_TO_52
+}
+
+/// (leading · 10⁸ + last) / scale correctly rounded, or NaN if that lies too close to a tie to tell.
+#[inline(always)]
+fn long_quotient(leading: f64, last: f64, scale: f64) -> f64 {
+    const MARGIN: f64 = 1.0 / (1_u64 << 40) as f64;
+    let product = DoubleDouble::product(leading, 1e8);
+    let sum = DoubleDouble::sum(product.high, last);
+    let inverse = scale.recip();
+    let quotient = sum.high * inverse;
+    let correction = ((-quotient).mul_add(scale, sum.high) + (sum.low + product.low)) * inverse;
+    let (one_way, other_way) = (quotient + correction * (1.0 - MARGIN), quotient + correction * (1.0 + MARGIN));
+    if (one_way == other_way) & (leading < 1e15) & (scale <= 1e22) { one_way } else { f64::NAN }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::source::csv::Piece;
+
+    fn parse(cells: &[String]) -> Vec<f64> {
+        let (mut piece, mut rows, mut values) = (Piece::default(), Rows::default(), vec![0.0; cells.len()]);
+        piece.set_text(cells.iter().map(|cell| format!("9.9,{cell}\n")).collect::<String>().as_bytes());
+        rows.index.build(&piece, b',');
+        rows.records.clone_from(&rows.index.records);
+        Decimals::default().parse(
+            CellText { bytes: &piece.buffer, rows: &rows, column: 1, mark: b'.', is_wrapped: false },
+            &mut 1,
+            &mut values,
+        );
+        values
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(600))]
+        #[test]
+        fn numbers_equal_those_of_the_standard_library_bit_for_bit(
+            cells in prop_oneof![
+                prop::collection::vec(r"-?[0-9]{0,4}\.?[0-9]{1,3}", 40),
+                prop::collection::vec(r"-?[0-9]{1,8}\.?[0-9]{0,7}", 40),
+                prop::collection::vec(r"-?[0-9]{1,11}\.[0-9]{1,11}|-?0\.0{0,5}[0-9]{16}", 40),
+            ],
+        ) {
+            for (cell, value) in cells.iter().zip(parse(&cells)) {
+                prop_assert_eq!(value.to_bits(), (cell.parse::<f64>().unwrap() + 0.0).to_bits(), "{}", cell);
+            }
+        }
+
+        #[test]
+        fn anything_else_is_right_or_left_to_the_slow_path(cells in prop::collection::vec(r"[0-9.]{0,27}|[0-9.:/é-]{0,6}|900719925474099[0-9](\.[05]{1,3})?", 40)) {
+            for (cell, value) in cells.iter().zip(parse(&cells)) {
+                prop_assert!(value.is_nan() || cell.parse() == Ok(value), "{} gave {}", cell, value);
+            }
+        }
+    }
+}

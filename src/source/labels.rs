@@ -1,0 +1,83 @@
+//! The distinct labels of a column, shared by the threads that read it.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+
+use super::ReadOptions;
+use super::cell::{Number, is_placeholder};
+use crate::table::{Column, Kind};
+
+/// Codes depend on which thread met a label first; [`Labels::finish`] replaces them with sorted places.
+pub struct Labels {
+    codes: Mutex<HashMap<String, u32>>,
+    most: usize,
+}
+
+impl Labels {
+    pub fn new(most: usize) -> Self {
+        Self { codes: Mutex::default(), most }
+    }
+
+    /// Only these labels, each coded by its place.
+    pub fn fixed(labels: &[String]) -> Self {
+        Self { codes: Mutex::new(labels.iter().cloned().zip(0..).collect()), most: labels.len() }
+    }
+
+    /// The code that new labels share once there is no more room.
+    pub fn other(&self) -> u32 {
+        self.most as u32
+    }
+
+    pub fn code(&self, label: String) -> u32 {
+        let mut codes = self.lock();
+        let next = codes.len() as u32;
+        if codes.len() < self.most {
+            *codes.entry(label).or_insert(next)
+        } else {
+            codes.get(&label).copied().unwrap_or(self.other())
+        }
+    }
+
+    /// Gives `column` its sorted labels, and returns the placeholders that count as missing in it.
+    pub fn finish(&self, column: &mut Column, options: &ReadOptions) -> Vec<String> {
+        let codes = std::mem::take(&mut *self.lock());
+        column.recode = vec![f64::NAN; codes.len()];
+        if !column.kind.has_labels() {
+            return Vec::new();
+        }
+        let is_full = codes.len() == self.most;
+        let stands_in = |label: &String| is_placeholder(label) && !options.not_na.contains(label);
+        let real = || codes.keys().filter(|label| !stands_in(label));
+        let is_numeric = real().next().is_some() && real().all(|label| numeric_value(label).is_some());
+        if real().next().is_some() && real().all(|label| label == "true" || label == "false") {
+            column.kind = Kind::Boolean;
+        }
+        let has_no_words = is_numeric || column.kind == Kind::Boolean;
+        let (missing, levels): (Vec<_>, Vec<_>) =
+            codes.into_iter().partition(|(label, _)| has_no_words && stands_in(label));
+        let value = |label: &str| is_numeric.then(|| numeric_value(label)).flatten().unwrap_or(0.0);
+        let mut levels: Vec<_> = levels.into_iter().map(|(label, code)| (value(&label), label, code)).collect();
+        levels.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
+        let is_boolean = column.kind == Kind::Boolean;
+        for (place, (_, label, code)) in levels.iter().enumerate() {
+            column.recode[*code as usize] = if is_boolean { f64::from(label == "true") } else { place as f64 };
+        }
+        column.labels = if is_boolean {
+            vec!["false".into(), "true".into()]
+        } else {
+            levels.into_iter().map(|level| level.1).collect()
+        };
+        column.recode.extend(is_full.then_some(column.labels.len() as f64));
+        column.has_missing |= !missing.is_empty();
+        missing.into_iter().map(|entry| entry.0).collect()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, u32>> {
+        self.codes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn numeric_value(label: &str) -> Option<f64> {
+    Number::parse(label).filter(|number| number.unit.is_empty()).map(|number| number.value)
+}

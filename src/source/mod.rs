@@ -1,0 +1,29 @@
+//! Files to typed columns. Nothing here knows what a model is.
+//!
+//! Text is parsed once, in parallel, into a table's chunks. What a column is, and how its doubtful cells
+//! are read, is settled only when all the evidence is in, so no result depends on where chunks fall.
+
+mod archive;
+mod cell;
+mod column;
+mod csv;
+mod decimals;
+mod doubt;
+mod evidence;
+mod input;
+mod labels;
+mod load;
+mod memo;
+mod options;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod totals;
+
+pub use archive::{Archive, Original};
+pub use cell::{Date, days_since_epoch, format_days, label, residue};
+pub use csv::{Dialect, Inputs, find_column, fold_name};
+pub use input::Input;
+pub use load::Wanted;
+pub use options::{ReadOptions, Request};
+pub use stream::Expected;

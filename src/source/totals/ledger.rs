@@ -1,0 +1,198 @@
+//! Checks rows that are labelled like totals against the numbers around them.
+
+use foldhash::HashMap;
+
+use super::{Candidate, MOST_CANDIDATES};
+use crate::numeric::{Extent, Moments, vector};
+use crate::source::cell::{Aggregate, aggregate};
+
+/// Some rows, column by column.
+#[derive(Clone)]
+struct Tallies(Vec<(Moments, Extent)>);
+
+/// What is known about a labelled row before its numbers are looked at.
+#[derive(Clone, Copy)]
+struct Labelled {
+    /// `None` for a label that is not a known word.
+    figure: Option<Aggregate>,
+    /// Whether no ordinary row follows it.
+    is_closing: bool,
+}
+
+impl Tallies {
+    fn new(columns: usize) -> Self {
+        Self(vec![Default::default(); columns])
+    }
+
+    fn of<'a>(columns: impl Iterator<Item = &'a [f64]>) -> Self {
+        let summary = |values: &[f64]| match vector::any(values, f64::is_nan) {
+            true => Moments::of(&values.iter().copied().filter(|value| !value.is_nan()).collect::<Vec<_>>()),
+            false => Moments::of(values),
+        };
+        Self(columns.map(|values| (summary(values), Extent::of(values))).collect())
+    }
+
+    fn add(&mut self, values: &[f64]) {
+        for ((moments, extent), &value) in self.0.iter_mut().zip(values).filter(|(_, value)| !value.is_nan()) {
+            moments.merge(Moments::single(value));
+            extent.merge(Extent { min: value, max: value });
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            own.0.merge(other.0);
+            own.1.merge(other.1);
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.iter().all(|column| column.0.count == 0.0)
+    }
+
+    fn bear_out(&self, claim: Labelled, values: &[f64]) -> bool {
+        let (mut checked, mut matched, mut telling) = (0, 0, 0);
+        for (&value, (moments, extent)) in
+            values.iter().zip(&self.0).filter(|(value, column)| !value.is_nan() && column.0.count > 0.0)
+        {
+            let is = |figure| equals(figure, value, moments, extent, claim.is_closing);
+            let may_be_sum = matches!(claim.figure, Some(Aggregate::Sum) | None);
+            // A sum that lies outside several numbers is no coincidence.
+            telling += usize::from(may_be_sum && is(Aggregate::Sum) && moments.count >= 4.0 && extent.excludes(value));
+            checked += 1;
+            // A row labelled Total often averages its rates.
+            matched += usize::from(is(claim.figure.unwrap_or(Aggregate::Sum)) || (may_be_sum && is(Aggregate::Mean)));
+        }
+        match claim.figure {
+            None => telling >= 2 && matched == checked,
+            // One row bears out only its own copy.
+            Some(figure) if self.0.iter().all(|column| column.0.count < 2.0) => {
+                figure == Aggregate::Sum && matched >= 2 && matched == checked
+            }
+            Some(_) => telling > 0 || (matched > 0 && 3 * matched >= 2 * checked),
+        }
+    }
+}
+
+/// Whether `value` is the `figure` of some numbers, as far as the digits that it shows can tell.
+fn equals(figure: Aggregate, value: f64, moments: &Moments, extent: &Extent, is_closing: bool) -> bool {
+    let Moments { count, mean, .. } = *moments;
+    let shown = (0..12).map(|places| 10_f64.powi(places)).find(|scale| (value * scale).round() / scale == value);
+    let (exact, deviation) = (1e-9 * value.abs(), if count > 1.0 { moments.variance().sqrt() } else { 0.0 });
+    let rounding = shown.map_or(0.0, |scale| 0.501 / scale) + exact;
+    // In mid-table, a rating called "Average" could be near the mean by chance.
+    let slack = if is_closing { rounding } else { rounding.min(0.1 * deviation + exact) };
+    match figure {
+        Aggregate::Sum => (value - count * mean).abs() <= rounding.max(1e-3 * value.abs()),
+        Aggregate::Mean => (value - mean).abs() <= slack,
+        Aggregate::Deviation => {
+            [deviation, deviation * (1.0 - 1.0 / count).sqrt()].iter().any(|sd| (value - sd).abs() <= slack)
+        }
+        Aggregate::Min => value == extent.min,
+        Aggregate::Max => value == extent.max,
+        Aggregate::Count => value == count,
+        Aggregate::Other => false,
+    }
+}
+
+/// Consecutive rows, reduced to the candidates and summaries of what lies between them.
+pub struct Ledger {
+    candidates: Vec<Candidate>,
+    /// The numbers of each candidate.
+    values: Vec<Vec<f64>>,
+    /// The ordinary rows before each candidate, and last those after all of them.
+    between: Vec<Tallies>,
+}
+
+impl Ledger {
+    pub fn new(columns: usize) -> Self {
+        Self { candidates: Vec::new(), values: Vec::new(), between: vec![Tallies::new(columns)] }
+    }
+
+    /// `candidates` are in order, and may lie outside the rows, which are on `lines`.
+    /// `columns` are NaN where a cell is no number.
+    pub fn of(candidates: &[Candidate], lines: &[u64], columns: &[&[f64]]) -> Self {
+        let (mut ledger, mut start) = (Self { candidates: Vec::new(), values: Vec::new(), between: Vec::new() }, 0);
+        let first = candidates.partition_point(|candidate| Some(&candidate.line) < lines.first());
+        for candidate in candidates[first..].iter().take_while(|candidate| Some(&candidate.line) <= lines.last()) {
+            let Ok(row) = lines.binary_search(&candidate.line) else { continue };
+            ledger.between.push(Tallies::of(columns.iter().map(|column| &column[start..row])));
+            ledger.values.push(columns.iter().map(|column| column[row]).collect());
+            ledger.candidates.push(candidate.clone());
+            start = row + 1;
+        }
+        ledger.between.push(Tallies::of(columns.iter().map(|column| &column[start..])));
+        ledger
+    }
+
+    /// Adds the rows that follow.
+    pub fn append(&mut self, later: Self) {
+        if self.is_overrun() {
+            return;
+        }
+        self.between[self.candidates.len()].merge(&later.between[0]);
+        self.between.extend(later.between.into_iter().skip(1));
+        self.candidates.extend(later.candidates);
+        self.values.extend(later.values);
+    }
+
+    fn is_overrun(&self) -> bool {
+        self.candidates.len() > MOST_CANDIDATES
+    }
+
+    /// The totals rows.
+    pub fn confirmed(&self) -> Vec<Candidate> {
+        if self.is_overrun() {
+            return Vec::new();
+        }
+        let (count, none) = (self.values.len(), Tallies::new(self.between[0].0.len()));
+        let closing = self.between.iter().rposition(|rows| !rows.is_empty()).unwrap_or(0);
+        let claim = |place: usize| Labelled {
+            figure: aggregate(self.candidates[place].label.as_bytes()),
+            is_closing: place >= closing,
+        };
+        let mut ordinary = none.clone();
+        self.between.iter().for_each(|rows| ordinary.merge(rows));
+        // A candidate that is not borne out may be data, such as the state SD, and then counts towards later totals.
+        let (mut data, mut section, mut firm) = (none.clone(), none.clone(), none.clone());
+        let mut verdicts = Vec::with_capacity(count);
+        for (place, values) in self.values.iter().enumerate() {
+            let before = &self.between[place];
+            if !before.is_empty() {
+                if verdicts.last() == Some(&true) {
+                    section = none.clone();
+                }
+                [&mut data, &mut section].into_iter().for_each(|rows| rows.merge(before));
+                firm.clone_from(&data);
+            }
+            let is_total = [&data, &section, &firm, &ordinary, before, &self.between[place + 1]]
+                .iter()
+                .any(|rows| rows.bear_out(claim(place), values));
+            if !is_total {
+                [&mut data, &mut section].into_iter().for_each(|rows| rows.add(values));
+            }
+            verdicts.push(is_total);
+        }
+        // A label that is mostly not borne out is a level, even where it happens to be.
+        let mut votes = HashMap::<_, i64>::default();
+        self.candidates
+            .iter()
+            .zip(&verdicts)
+            .for_each(|(row, &yes)| *votes.entry(&row.label).or_default() += if yes { 1 } else { -1 });
+        // Someone called Max may well have the highest marks, so only sums and means vouch for themselves.
+        let vouches = |place: usize| {
+            verdicts[place] && matches!(claim(place).figure, Some(Aggregate::Sum | Aggregate::Mean) | None)
+        };
+        let first = (closing..count).find(|&place| vouches(place));
+        let has_company = first.is_some() || verdicts[closing..].iter().filter(|&&yes| yes).count() > 1;
+        let is_total = |&place: &usize| match claim(place) {
+            Labelled { is_closing: true, figure } if has_company => {
+                verdicts[place]
+                    || figure == Some(Aggregate::Other)
+                    || (figure.is_some() && first.is_some_and(|first| first < place))
+            }
+            _ => vouches(place) && votes[&self.candidates[place].label] > 0,
+        };
+        (0..count).filter(is_total).map(|place| self.candidates[place].clone()).collect()
+    }
+}

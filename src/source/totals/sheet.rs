@@ -1,0 +1,67 @@
+//! A short input, in which every cell can be a label and every column can bear a total out.
+
+use super::{Candidate, Ledger};
+use crate::source::cell::{Cell, Shows, aggregate, regrouped};
+use crate::source::csv::{Dialect, Piece, Rows, count_lines, unquote};
+use crate::table::Mark;
+
+pub struct Sheet<'a> {
+    piece: Piece,
+    rows: Rows,
+    lines: Vec<u64>,
+    last_data_line: u64,
+    dialect: &'a Dialect,
+}
+
+impl<'a> Sheet<'a> {
+    pub fn new(mut piece: Piece, dialect: &'a Dialect) -> Self {
+        let mut rows = Rows::default();
+        piece.lines = count_lines(piece.text());
+        let last_data_line = rows.read(&piece, dialect, false).last_data_line.unwrap_or(0);
+        let lines = (0..rows.records.len()).map(|row| rows.line(&piece, row)).collect();
+        Self { piece, rows, lines, last_data_line, dialect }
+    }
+
+    fn cell(&self, row: usize, column: usize) -> &[u8] {
+        &self.piece.buffer[self.rows.span(row, column)]
+    }
+
+    /// The last row is one whatever its label, unless it starts with a number: totals come in every language.
+    pub fn candidates(&self) -> Vec<Candidate> {
+        let labelled = |(row, &line): (usize, &u64)| {
+            let unknown = || {
+                Some(self.cell(row, 0))
+                    .filter(|first| line == self.last_data_line && !Cell::guess(&unquote(first)).is_value())
+            };
+            let label = (0..self.dialect.names.len())
+                .map(|column| self.cell(row, column))
+                .find(|cell| cell.last().is_some_and(|last| !last.is_ascii_digit()) && aggregate(cell).is_some());
+            Some(Candidate::new(line, label.or_else(unknown)?))
+        };
+        self.lines.iter().take_while(|&&line| line <= self.last_data_line).enumerate().filter_map(labelled).collect()
+    }
+
+    pub fn confirm(&self, candidates: &[Candidate]) -> Vec<Candidate> {
+        if candidates.is_empty() {
+            return Vec::new();
+        }
+        let decimal = self.dialect.marks.only().unwrap_or(Mark::Point);
+        let value = |row, column| match Cell::guess(&unquote(self.cell(row, column))) {
+            Cell::Number(number) if number.mark == Shows::Perhaps(decimal.other()) => regrouped(number.value),
+            Cell::Number(number) => number.value,
+            _ => f64::NAN,
+        };
+        let columns: Vec<Vec<_>> = (0..self.dialect.names.len())
+            .map(|column| (0..self.lines.len()).map(|row| value(row, column)).collect())
+            .collect();
+        Ledger::of(candidates, &self.lines, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>()).confirmed()
+    }
+
+    /// The text, with blank lines in place of `totals`.
+    pub fn without(mut self, totals: &[Candidate]) -> Piece {
+        for row in totals.iter().filter_map(|total| self.lines.binary_search(&total.line).ok()) {
+            self.piece.blank(self.rows.index.line(self.rows.records[row]));
+        }
+        self.piece
+    }
+}
