@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::monomial::Exponents;
 use super::spread::Spread;
 use super::term::{Coding, Power, Product, Term};
-use crate::numeric::{Centring, Combination, Weight};
+use crate::numeric::{Combination, Weight};
 
 /// The weights that undo a centring are powers of the centre, and must stay far from overflow.
 const LARGEST_WEIGHT: f64 = 1e150;
@@ -54,7 +54,7 @@ impl<'a> Span<'a> {
     }
 
     /// Whether `monomial` is spanned within each cell of the categories of `term`.
-    fn spans(&self, monomial: &Exponents, term: &Term) -> bool {
+    pub fn spans(&self, monomial: &Exponents, term: &Term) -> bool {
         let variables: Vec<_> = term.categories().map(|factor| factor.variable).collect();
         let is_intercept = self.has_intercept && monomial.is_empty() && variables.is_empty();
         is_intercept || self.holder(monomial, variables.iter().copied(), self.terms.len()).is_some()
@@ -138,10 +138,11 @@ impl<'a> Span<'a> {
     }
 }
 
-/// Centres the products of `terms`, given the spread of each base, and says how that changes the columns.
-pub fn centre(terms: &mut [Term], has_intercept: bool, spreads: &[Spread]) -> Centring {
+/// Centres the products of `terms`, given the spread of each base, and says what that adds to each
+/// column, in an order that has every column after its own parts.
+pub fn centre(terms: &mut [Term], has_intercept: bool, spreads: &[Spread]) -> Vec<(usize, Combination)> {
     if spreads.iter().all(|spread| spread.centre == 0.0) {
-        return Centring::default();
+        return Vec::new();
     }
     let span = Span::new(terms, has_intercept);
     let mut columns = Vec::new();
@@ -152,8 +153,7 @@ pub fn centre(terms: &mut [Term], has_intercept: bool, spreads: &[Spread]) -> Ce
         for column in term.columns.clone() {
             let place = term.product_of(column);
             if !expansions[place].is_empty() {
-                let degree: u64 = products[place].powers.iter().map(|power| u64::from(power.exponent)).sum();
-                columns.push((degree, column, span.parts(term, column, &expansions[place])));
+                columns.push((products[place].degree(), column, span.parts(term, column, &expansions[place])));
             }
         }
         all_products.push(products);
@@ -162,7 +162,7 @@ pub fn centre(terms: &mut [Term], has_intercept: bool, spreads: &[Spread]) -> Ce
         term.products = products;
     }
     columns.sort_by_key(|entry| entry.0);
-    Centring::new(columns.into_iter().map(|(_, column, parts)| (column, parts)).collect())
+    columns.into_iter().map(|(_, column, parts)| (column, parts)).collect()
 }
 
 /// How many times centring enlarges the rounding error of `product`, as a share of it.
@@ -183,6 +183,14 @@ fn offset(product: &Product, spreads: &[Spread]) -> f64 {
         }
     }
     if distances > 0.0 { size * distances } else { 0.0 }
+}
+
+/// The monomials that centring the bases that `is_centred` would add to `product`; none if there are over `most`.
+pub fn lower_exponents(product: &Product, is_centred: impl Fn(usize) -> bool, most: usize) -> Vec<Exponents> {
+    let mut centred = product.clone();
+    centred.powers.iter_mut().filter(|power| is_centred(power.base)).for_each(|power| power.centred = power.exponent);
+    let count = centred.powers.iter().fold(1_usize, |count, power| count.saturating_mul(power.centred as usize + 1));
+    if count > most { Vec::new() } else { lower_monomials(&centred).into_iter().map(|lower| lower.0).collect() }
 }
 
 /// The binomial expansion of `product`, without its leading monomial, which is the written one.

@@ -155,11 +155,11 @@ impl Compiler<'_> {
     }
 }
 
-/// Whether a column is compared with a whole number that is too long for a double, or matched with another column.
+/// Whether a column is compared with a whole number that is too long for a double, or with another column.
 fn may_compare_long_numbers(operator: Operator, sides: [&Node; 2]) -> bool {
     let is_long = |node: &Node| residue::residue(&node.to_string()) != 0.0;
     match sides.map(|side| matches!(side.syntax, Syntax::Name(_))) {
-        [true, true] => matches!(operator, Operator::Equal | Operator::NotEqual),
+        [true, true] => operator.compares(),
         [true, false] => operator.compares() && is_long(sides[1]),
         [false, true] => operator.compares() && is_long(sides[0]),
         [false, false] => false,

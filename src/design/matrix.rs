@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::centre::{Span, centre, magnification};
+use super::implied::{Implied, MissingTerm};
 use super::labels::term_label;
-use super::monomial::Factoring;
+use super::monomial::{Factoring, Monomial};
 use super::spread::{Quantity, Spread, measure};
 use super::survey::survey;
-use super::term::{self, Coding, Factor, Term};
+use super::term::{self, Coding, Factor, Product, Term};
 use super::{Frozen, Side, Variable};
 use crate::diagnostic::{Error, Result, counted};
 use crate::formula::MOST_COLUMNS;
@@ -43,6 +44,8 @@ pub struct Matrix {
     pub(super) factoring: Arc<Factoring>,
     pub(super) terms: Vec<Term>,
     pub(super) centring: Arc<Centring>,
+    /// Taken off each dense column once it is made. Only a saved model of format 1 has any.
+    pub shifts: Vec<f64>,
 }
 
 impl Matrix {
@@ -50,7 +53,7 @@ impl Matrix {
     pub fn build(side: &Side, table: &Table) -> Result<Self> {
         let mut matrix = Self::uncentred(side, table)?;
         let spreads = measure(&matrix.bases(), table, None)?;
-        matrix.centre(&spreads);
+        matrix.centre(&spreads, table);
         Ok(matrix)
     }
 
@@ -97,6 +100,7 @@ impl Matrix {
             factoring,
             terms,
             centring: Arc::default(),
+            shifts: Vec::new(),
         })
     }
 
@@ -118,9 +122,48 @@ impl Matrix {
         self.factoring.bases.iter().map(|base| (&base.expression, &self.frozen[base.variable].constants[..])).collect()
     }
 
-    /// `spreads` are those of [`Self::bases`].
-    pub(super) fn centre(&mut self, spreads: &[Spread]) {
-        self.centring = Arc::new(centre(&mut self.terms, self.has_intercept, spreads));
+    /// Centres as much as leaves the span on the rows of `table` as it is. `spreads` are those of [`Self::bases`].
+    pub(super) fn centre(&mut self, spreads: &[Spread], table: &Table) {
+        let implied = Implied::find(self, spreads, table);
+        let written_terms = self.terms.len();
+        self.terms.extend_from_slice(&implied.terms);
+        let mut additions = centre(&mut self.terms, self.has_intercept, spreads);
+        self.terms.truncate(written_terms);
+        if !implied.terms.is_empty() {
+            additions.retain(|(column, _)| *column < self.layout.columns());
+            additions.iter_mut().for_each(|(_, parts)| *parts = implied.substitute(parts));
+        }
+        self.centring = Arc::new(Centring::new(additions));
+        self.set_magnifications(spreads);
+    }
+
+    /// Centres as much as the form of the terms allows, and returns what that adds to each column.
+    pub(super) fn centre_terms(&mut self, spreads: &[Spread]) -> Vec<(usize, Combination)> {
+        let additions = centre(&mut self.terms, self.has_intercept, spreads);
+        self.set_magnifications(spreads);
+        additions
+    }
+
+    /// Adds terms that no formula wrote after the others, and returns them.
+    pub(super) fn append(&mut self, missing: &[MissingTerm]) -> Vec<Term> {
+        let written_terms = self.terms.len();
+        let mut next = self.layout.columns();
+        for MissingTerm { categories, monomial } in missing {
+            let products = vec![Product::of(Monomial { scale: 1.0, exponents: monomial.clone() })];
+            let term = Term { products, ..Term::new(categories.clone(), next, &self.factoring) };
+            next = term.columns.end;
+            self.terms.push(term);
+        }
+        self.store(|_, term| term.columns.len() > MOST_DENSE);
+        self.terms[written_terms..].to_vec()
+    }
+
+    /// How many numbers are multiplied together in `column`.
+    pub(super) fn degree_of(&self, column: usize) -> u64 {
+        self.term_of(column).map_or(0, |term| term.products[term.product_of(column)].degree())
+    }
+
+    fn set_magnifications(&mut self, spreads: &[Spread]) {
         let of_terms = self.terms.iter().flat_map(|term| {
             term.columns.clone().map(move |column| magnification(&term.products[term.product_of(column)], spreads))
         });
@@ -188,6 +231,9 @@ impl Matrix {
                     move |value, level| if level == wanted { value } else { 0.0 },
                 );
             }
+        }
+        for (index, &shift) in self.shifts.iter().enumerate() {
+            map(block.dense.column_mut(index), move |value| value - shift);
         }
         for (slot, term) in block.slots.iter_mut().zip(self.terms.iter().filter(|term| term.is_sparse)) {
             slot.value.resize(batch.rows(), 0.0);
@@ -275,5 +321,40 @@ fn blame_widest<'a>(problem: String, terms: impl Iterator<Item = &'a [Factor]>, 
             variables[factor.variable].node
         )),
         _ => error.help("leave it out, or make it simpler"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::design::Question;
+
+    /// Each column of the model's matrix on four rows, after its label.
+    fn columns(formula: &str) -> Vec<String> {
+        let data =
+            [("y", "1 3 2 6"), ("x", "0 1 2 3"), ("t", "1001 1002 1003 1002"), ("g", "a a b c"), ("h", "p q p q")];
+        let sample = Question::of(formula).on(&data);
+        let mut frame = Frame::default();
+        sample.matrix.fill(&sample.table.spot_sample().unwrap(), &mut frame, 0);
+        let column = |(index, label)| {
+            format!("{label} {:?}", frame.block.dense.column(index)).replace(".0", "").replace("-0", "0")
+        };
+        sample.labels().into_iter().enumerate().map(column).collect()
+    }
+
+    #[test]
+    fn a_factor_loses_its_first_level_only_where_that_is_spanned() {
+        assert_eq!(columns("y ~ g"), ["Intercept [1, 1, 1, 1]", "g[T.b] [0, 0, 1, 0]", "g[T.c] [0, 0, 0, 1]"]);
+        assert_eq!(columns("y ~ 0 + h"), ["h[p] [1, 0, 1, 0]", "h[q] [0, 1, 0, 1]"]);
+        assert_eq!(columns("y ~ x:h")[1..], ["x:h[p] [0, 0, 2, 0]", "x:h[q] [0, 1, 0, 3]"]);
+        assert_eq!(columns("y ~ x + x:h")[2..], ["x:h[T.q] [0, 1, 0, 3]"]);
+    }
+
+    #[test]
+    fn a_number_is_centred_only_as_far_as_the_span_allows() {
+        assert_eq!(columns("y ~ t + t^2")[1..], ["t [-1, 0, 1, 0]", "t^2 [1, 0, 1, 0]"]);
+        assert_eq!(columns("y ~ center(t) + t^2")[2..], ["t^2 [1, 0, 1, 0]"]);
+        assert_eq!(columns("y ~ 0 + t + t^2"), ["t [1001, 1002, 1003, 1002]", "t^2 [-1001, 0, 1003, 0]"]);
+        assert_eq!(columns("y ~ t^2")[1..], ["t^2 [1002001, 1004004, 1006009, 1004004]"]);
     }
 }

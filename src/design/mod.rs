@@ -4,6 +4,7 @@ mod centre;
 mod compile;
 mod cuts;
 mod expression;
+mod implied;
 #[cfg(test)]
 mod in_memory;
 mod labels;

@@ -86,7 +86,7 @@ impl Sample {
             response.centre = spread.centre;
             response.magnification += spread.magnification();
         }
-        matrix.centre(of_bases);
+        matrix.centre(of_bases, &table);
 
         notes.extend(level_notes(&matrix, &table.schema));
         notes.extend(code_notes(&matrix, &table.schema));

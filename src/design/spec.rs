@@ -113,20 +113,4 @@ impl Matrix {
         power.centred = spec.power;
         (1..=power.exponent).contains(&spec.power).then_some(())
     }
-
-    /// Takes `shift` off a column as its centre, if the column is one number to the first power. Says whether it is.
-    pub fn centre_column(&mut self, column: usize, shift: f64) -> bool {
-        let Some(term) = self.terms.iter_mut().find(|term| term.columns.contains(&column)) else { return false };
-        let place = term.product_of(column);
-        let has_categories = term.categories().next().is_some();
-        let product = &mut term.products[place];
-        match &mut product.powers[..] {
-            [power] if power.exponent == 1 && !has_categories => {
-                power.centre = shift / product.scale;
-                power.centred = 1;
-                true
-            }
-            _ => false,
-        }
-    }
 }

@@ -101,6 +101,16 @@ pub struct Product {
 }
 
 impl Product {
+    /// With nothing centred.
+    pub fn of(monomial: Monomial) -> Self {
+        let power = |(base, exponent)| Power { base, exponent, centred: 0, centre: 0.0 };
+        Self { scale: monomial.scale, powers: monomial.exponents.into_iter().map(power).collect(), offset: 0.0 }
+    }
+
+    pub fn degree(&self) -> u64 {
+        self.powers.iter().map(|power| u64::from(power.exponent)).sum()
+    }
+
     pub fn exponents(&self) -> Exponents {
         self.powers.iter().map(|power| (power.base, power.exponent)).collect()
     }
@@ -150,11 +160,7 @@ impl Term {
             let times_power = |power| monomials.iter().map(move |earlier| earlier.clone().times(variable, power));
             monomials = (1..=factor.width as u32).flat_map(times_power).collect();
         }
-        let product = |monomial: Monomial| {
-            let power = |(base, exponent)| Power { base, exponent, centred: 0, centre: 0.0 };
-            Product { scale: monomial.scale, powers: monomial.exponents.into_iter().map(power).collect(), offset: 0.0 }
-        };
-        Self { factors, columns, products: monomials.into_iter().map(product).collect(), is_sparse: false }
+        Self { factors, columns, products: monomials.into_iter().map(Product::of).collect(), is_sparse: false }
     }
 
     /// Whether at most one of its columns is non-zero in a row.

@@ -1,7 +1,7 @@
 //! Opens the saved models of earlier releases.
 //!
-//! Version 1 took a shift off each whole dense column, where version 2 centres the numbers within it. The two
-//! are the same for a column that is one number. Any other shift is moved into the intercept.
+//! Version 1 took a shift off each whole dense column, where version 2 centres the numbers within it. A migrated
+//! model keeps those shifts, so that it predicts with the very same arithmetic.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{LoadedModel, Predictor, SavedModel};
 use crate::design::Matrix;
 use crate::diagnostic::{Error, Result};
-use crate::numeric::{Dependency, vector};
+use crate::numeric::Dependency;
 
 /// The shift of each dense column, in the mean and in the variance model.
 struct Shifts {
@@ -28,7 +28,7 @@ pub fn from_version_1(bytes: &[u8]) -> Result<LoadedModel> {
     let shifts: Vec<_> = fits.iter_mut().map(rewrite_fit).collect::<Option<_>>().ok_or_else(mismatch)?;
     let mut model = SavedModel::deserialize(saved).map_err(malformed)?.restore()?;
     for ((_, predictor), shifts) in model.groups.items.iter_mut().zip(shifts) {
-        apply(predictor, &shifts).ok_or_else(mismatch)?;
+        apply(predictor, shifts).ok_or_else(mismatch)?;
     }
     Ok(model)
 }
@@ -72,50 +72,24 @@ fn rewrite_regression(regression: &mut Value) -> Option<Vec<f64>> {
     Vec::deserialize(regression.pointer("/design/shifts")?).ok()
 }
 
-fn apply(predictor: &mut Predictor, shifts: &Shifts) -> Option<()> {
-    let moved = centre(Arc::make_mut(&mut predictor.matrix), &shifts.mean, &mut predictor.dependencies)?;
-    move_into_intercept(&mut predictor.coefficients, &moved);
-    moved.iter().for_each(|&(column, shift)| predictor.basis.add_to_first_row(column, -shift));
-    let mut moved_draws = vec![(0, moved.clone())];
-    if let Some(model) = &mut predictor.weighting.model {
-        if let Some(pilot) = &mut model.pilot {
-            move_into_intercept(&mut Arc::make_mut(pilot).coefficients, &moved);
-        }
-        let moved = centre(Arc::make_mut(&mut model.matrix), &shifts.variance, &mut model.dependencies)?;
-        move_into_intercept(&mut model.coefficients, &moved);
-        moved_draws.push((predictor.coefficients.len(), moved));
+fn apply(predictor: &mut Predictor, shifts: Shifts) -> Option<()> {
+    shift(&mut predictor.matrix, shifts.mean, &mut predictor.dependencies)?;
+    match &mut predictor.weighting.model {
+        Some(model) => shift(&mut model.matrix, shifts.variance, &mut model.dependencies),
+        None => Some(()),
     }
-    if let Some(simulation) = &mut predictor.simulation {
-        for (intercept, moved) in moved_draws {
-            for (column, shift) in moved {
-                let draws = simulation.draws[intercept + column].clone();
-                vector::add_scaled(&mut simulation.draws[intercept], -shift, &draws);
-            }
-        }
-    }
-    Some(())
 }
 
-/// Makes centres of the `shifts` that can be, and returns the others by column. `None` if they do not fit `matrix`.
-fn centre(matrix: &mut Matrix, shifts: &[f64], dependencies: &mut [Dependency]) -> Option<Vec<(usize, f64)>> {
-    let shifted: Vec<_> =
-        matrix.layout.dense.iter().copied().zip(shifts.iter().copied()).filter(|entry| entry.1 != 0.0).collect();
-    if shifts.len() != matrix.layout.dense.len() || !(shifted.is_empty() || matrix.has_intercept) {
+/// Gives `matrix` its `shifts`, and its dependencies the rounding that those bring. `None` if they do not fit it.
+fn shift(matrix: &mut Arc<Matrix>, shifts: Vec<f64>, dependencies: &mut [Dependency]) -> Option<()> {
+    let dense = &matrix.layout.dense;
+    if shifts.len() != dense.len() {
         return None;
     }
-    let mut moved = shifted.clone();
-    moved.retain(|&(column, shift)| !matrix.centre_column(column, shift));
+    let shift_of = |column: usize| dense.binary_search(&column).map_or(0.0, |index| shifts[index]);
     for dependency in dependencies {
-        let mut weights = vec![0.0; matrix.layout.columns()];
-        dependency.weights.iter().for_each(|&(column, weight)| weights[column] = weight);
-        dependency.offset = shifted.iter().map(|&(column, shift)| (weights[column] * shift).abs()).sum();
-        move_into_intercept(&mut weights, &moved);
-        dependency.weights = weights.into_iter().enumerate().filter(|entry| entry.1 != 0.0).collect();
+        dependency.offset = dependency.weights.iter().map(|&(column, weight)| (weight * shift_of(column)).abs()).sum();
     }
-    Some(moved)
-}
-
-/// b₀ + Σ b·(x − shift) = (b₀ − Σ b·shift) + Σ b·x
-fn move_into_intercept(coefficients: &mut [f64], shifts: &[(usize, f64)]) {
-    coefficients[0] -= shifts.iter().map(|&(column, shift)| coefficients[column] * shift).sum::<f64>();
+    Arc::make_mut(matrix).shifts = shifts;
+    Some(())
 }

@@ -107,12 +107,6 @@ impl Basis {
         Self { first_level: 0, level_scales: Vec::new(), width: self.rank(), rows: rows.collect() }
     }
 
-    /// Adds `factor` times the row of W for `column` to that of column 0, which must not be an eliminated level.
-    pub fn add_to_first_row(&mut self, column: usize, factor: f64) {
-        let row = self.row(column).to_vec();
-        vector::add_scaled(&mut self.rows[..self.width], factor, &row);
-    }
-
     /// out = XW, where `x` has `layout`.
     pub fn transform(&self, layout: &Layout, x: &Block, out: &mut Block) {
         out.dense.multiply(&x.dense, layout.dense.len(), self.width, |index| self.row(layout.dense[index]));

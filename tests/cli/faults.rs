@@ -90,8 +90,9 @@ fn no_two_columns_share_a_label() {
 fn the_origin_of_a_clock_changes_no_fitted_value_test_or_prediction() {
     let data = |origin: u64| {
         let mut random = Random(8);
-        table("y,t,g,x", 60, |row| {
-            format!("{:.3},{},g{},{:.2}", random.normal(), origin + row as u64, row % 3, random.normal())
+        table("y,t,g,x,unit,odd,even", 60, |row| {
+            let (y, x) = (random.normal(), random.normal());
+            format!("{y:.3},{},g{},{x:.2},u{},{},{}", origin + row as u64, row % 3, row % 9, row % 2, 1 - row % 2)
         })
     };
     for (side, hypothesis) in [
@@ -100,6 +101,14 @@ fn the_origin_of_a_clock_changes_no_fitted_value_test_or_prediction() {
         ("g * t", "g, g:t"),
         ("g * poly(t, 2)", "g"),
         ("0 + g / t + x * t", "x, t:x"),
+        // Here only the data, or other spellings, give the lower-order terms.
+        ("x + unit + g:t + g:t^2", "x"),
+        ("x + unit + g:poly(t, 3)", "x"),
+        ("x + C(g, ref=\"g1\") + g:t + g:t^2", "x"),
+        ("0 + odd + even + x + t + t^2", "t^2"),
+        ("center(t) + t^2", "t^2"),
+        ("scale(t) + t^2 + t^3", "t^3"),
+        ("x + t + I((t - 5)^2)", "x"),
     ] {
         let formula = format!("y ~ {side}");
         for command in ["ols", "fwls"] {
@@ -116,6 +125,14 @@ fn the_origin_of_a_clock_changes_no_fitted_value_test_or_prediction() {
         });
         assert_holds(&far, &json!({"fit": near["fit"], "se_fit": near["se_fit"]}), 1e-9, side);
     }
+}
+
+#[test]
+fn coefficients_are_those_of_the_written_columns_where_the_data_imply_a_lower_term() {
+    // y = 3 + (t − 100000)², and center(t) is t − 100002.
+    let data = "y,t\n3,100000\n4,100001\n7,100002\n12,100003\n19,100004\n";
+    let fit = json(&["ols", "y ~ center(t) + t^2"], data);
+    assert_holds(&column(&fit, "estimate"), &json!([3.0 + 1e10 - 200_000.0 * 100_002.0, -200_000, 1]), 1e-14, "center");
 }
 
 #[test]
@@ -202,6 +219,7 @@ fn whole_numbers_are_compared_exactly_at_any_length() {
             [6.0, 9.0, 5.0]
         );
         assert_eq!(total(&format!("id > {stem}3")), if stem.starts_with('-') { 1.0 } else { 8.0 });
+        assert_eq!(total("id < other & other != 7 | id > other & other != 7"), 2.0);
         let model = text(&["ols", &format!("y ~ I(id == {stem}3)"), "--save=-"], &data);
         let fits =
             ["3", "4"].map(|last| json(&["predict", "-", &format!("--at=id={stem}{last}")], &model)["fit"].clone());
