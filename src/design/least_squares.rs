@@ -36,8 +36,7 @@ fn solve<Scratch: Default + Send>(
     magnifications: &[f64],
     fill: Fill<Scratch>,
 ) -> Result<Solution> {
-    let width = layout.columns() + 1;
-    if table.rows() * width * width > ALWAYS_PRECISE {
+    if tries_doubles(table.rows(), layout) {
         let gram = cross_product::<f64, _>(table, layout, fill)?;
         if let Some(solution) = Solution::quick(&gram, magnifications) {
             return Ok(solution);
@@ -50,6 +49,11 @@ fn solve<Scratch: Default + Send>(
         return Err(too_extreme());
     }
     Ok(solution)
+}
+
+fn tries_doubles(rows: usize, layout: &Layout) -> bool {
+    let width = layout.columns() + 1;
+    rows * width * width > ALWAYS_PRECISE
 }
 
 fn cross_product<T: Scalar, Scratch: Default + Send>(
@@ -77,4 +81,36 @@ fn too_extreme() -> Error {
         "a term, the response or a weight is too large or too small to be squared: beyond about 1e140 or 1e-135",
     )
     .help("change its units, as in I(x / 1e100)")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::design::{Frame, Question};
+    use crate::testing::assert_close;
+
+    #[test]
+    fn the_command_line_tests_reach_both_solvers() {
+        let rows = include_str!("../../testdata/panel.csv").lines().count() - 1;
+        let cases = include_str!("../../testdata/reference.jsonl").lines();
+        let most_copies = cases.map(|case| case.matches("panel.csv").count()).max().unwrap();
+        assert!(!tries_doubles(rows, &Layout::dense(3)));
+        assert!(tries_doubles(most_copies * rows, &Layout::dense(2)));
+    }
+
+    #[test]
+    fn both_precisions_give_the_means_of_two_groups() {
+        let sample = Question::of("y ~ 0 + g").on(&[("y", "1 3 2 6"), ("g", "a a b b")]);
+        let fill: Fill<Frame> = &|frame, batch| {
+            sample.matrix.fill(batch, frame, 1);
+            sample.response.fill(batch, frame.block.response_mut());
+            &frame.block
+        };
+        let quick = Solution::quick(&cross_product(&sample.table, sample.layout(), fill).unwrap(), &[1.0; 3]).unwrap();
+        let precise = Solution::precise(&cross_product(&sample.table, sample.layout(), fill).unwrap(), &[1.0; 3]);
+        for solution in [quick, precise] {
+            assert_close(&solution.coefficients, &[2.0, 4.0]);
+            assert_close(&[solution.residual_squares], &[2.0 + 8.0]);
+        }
+    }
 }

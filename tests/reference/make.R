@@ -73,10 +73,13 @@ for (side in c("store", "x + store", "x + store + week", "z + x:store + h")) {
 
 tight <- glsControl(tolerance = 1e-12, msTol = 1e-14, maxIter = 500, msMaxIter = 500)
 variances <- list("x" = varExp(form = ~ x), "log(x)" = varPower(form = ~ x), "x + g" = varComb(varExp(form = ~ x), varIdent(form = ~ 1 | g)))
-for (terms in names(variances)) {
-  fit <- gls(y ~ x + z + g, d, weights = variances[[terms]], method = "ML", control = tight)
-  emit(c("fwls", "y ~ x + z + g", "panel.csv", "--cov=nonrobust", "--variance", terms),
-       list(coefficients = table_of(coef(fit), sqrt(diag(vcov(fit)))), log_likelihood = c(logLik(fit))), 1e-4)
+for (copies in c(1, as.integer(commandArgs(TRUE)))) {
+  long <- d[rep(seq_len(nrow(d)), copies), ]
+  for (terms in names(variances)) {
+    fit <- gls(y ~ x + z + g, long, weights = variances[[terms]], method = "ML", control = tight)
+    emit(c("fwls", "y ~ x + z + g", rep("panel.csv", copies), "--cov=nonrobust", "--variance", terms),
+         list(coefficients = table_of(coef(fit), sqrt(diag(vcov(fit)))), log_likelihood = c(logLik(fit))), 1e-4)
+  }
 }
 
 fit <- lm(y ~ x + store, d, weights = 1 / z)

@@ -20,6 +20,8 @@ from statsmodels.stats.stattools import durbin_watson, jarque_bera, omni_normtes
 
 HERE = Path(__file__).resolve().parent
 DATA = HERE.parent.parent / "testdata"
+# Small tables are always solved in extended precision. A test in src/design/least_squares.rs checks that this many copies are not.
+COPIES = 25
 
 
 def panel():
@@ -43,6 +45,10 @@ def panel():
 def coefficients(fit, order):
     table = zip(fit.params[order], fit.bse[order], fit.pvalues[order], fit.conf_int().loc[order, 0])
     return [dict(zip(["estimate", "std_error", "p_value", "ci_low"], row)) for row in table]
+
+
+def estimates(fit):
+    return [{"estimate": b, "std_error": s} for b, s in zip(fit.params, fit.bse)]
 
 
 def summary(fit, order):
@@ -76,14 +82,31 @@ def statsmodels_cases(d):
     test = smf.ols("y ~ x + z", d).fit(cov_type="HC3", use_t=True).f_test("x = 2, Intercept + 230*z = 30")
     yield ["ols", "y ~ x + z", "panel.csv", "--cov=hc3", "--hypothesis=x = 2, Intercept + 230*z = 30"], {
         "hypothesis": {"f": float(test.fvalue), "p_value": float(test.pvalue)}}, 1e-8
-    huber = smf.rlm("y ~ x + z", d).fit(tol=1e-14, maxiter=500, conv="coefs")
-    bisquare = smf.rlm("y ~ x + z", d, M=sm.robust.norms.TukeyBiweight()).fit(tol=1e-14, maxiter=500, conv="coefs", start_params=huber.params)
+
+
+def estimator_cases(d, copies):
+    """rlm and the two-step methods of fwls, on the file named so many times over."""
+    d = pd.concat([d] * copies, ignore_index=True)
+    formula, order = "y ~ x + z", ["Intercept", "x", "z"]
+    files = ["panel.csv"] * copies
+    tight = {"tol": 1e-14, "maxiter": 500, "conv": "coefs"}
+    huber = smf.rlm(formula, d).fit(**tight)
+    bisquare = smf.rlm(formula, d, M=sm.robust.norms.TukeyBiweight()).fit(start_params=huber.params, **tight)
     for norm, fit in [("huber", huber), ("bisquare", bisquare)]:
-        table = [{"estimate": b, "std_error": s} for b, s in zip(fit.params, fit.bse)]
-        yield ["rlm", "y ~ x + z", "panel.csv", "--norm", norm], {"coefficients": table, "sigma": fit.scale}, 1e-6
-    squares = sm.OLS(np.log(ols.resid**2), sm.add_constant(ols.fittedvalues)).fit()
-    fit = smf.wls("y ~ x + z", d, weights=np.exp(-squares.fittedvalues)).fit()
-    yield ["fwls", "y ~ x + z", "panel.csv", "--method=log-resid", "--cov=nonrobust"], summary(fit, ["Intercept", "x", "z"]), 1e-8
+        yield ["rlm", formula, *files, "--norm", norm], {"coefficients": estimates(fit), "sigma": fit.scale}, 1e-6
+
+    ols = smf.ols(formula, d).fit()
+    fitted = sm.add_constant(ols.fittedvalues)
+    logs = sm.OLS(np.log(ols.resid**2), fitted).fit()
+    sizes = sm.OLS(ols.resid.abs(), fitted).fit()
+    variances = ols.resid.groupby(d.g).agg(lambda e: ((e - e.mean()) ** 2).sum() / (len(e) - len(order)))
+    for options, weights, variance in [
+        (["--method=log-resid"], np.exp(-logs.fittedvalues), estimates(logs)),
+        (["--method=abs-resid"], sizes.fittedvalues**-2, estimates(sizes)),
+        (["--method=groups", "--variance=g"], 1 / d.g.map(variances), [{"estimate": value} for value in variances]),
+    ]:
+        expect = summary(smf.wls(formula, d, weights=weights).fit(), order) | {"variance": {"coefficients": variance}}
+        yield ["fwls", formula, *files, "--cov=nonrobust", *options], expect, 1e-8
 
 
 def exact_polynomial(d, degree):
@@ -117,9 +140,10 @@ def tails():
 
 d = panel()
 d.to_csv(DATA / "panel.csv", index=False)
-cases = [("statsmodels", case) for case in statsmodels_cases(d)] + [("mpmath", exact_polynomial(d, 6))]
+from_statsmodels = [*statsmodels_cases(d), *estimator_cases(d, 1), *estimator_cases(d, COPIES)]
+cases = [("statsmodels", case) for case in from_statsmodels] + [("mpmath", exact_polynomial(d, 6))]
 lines = [json.dumps({"peer": peer, "args": args, "tolerance": tolerance, "expect": expect}) + "\n" for peer, (args, expect, tolerance) in cases]
-from_r = subprocess.run(["Rscript", HERE / "make.R"], cwd=DATA, check=True, stdout=subprocess.PIPE, text=True).stdout
+from_r = subprocess.run(["Rscript", HERE / "make.R", str(COPIES)], cwd=DATA, check=True, stdout=subprocess.PIPE, text=True).stdout
 (DATA / "reference.jsonl").write_text("".join(lines) + from_r)
 (DATA / "convergence.json").write_text(json.dumps(list(convergence())) + "\n")
 (DATA / "tails.json").write_text(json.dumps(list(tails())) + "\n")
