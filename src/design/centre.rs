@@ -153,7 +153,7 @@ pub fn centre(terms: &mut [Term], has_intercept: bool, spreads: &[Spread]) -> Ve
         for column in term.columns.clone() {
             let place = term.product_of(column);
             if !expansions[place].is_empty() {
-                columns.push((products[place].degree(), column, span.parts(term, column, &expansions[place])));
+                columns.push((products[place].degree(spreads), column, span.parts(term, column, &expansions[place])));
             }
         }
         all_products.push(products);

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::centre::{Span, lower_exponents};
 use super::least_squares::least_squares;
 use super::monomial::Exponents;
-use super::spread::Spread;
+use super::spread::{Spread, degree};
 use super::term::{Coding, Factor, Term};
 use super::{Frame, Matrix};
 use crate::numeric::{Centring, Combination, Cut, NullSpace};
@@ -50,7 +50,7 @@ impl Implied {
                 null_space.finish().into_iter().map(|Cut { column, parts }| (column, parts)).collect();
             // Parts of a higher degree would themselves be centred by way of this term.
             let is_usable = |term: &Term, sum: &Combination| {
-                sum.entries().all(|(part, _)| trial.degree_of(part) <= term.products[0].degree())
+                sum.entries().all(|(part, _)| trial.degree_of(part, spreads) <= term.products[0].degree(spreads))
             };
             let is_spanned = |term: &Term| {
                 term.columns.clone().all(|column| sums.get(&column).is_some_and(|sum| is_usable(term, sum)))
@@ -108,8 +108,8 @@ fn missing_terms(matrix: &Matrix, spreads: &[Spread]) -> Vec<MissingTerm> {
     }
     // A term cannot be spanned by fewer columns than it has. That spares `unit:t` a trial with a second long factor.
     let could_be_spanned = |term: &MissingTerm| {
-        let degree = term.monomial.iter().map(|power| u64::from(power.1)).sum();
-        let candidates = (0..matrix.layout.columns()).filter(|&column| matrix.degree_of(column) <= degree);
+        let degree = degree(&term.monomial, spreads);
+        let candidates = (0..matrix.layout.columns()).filter(|&column| matrix.degree_of(column, spreads) <= degree);
         super::term::width(&term.categories) <= candidates.count()
     };
     missing.into_values().take(MOST_TERMS).filter(could_be_spanned).collect()

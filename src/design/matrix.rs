@@ -158,9 +158,9 @@ impl Matrix {
         self.terms[written_terms..].to_vec()
     }
 
-    /// How many numbers are multiplied together in `column`.
-    pub(super) fn degree_of(&self, column: usize) -> u64 {
-        self.term_of(column).map_or(0, |term| term.products[term.product_of(column)].degree())
+    /// That of the product in `column`.
+    pub(super) fn degree_of(&self, column: usize, spreads: &[Spread]) -> u64 {
+        self.term_of(column).map_or(0, |term| term.products[term.product_of(column)].degree(spreads))
     }
 
     fn set_magnifications(&mut self, spreads: &[Spread]) {

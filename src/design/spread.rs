@@ -35,6 +35,11 @@ impl Spread {
     }
 }
 
+/// How many factors of `monomial` are numbers that have a centre. Centring only ever adds monomials with fewer.
+pub fn degree(monomial: &[(usize, u32)], spreads: &[Spread]) -> u64 {
+    monomial.iter().filter(|power| spreads[power.0].centre != 0.0).map(|power| u64::from(power.1)).sum()
+}
+
 /// An expression, and the constants of its `center()` and `scale()`.
 pub type Quantity<'a> = (&'a Expression, &'a [f64]);
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::expression::raise;
 use super::monomial::{Exponents, Factoring, Monomial};
+use super::spread::{Spread, degree};
 use super::variable::Form;
 use super::{Frozen, Variable};
 use crate::formula::Terms;
@@ -107,8 +108,9 @@ impl Product {
         Self { scale: monomial.scale, powers: monomial.exponents.into_iter().map(power).collect(), offset: 0.0 }
     }
 
-    pub fn degree(&self) -> u64 {
-        self.powers.iter().map(|power| u64::from(power.exponent)).sum()
+    /// How many of its factors are numbers that have a centre, among these `spreads` of the bases.
+    pub fn degree(&self, spreads: &[Spread]) -> u64 {
+        degree(&self.exponents(), spreads)
     }
 
     pub fn exponents(&self) -> Exponents {
