@@ -22,7 +22,7 @@ pub struct Estimate {
     pub loss: Loss,
     /// The standard deviation of the error in a row of weight 1; NaN if nothing is left to estimate it from.
     pub sigma: f64,
-    /// If the model's assumptions hold, the covariance of the coefficients is this times (XᵀWX)⁻¹.
+    /// If the model's assumptions hold, the covariance of the coefficients is this times (Xᵀ·diag(weights)·X)⁻¹.
     pub dispersion: f64,
     /// Where the weights were estimated from the same rows.
     pub modelled_variance: Option<ModelledVariance>,

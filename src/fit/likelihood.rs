@@ -18,7 +18,8 @@ use crate::diagnostic::{Error, Result};
 use crate::numeric::{Extent, Solution, vector};
 
 const MOST_STEPS: usize = 2000;
-/// The root mean square change in log variance at which to stop, for [`TYPICAL_ROWS`].
+/// The size of a step is the root mean square, weighted by c, of the change that it proposes in ln σ².
+/// This is the size at which to stop, for [`TYPICAL_ROWS`].
 const TOLERANCE: f64 = 1e-7;
 const TYPICAL_ROWS: f64 = 1e4;
 /// The tolerance is never made more than this many times tighter or looser.
@@ -30,9 +31,9 @@ const COLLAPSED: f64 = 1e-9;
 /// A step may raise the deviance by this much, which is the rounding of a sum over many rows.
 const DEVIANCE_ROUNDING: f64 = 1e-9;
 /// A step that has been halved to under this share is taken as it is.
-const SHORTEST_SHARE: f64 = 1e-3;
+const SHORTEST_FRACTION: f64 = 1e-3;
 
-/// The maximum of the likelihood.
+/// The maximum of the likelihood that is reached from constant variance. There may be others.
 pub struct Maximum {
     /// Weighted so that the mean of weight · residual² is 1.
     pub estimate: Estimate,
@@ -49,7 +50,7 @@ pub struct Maximum {
 enum Curvature {
     /// Fisher's, for the first step.
     Expected,
-    /// Halfway to Newton's, which never overshoots.
+    /// Halfway to Newton's. It cannot overshoot a group's own variance; along a number it can, and is then halved.
     Mixed,
     /// Newton's, for the last steps.
     Observed,
@@ -80,21 +81,23 @@ pub fn maximize(start: &Estimate, sample: &Arc<Sample>, mut model: VarianceModel
     let rows = start.rows() as f64;
     let pooled_variance = start.solution.residual_squares / rows;
     model.coefficients[0] = pooled_variance.ln();
+    // Fisher's step is an unweighted regression on Z, so one pass gives the factors of ZᵀZ and the first direction.
     let (information, _) = variance_step(start, sample, &model, Curvature::Expected)?;
     model.dependencies = model.matrix.dependencies(&information);
     let column_means = information.column_sums().iter().map(|sum| sum / rows).collect();
     let search = Search { start, sample, information: &information, column_means };
 
-    // The two moves pull on each other by about 1/√rows, so with many rows a step leaves next to nothing for
-    // the one after. With few, convergence is slow but steps are cheap.
+    // If the mean is right, each move disturbs the other by about 1/√rows, so a round of both leaves about
+    // 1/rows of the error, and the tolerance can grow with the rows.
     let tolerance = TOLERANCE * (rows / TYPICAL_ROWS).clamp(LEEWAY.recip(), LEEWAY);
-    let mut deviance = pooled_variance.ln();
+    let mut profile_deviance = pooled_variance.ln();
     let mut direction = information.coefficients.clone();
     let mut step_size = f64::INFINITY;
     for steps in 1..=MOST_STEPS {
         let estimate;
-        (model, estimate) = search.descend(&model, &direction, deviance)?;
-        deviance = search.deviance(&model, &estimate);
+        (model, estimate) = search.descend(&model, &direction, profile_deviance)?;
+        profile_deviance = search.profile_deviance(&model, &estimate);
+        // The intercept's best value changes neither b nor the deviance, so `estimate` still holds.
         model.coefficients[0] += (estimate.solution.residual_squares / rows).ln();
 
         let curvature = if step_size < NEAR { Curvature::Observed } else { Curvature::Mixed };
@@ -110,7 +113,8 @@ pub fn maximize(start: &Estimate, sample: &Arc<Sample>, mut model: VarianceModel
         if step_size < tolerance || is_flat {
             vector::add_scaled(&mut model.coefficients, 1.0, &direction);
             let estimate = search.fit_mean(&model)?;
-            let likelihood_ratio = (rows * (pooled_variance.ln() - search.deviance(&model, &estimate))).max(0.0);
+            let likelihood_ratio =
+                (rows * (pooled_variance.ln() - search.profile_deviance(&model, &estimate))).max(0.0);
             return Ok(Maximum { estimate, model, information, likelihood_ratio, steps });
         }
     }
@@ -128,10 +132,10 @@ fn variance_step(
 ) -> Result<(Solution, Extent)> {
     let weighting = Weighting { given: mean.weighting.given.clone(), model: Some(model.clone()) };
     let regression = Regression::of(sample, &weighting);
-    let share = curvature.observed_share();
+    let observed_share = curvature.observed_share();
     let greatest_excess = curvature.greatest_excess();
     // A weighted residual e is √u.
-    let mixture = move |e: f64| share * e * e + (1.0 - share);
+    let mixture = move |e: f64| observed_share * e * e + (1.0 - observed_share);
     let range = Mutex::new(Extent::default());
     let step = least_squares(
         &sample.table,
@@ -171,29 +175,37 @@ impl Search<'_> {
 
     /// −2/n times the log-likelihood once the intercept of g is at its best, up to a constant:
     /// mean(ln σ²) + ln mean(u). `estimate` is weighted by `model`.
-    fn deviance(&self, model: &VarianceModel, estimate: &Estimate) -> f64 {
+    fn profile_deviance(&self, model: &VarianceModel, estimate: &Estimate) -> f64 {
         let mean_log_variance = vector::dot(&self.column_means, &model.coefficients);
         let mean_u = estimate.solution.residual_squares / estimate.rows() as f64;
         mean_log_variance + mean_u.ln()
     }
 
-    /// Moves g from `model` along `direction`, halving the move until the deviance is no more than `deviance`.
-    fn descend(&self, model: &VarianceModel, direction: &[f64], deviance: f64) -> Result<(VarianceModel, Estimate)> {
-        let mut share = 1.0;
+    /// Moves g from `model` along `direction`, halving the move until the deviance is no more than `profile_deviance`.
+    fn descend(
+        &self,
+        model: &VarianceModel,
+        direction: &[f64],
+        profile_deviance: f64,
+    ) -> Result<(VarianceModel, Estimate)> {
+        let mut step_fraction = 1.0;
         loop {
             let mut trial = model.clone();
-            vector::add_scaled(&mut trial.coefficients, share, direction);
-            let is_last_try = share < SHORTEST_SHARE;
+            vector::add_scaled(&mut trial.coefficients, step_fraction, direction);
+            let is_last_try = step_fraction < SHORTEST_FRACTION;
             match self.fit_mean(&trial) {
                 Ok(estimate) if estimate.is_perfect() || estimate.rank() < self.start.rank() => {
                     return Err(self.collapse(&trial));
                 }
-                Ok(estimate) if is_last_try || self.deviance(&trial, &estimate) <= deviance + DEVIANCE_ROUNDING => {
+                Ok(estimate)
+                    if is_last_try
+                        || self.profile_deviance(&trial, &estimate) <= profile_deviance + DEVIANCE_ROUNDING =>
+                {
                     return Ok((trial, estimate));
                 }
                 // The weights overflow.
                 Err(_) if is_last_try => return Err(self.collapse(&trial)),
-                _ => share /= 2.0,
+                _ => step_fraction /= 2.0,
             }
         }
     }

@@ -92,6 +92,7 @@ impl Uncertainty {
             CovarianceKind::Hac(lags) => {
                 let lags = checked_lags(lags, estimate.rows())?;
                 errors.lags = Some(lags);
+                // The sums over windows give lags + 1 times Bartlett's meat.
                 (sandwich::autocorrelated(estimate, lags)?, rows / df_resid / (lags + 1) as f64)
             }
             CovarianceKind::Cluster => {
@@ -101,6 +102,7 @@ impl Uncertainty {
                 (sandwich, clusters as f64 / errors.df * (rows - 1.0) / df_resid)
             }
         };
+        // With no residuals the meat is zero, so the classical covariance stands: zero, or unknown.
         if estimate.is_perfect() {
             return Ok(errors);
         }

@@ -9,7 +9,9 @@ use crate::diagnostic::{Error, Result};
 use crate::fit::Estimate;
 use crate::numeric::{Contrast, Coordinates, Stack};
 
-/// The Wald statistic for all coefficients being zero, but for a `constant`; NaN if the covariance is singular.
+/// The Wald statistic for all coefficients being zero, but for a `constant`. F is this over the number of
+/// restrictions. It is NaN if their covariance is singular or unknown, if clusters are too few, or if a row has
+/// leverage 1 under hc2 or hc3.
 ///
 /// In orthonormal coordinates the estimates are the effects z, and their covariance is V. The hypothesis
 /// says that the fitted values are a multiple t of the constant c, so the statistic is the least of
