@@ -264,7 +264,7 @@ impl ReadingArgs {
             skip_bad_rows: self.skip_bad_rows,
             keep_totals: self.keep_totals,
             no_comments: self.no_comments,
-            piece_size: None,
+            ..ReadOptions::default()
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
 
 use super::ReadOptions;
-use super::cell::{Cell, Number, Shows, label, resembles_season, residue, trim};
+use super::cell::{Cell, Number, Shows, UNKNOWN, label, resembles_season, residue, trim, without_closing_zeros};
 use super::csv::{Dialect, Piece, Rows, unquote};
 use super::decimals::{CellText, Decimals};
 use super::doubt::{Doubt, doubts};
@@ -75,18 +75,17 @@ pub struct ColumnReader<'a> {
 
 impl<'a> ColumnReader<'a> {
     pub fn new(place: usize, mode: Mode, labels: &'a Labels, missing_numbers: &'a [f64]) -> Self {
-        let (remembered, (evidence, counts)) = (Memo::new(), Default::default());
         Self {
             place,
             mode,
             labels,
             missing_numbers,
-            remembered,
+            remembered: Memo::new(),
             had_numbers: mode == Mode::Detect,
             is_wrapped: false,
             words: 1,
-            evidence,
-            counts,
+            evidence: Evidence::default(),
+            counts: CellCounts::default(),
         }
     }
 
@@ -114,7 +113,8 @@ impl<'a> ColumnReader<'a> {
         } else {
             scratch.values.fill(f64::NAN);
         }
-        let (mut others, mut dates) = (0, 0);
+        let mut others = 0;
+        let mut dates = 0;
         if vector::any(&scratch.values, f64::is_nan) {
             scratch.codes.resize(count, 0.0);
 
@@ -149,9 +149,9 @@ impl<'a> ColumnReader<'a> {
                         scratch.set(row, days, is_doubtful.then_some(Doubt::DayFirst));
                         dates += 1;
                     }
-                    Reading::Number { value, places: own, doubt } => {
+                    Reading::Number { value, places: of_cell, doubt } => {
                         self.is_wrapped |= is_wrapped(raw);
-                        places = places.max(own);
+                        places = places.max(of_cell);
                         scratch.set(row, value, doubt);
                     }
                 }
@@ -229,21 +229,25 @@ impl<'a> ColumnReader<'a> {
         let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
         let content = unquote(raw);
         let blank = Reading::Code { code: f64::NAN, is_word: false };
-        let meaning = match std::str::from_utf8(&content).map(|text| (text, Cell::read(text, cells.options))) {
-            Err(_) => {
+        // A decoder puts the replacement character for any bytes that it cannot read, which would merge levels.
+        let is_replaced = |text: &&str| cells.dialect.is_transcoded && text.contains(char::REPLACEMENT_CHARACTER);
+        let text = std::str::from_utf8(&content).ok().filter(|text| !is_replaced(text));
+        let meaning = match text.map(|text| (text, Cell::read(text, cells.options))) {
+            None => {
                 self.record(cells, row, Sign::Undecodable);
                 blank
             }
-            Ok((_, Cell::Blank)) => blank,
-            Ok((_, Cell::Number(number))) if self.missing_numbers.contains(&number.value) => blank,
-            Ok((_, Cell::Number(number))) if self.mode == Mode::Detect => {
+            Some((_, Cell::Blank)) => blank,
+            Some((_, Cell::Number(number))) if self.missing_numbers.contains(&number.value) => blank,
+            Some((_, Cell::Number(number))) if self.mode == Mode::Detect => {
                 self.record_number(cells, row, &number);
                 // There are too many different numbers to remember.
                 let doubt = if let Shows::Perhaps(mark) = number.mark { Some(mark.into()) } else { None };
                 return Reading::Number { value: number.value, places: number.places.min(u8::MAX.into()) as u8, doubt };
             }
-            Ok((text, Cell::Date(date))) if self.mode == Mode::Detect => {
+            Some((text, Cell::Date(date))) if self.mode == Mode::Detect => {
                 self.look_for(cells, Sign::Date, || Some(row));
+                self.look_for(cells, Sign::ShiftedDate, || date.is_shifted.then_some(row));
                 let is_sure = || cells.options.date_format.is_some() || !resembles_season(trim(text));
                 self.look_for(cells, Sign::SureDate, || is_sure().then_some(row));
                 match date.order {
@@ -259,8 +263,14 @@ impl<'a> ColumnReader<'a> {
                 }
                 meaning
             }
-            Ok((text, cell)) => {
-                let name = label(text);
+            // Unlike other placeholders it is never a level, unless a saved model has it as one.
+            Some((text, Cell::Placeholder)) if trim(text) == UNKNOWN && !self.labels.has(UNKNOWN) => {
+                self.record(cells, row, Sign::Placeholder(UNKNOWN.to_owned()));
+                blank
+            }
+            Some((text, cell)) => {
+                let name =
+                    if cells.options.trims_label_zeros { without_closing_zeros(label(text)) } else { label(text) };
                 let sign = match cell {
                     Cell::Placeholder => Sign::Placeholder(name.clone()),
                     Cell::Boolean => Sign::Boolean,

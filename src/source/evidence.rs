@@ -14,6 +14,8 @@ pub enum Sign {
     Date,
     /// A date that cannot be a season such as 2010-11.
     SureDate,
+    /// A time that an offset or zone moved to UTC.
+    ShiftedDate,
     Boolean,
     Text,
     Undecodable,
@@ -191,9 +193,11 @@ impl ColumnEvidence<'_> {
     }
 
     pub fn check_encoding(&self) -> Result<()> {
-        self.evidence
-            .get(&Sign::Undecodable)
-            .map_or(Ok(()), |seen| Err(self.error(seen, "is not UTF-8").help(ReadOptions::ENCODING_HELP)))
+        self.evidence.get(&Sign::Undecodable).map_or(Ok(()), |seen| {
+            Err(self
+                .error(seen, "is not UTF-8, or not in the encoding that was named")
+                .help(ReadOptions::ENCODING_HELP))
+        })
     }
 
     /// Refuses dates that could all be seasons. A fitted model has settled that already.

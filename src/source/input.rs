@@ -1,14 +1,13 @@
 //! Opens an input as a stream of UTF-8.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read};
+use std::io::{self, Cursor, IsTerminal, Read};
 use std::path::PathBuf;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
+use super::decompress::{Bytes, MAGIC_LENGTH, decompress, is_compressed};
 use crate::diagnostic::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -20,11 +19,13 @@ pub enum Input {
 }
 
 pub(super) struct Opened {
-    pub reader: Box<dyn Read + Send>,
+    pub reader: Bytes,
     /// The number of bytes that `reader` will give, if that is known.
     pub size: Option<u64>,
     /// Whether bytes may arrive slowly.
     pub is_pipe: bool,
+    /// Whether the text is decoded from something other than UTF-8.
+    pub is_transcoded: bool,
 }
 
 impl Input {
@@ -62,7 +63,7 @@ impl Input {
     }
 
     fn try_open(&self, encoding: Option<&'static Encoding>) -> io::Result<Opened> {
-        let (mut raw, size): (Box<dyn Read + Send>, _) = match self {
+        let (raw, size): (Bytes, _) = match self {
             Self::Text(_, bytes) => (Box::new(Cursor::new(bytes.clone())), Some(bytes.len() as u64)),
             Self::File(path) => {
                 let file = File::open(path)?;
@@ -76,54 +77,28 @@ impl Input {
                 (Box::new(io::stdin()), None)
             }
         };
-        let mut magic = Vec::new();
-        raw.by_ref().take(4).read_to_end(&mut magic)?;
-        let whole = Cursor::new(magic.clone()).chain(raw);
-        let (plain, plain_size): (Box<dyn Read + Send>, _) = match magic[..] {
-            [0x1f, 0x8b, ..] => (Box::new(flate2::read::MultiGzDecoder::new(whole)), None),
-            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
-                (Box::new(ZstdFrames { source: BufReader::new(whole), decoder: FrameDecoder::new() }), None)
-            }
-            _ => (Box::new(whole), size),
-        };
+        let (magic, raw) = peek(raw)?;
+        let is_compressed = is_compressed(&magic);
+        let (start, plain) = if is_compressed { peek(decompress(&magic, raw)?)? } else { (magic, raw) };
+        // A byte-order mark wins over the option. UTF-8 passes untouched, so that a bad byte can be named by its line.
+        let encoding = Encoding::for_bom(&start)
+            .map(|found| found.0)
+            .or(encoding)
+            .filter(|&encoding| encoding != encoding_rs::UTF_8);
         let decoded =
             DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(plain);
-        Ok(Opened { reader: Box::new(decoded), size: plain_size, is_pipe: size.is_none() })
+        Ok(Opened {
+            reader: Box::new(decoded),
+            size: size.filter(|_| !is_compressed),
+            is_pipe: size.is_none(),
+            is_transcoded: encoding.is_some(),
+        })
     }
 }
 
-/// ruzstd's own streaming decoder stops after one frame, which would silently lose the later rows.
-struct ZstdFrames<R> {
-    source: R,
-    decoder: FrameDecoder,
-}
-
-impl<R: BufRead> Read for ZstdFrames<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.decoder.can_collect() == 0 {
-            if !self.decoder.is_finished() {
-                self.decoder
-                    .decode_blocks(&mut self.source, BlockDecodingStrategy::UptoBlocks(1))
-                    .map_err(io::Error::other)?;
-                continue;
-            }
-            if self
-                .decoder
-                .get_checksum_from_data()
-                .is_some_and(|stated| Some(stated) != self.decoder.get_calculated_checksum())
-            {
-                return Err(io::Error::other("the zstd checksum does not match"));
-            }
-            if self.source.fill_buf()?.is_empty() {
-                return Ok(0);
-            }
-            match self.decoder.reset(&mut self.source) {
-                Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame { length, .. })) => {
-                    io::copy(&mut self.source.by_ref().take(length.into()), &mut io::sink())?;
-                }
-                outcome => outcome.map_err(io::Error::other)?,
-            }
-        }
-        self.decoder.read(buffer)
-    }
+/// The first few of `bytes`, and all of them again.
+fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(MAGIC_LENGTH as u64).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
 }

@@ -29,6 +29,10 @@ impl Labels {
         self.most as u32
     }
 
+    pub fn has(&self, label: &str) -> bool {
+        self.lock().contains_key(label)
+    }
+
     pub fn code(&self, label: String) -> u32 {
         let mut codes = self.lock();
         let next = codes.len() as u32;

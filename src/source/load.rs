@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::archive::Archive;
-use super::cell::Marks;
+use super::cell::{Marks, UNKNOWN, without_closing_zeros};
 use super::csv::{ColumnPlan, Cutter, Findings, Inputs, Pace, Parser, Plan, Review, find_column};
 use super::doubt::rereading;
 use super::evidence::{ColumnEvidence, Evidence, Sign, Surroundings};
@@ -37,7 +37,7 @@ pub struct Loaded {
 }
 
 /// What has been gathered from the inputs so far.
-struct Loader<'a> {
+struct Gathering<'a> {
     wanted: &'a Wanted,
     labels: &'a [Labels],
     runtime: &'a Runtime,
@@ -60,7 +60,7 @@ impl Inputs<'_> {
             has_missing: false,
             ..Column::new(request.name.clone(), request.mode, Kind::Number, Vec::new())
         };
-        let mut loader = Loader {
+        let mut gathering = Gathering {
             wanted,
             labels: &labels,
             runtime,
@@ -85,13 +85,13 @@ impl Inputs<'_> {
                 Ok(ColumnPlan { place, mode: request.mode, labels: &labels[index] })
             };
             let columns = wanted.columns.iter().enumerate().map(plan_column).collect::<Result<_>>()?;
-            loader.read(cutter, &Plan::new(dialect, options, source, Pace::Whole, columns))
+            gathering.read(cutter, &Plan::new(dialect, options, source, Pace::Whole, columns))
         })?;
-        loader.finish(options)
+        gathering.finish(options)
     }
 }
 
-impl Loader<'_> {
+impl Gathering<'_> {
     fn read(&mut self, cutter: Cutter, plan: &Plan) -> Result<()> {
         let Plan { dialect, options, source, .. } = *plan;
         let sheet = cutter.whole().map(|piece| Sheet::new(piece, dialect));
@@ -216,7 +216,7 @@ impl Loader<'_> {
                 evidence.get(&Sign::ZeroPadded).filter(|_| column.places == 0).map(|seen| seen.text.clone());
             column.spelling = self.spellings[0][index];
             let mut missing = self.labels[index].finish(column, options);
-            missing.extend(evidence.placeholders().filter(|_| !column.kind.has_labels()));
+            missing.extend(evidence.placeholders().filter(|text| !column.kind.has_labels() || text == UNKNOWN));
             missing.sort();
             placeholders.push(missing);
         }
@@ -224,6 +224,7 @@ impl Loader<'_> {
             return Err(earliest);
         }
         self.notes.extend(reinterpretations(&self.schema, &self.spellings, &self.evidence, &placeholders));
+        self.notes.extend(self.schema.columns.iter().filter_map(equal_numbers_apart));
         let decimal_mark = |spellings: &Vec<Spelling>| {
             let with_decimals = self.schema.columns.iter().zip(spellings).filter(|(column, _)| column.places > 0);
             with_decimals.into_iter().find_map(|(_, spelling)| spelling.decimal)
@@ -262,6 +263,7 @@ fn reinterpretations(
             .then(|| "the comma as a thousands separator".to_owned()),
             column.unit.as_ref().map(|unit| format!("numbers without their {}", quoted(unit))),
             (column.kind == Kind::Date).then(|| format!("dates{order} as days since 1970-01-01")),
+            evidence[index].has(&Sign::ShiftedDate).then(|| "times with an offset or zone as UTC".to_owned()),
         ];
         for reading in of_column.into_iter().flatten() {
             match readings.iter_mut().find(|known| known.0 == reading) {
@@ -272,4 +274,29 @@ fn reinterpretations(
     }
     let parts: Vec<_> = readings.iter().map(|(reading, names)| format!("{reading} in {}", some_of(names, 4))).collect();
     (!parts.is_empty()).then(|| Note::new(NoteCode::Reinterpreted, format!("Read {}.", parts.join("; "))))
+}
+
+/// Says so if two labels of `column` are the same number, such as 1.1 and 1.10.
+fn equal_numbers_apart(column: &Column) -> Option<Note> {
+    let with_zeros = column.labels.iter().filter(|label| label.ends_with('0') && label.contains('.'));
+    let mut first_of = foldhash::HashMap::default();
+    for label in with_zeros {
+        if let Some(other) = first_of.insert(without_closing_zeros(label.clone()), label) {
+            return Some(apart(column, other, label));
+        }
+    }
+    column
+        .labels
+        .iter()
+        .find_map(|label| first_of.get(label).filter(|other| **other != label).map(|other| apart(column, label, other)))
+}
+
+fn apart(column: &Column, first: &str, second: &str) -> Note {
+    let message = format!(
+        "{} and {} in {} are the same number, but are kept apart as labels.",
+        quoted(first),
+        quoted(second),
+        column.name
+    );
+    Note::new(NoteCode::SimilarLevels, message)
 }

@@ -8,6 +8,7 @@ mod cell;
 mod column;
 mod csv;
 mod decimals;
+mod decompress;
 mod doubt;
 mod evidence;
 mod input;

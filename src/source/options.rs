@@ -18,6 +18,8 @@ pub struct ReadOptions {
     pub skip_bad_rows: bool,
     pub keep_totals: bool,
     pub no_comments: bool,
+    /// Whether 1.10 is the label 1.1, as it was when a model of format 1 was fitted.
+    pub trims_label_zeros: bool,
     /// Overrides how much text is parsed at a time, so that tests can put a boundary anywhere.
     pub piece_size: Option<usize>,
 }

@@ -5,6 +5,7 @@ mod bayes;
 mod dense_reference;
 mod examples;
 mod faults;
+mod files;
 mod fitting;
 mod invariance;
 mod outputs;

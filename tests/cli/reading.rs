@@ -40,7 +40,7 @@ fn resavings_give_the_same_bits() {
         "\u{feff}".encode_utf16().chain(CLEAN.replace(',', "\t").encode_utf16()).flat_map(u16::to_le_bytes).collect();
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     gzip.write_all(CLEAN.as_bytes()).unwrap();
-    let zstd = |part: &[u8]| ruzstd::encoding::compress_to_vec(part, ruzstd::encoding::CompressionLevel::Fastest);
+    let zstd = |part: &[u8]| zstd::encode_all(part, 1).unwrap();
     let texts = [
         CLEAN.replace('\n', "\r"),
         CLEAN.replace('\n', ",\r\n"),

@@ -1,14 +1,18 @@
 //! Dates and timestamps as days since 1970-01-01.
 
-use jiff::SignedDuration;
 use jiff::civil::{self, DateTime};
 use jiff::fmt::strtime::{self, BrokenDownTime};
+use jiff::fmt::temporal::{Pieces, TimeZoneAnnotationKind};
+use jiff::tz::{Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
 
 use super::Shows;
 use crate::table::DateOrder;
 
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 const DAY: f64 = 86_400.0;
+/// A lesser year is one whose century was left out.
+const LEAST_FULL_YEAR: i16 = 1000;
 
 /// Formats with the month's name, for dates that have been split into words.
 const NAMED_FORMATS: [&str; 8] =
@@ -44,44 +48,75 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 pub struct Date {
     pub days: f64,
     pub order: Shows<DateOrder>,
+    /// Whether an offset or a time zone moved it to UTC.
+    pub is_shifted: bool,
 }
 
 impl Date {
-    /// By a `strftime` format that the user gave.
+    /// By a `strftime` format that the user gave. Every part that the format names must count, or there is no date.
     pub fn parse_as(format: &str, text: &str) -> Option<Self> {
-        let parsed = strtime::parse(format, text).ok()?;
-        Some(Self { days: days_since_epoch(calendar_date(&parsed)?) + seconds(&parsed) / DAY, order: Shows::Nothing })
+        // To jiff, +0100 and +01:00 are different formats.
+        let parsed =
+            strtime::parse(format, text).or_else(|_| strtime::parse(format.replace("%z", "%:z"), text)).ok()?;
+        if let Some(instant) = parsed.timestamp() {
+            return Some(Self::at(instant, Offset::UTC));
+        }
+        // %Y also takes a year of one or two digits.
+        let date = calendar_date(&parsed).filter(|date| date.year() >= LEAST_FULL_YEAR)?;
+        let moment = date.to_datetime(time_of_day(&parsed)?);
+        match (parsed.offset(), parsed.iana_time_zone()) {
+            (None, Some(zone)) => Self::in_zone(moment, zone),
+            (offset, _) => Some(Self::local(moment, offset)),
+        }
     }
 
+    fn local(moment: DateTime, offset: Option<Offset>) -> Self {
+        let shift = offset.map_or(0.0, |offset| f64::from(offset.seconds()));
+        let seconds = moment.time().duration_since(civil::Time::midnight()).as_secs_f64() - shift;
+        Self { days: days_since_epoch(moment.date()) + seconds / DAY, order: Shows::Nothing, is_shifted: shift != 0.0 }
+    }
+
+    /// `offset` is the one that `instant` was written with.
+    fn at(instant: Timestamp, offset: Offset) -> Self {
+        Self { is_shifted: !offset.is_zero(), ..Self::local(Offset::UTC.to_datetime(instant), None) }
+    }
+
+    /// `None` if the zone is not known, or its clocks skip or repeat that `moment`.
+    fn in_zone(moment: DateTime, zone: &str) -> Option<Self> {
+        let zoned = TimeZone::get(zone).ok()?.into_ambiguous_zoned_datetime(moment).unambiguous().ok()?;
+        Some(Self::at(zoned.timestamp(), zoned.offset()))
+    }
+
+    /// In any of the spellings that need no format.
     pub fn parse(text: &str) -> Option<Self> {
-        if let Some(moment) =
-            text.get(4..8).filter(|month| month.starts_with('-') && month.ends_with('-')).and_then(|_| iso(text))
-        {
-            return Some(Self { days: moment, order: Shows::Nothing });
+        let is_iso = text.get(4..8).is_some_and(|month| month.starts_with('-') && month.ends_with('-'));
+        if is_iso && let Some(date) = iso(text) {
+            return Some(date);
         }
         let (date, time) = split(text)?;
         let (date, order) = date_and_order(date, &words(date))?;
         if time.is_empty() {
-            return Some(Self { days: days_since_epoch(date), order });
+            return Some(Self { days: days_since_epoch(date), order, is_shifted: false });
         }
         let time = ["Z", " UTC", " GMT"].iter().find_map(|zone| time.strip_suffix(zone)).unwrap_or(time);
         let time = TIME_FORMATS.iter().find_map(|format| strtime::parse(format, time).ok())?;
         // An offset may move the day, after which day and month can no longer be swapped back.
         let is_swappable = !matches!(order, Shows::Perhaps(_)) || time.offset().is_none();
-        is_swappable.then(|| Self { days: days_since_epoch(date) + seconds(&time) / DAY, order })
+        is_swappable.then_some(Self { order, ..Self::local(date.to_datetime(time_of_day(&time)?), time.offset()) })
     }
 }
 
 /// The commonest spellings, which jiff reads much faster by their own parsers than by a format.
-fn iso(text: &str) -> Option<f64> {
-    let local = text.strip_suffix('Z').unwrap_or(text);
-    let has_offset = local.get(10..)?.contains(['+', '-']);
-    let moment: DateTime = if has_offset {
-        text.parse::<jiff::Timestamp>().ok().map(|instant| jiff::tz::Offset::UTC.to_datetime(instant))?
-    } else {
-        local.parse().ok()?
+fn iso(text: &str) -> Option<Date> {
+    let pieces = Pieces::parse(text).ok()?;
+    let moment = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+    let offset = match (pieces.to_numeric_offset(), pieces.time_zone_annotation().map(|zone| zone.kind())) {
+        (None, None) => return Some(Date::local(moment, None)),
+        (Some(offset), _) | (None, Some(&TimeZoneAnnotationKind::Offset(offset))) => offset,
+        (None, Some(TimeZoneAnnotationKind::Named(zone))) => return Date::in_zone(moment, zone.as_str()),
+        (None, Some(_)) => return None,
     };
-    Some(days_since_epoch(moment.date()) + moment.time().duration_since(civil::Time::midnight()).as_secs_f64() / DAY)
+    Some(Date::at(offset.to_timestamp(moment).ok()?, offset))
 }
 
 /// The date and the time of day.
@@ -136,7 +171,7 @@ fn date_and_order(text: &str, words: &[&str]) -> Option<(civil::Date, Shows<Date
     let spaced = words.join(" ");
     // %Y also accepts a year of one or two digits. And 01/02/65 might be in either century.
     let is_sure = |format: &str, year: i16| {
-        if format.contains("%y") { year < 2040 && words[words.len() - 1].len() == 2 } else { year >= 1000 }
+        if format.contains("%y") { year < 2040 && words[words.len() - 1].len() == 2 } else { year >= LEAST_FULL_YEAR }
     };
     let by = |format: &str| {
         calendar_date(&strtime::parse(format, &spaced).ok()?).filter(|date| is_sure(format, date.year()))
@@ -178,7 +213,8 @@ pub fn resembles_date(text: &str) -> bool {
     let names_month = others.iter().any(|word| abbreviates(word, &MONTHS));
     let (has_time, is_all_numbers) = (text.contains(':') && is_digits(text), others.is_empty());
     match numbers.iter().map(|number| number.len()).collect::<Vec<_>>()[..] {
-        _ if others.len() > 3 || text.len() > 48 => false,
+        [4, 2, 2, _, ..] if text.ends_with(']') => has_time,
+        _ if others.len() > 3 || text.len() > 80 => false,
         [8, 4 | 6, ..] => others.first() == Some(&"T"),
         [2] if names_month => others.len() == 1 && text.contains('-') && !is_digits(text),
         [_, 2 | 4, ..] if names_month => others.len() == 1 || numbers.len() > 3,
@@ -204,23 +240,33 @@ pub fn resembles_season(text: &str) -> bool {
             .is_some_and(|(start, end)| start % 100 + 1 == end)
 }
 
-/// A month or year without a day stands for its first day.
+/// A year, month or ISO week without a day stands for its first day. Any other part that is left over is refused.
 fn calendar_date(parsed: &BrokenDownTime) -> Option<civil::Date> {
-    parsed
-        .to_date()
-        .ok()
-        .or_else(|| civil::Date::new(parsed.year()?, parsed.month().unwrap_or(1), parsed.day().unwrap_or(1)).ok())
+    if let Ok(date) = parsed.to_date() {
+        return Some(date);
+    }
+    let counts_otherwise =
+        parsed.day_of_year().is_some() || parsed.sunday_based_week().or(parsed.monday_based_week()).is_some();
+    if counts_otherwise || parsed.day().is_some() || parsed.weekday().is_some() {
+        return None;
+    }
+    match (parsed.iso_week(), parsed.month()) {
+        (None, month) => civil::Date::new(parsed.year()?, month.unwrap_or(1), 1).ok(),
+        (Some(week), None) => {
+            Some(civil::ISOWeekDate::new(parsed.iso_week_year()?, week, civil::Weekday::Monday).ok()?.date())
+        }
+        (Some(_), Some(_)) => None,
+    }
 }
 
 pub fn days_since_epoch(date: civil::Date) -> f64 {
     date.duration_since(EPOCH.date()).as_secs() as f64 / DAY
 }
 
-/// The time of day in UTC, which an offset can carry outside the day.
-fn seconds(parsed: &BrokenDownTime) -> f64 {
-    let since_midnight =
-        parsed.to_time().map_or(0.0, |time| time.duration_since(civil::Time::midnight()).as_secs_f64());
-    since_midnight - parsed.offset().map_or(0.0, |offset| f64::from(offset.seconds()))
+/// Midnight if no part of a time was given.
+fn time_of_day(parsed: &BrokenDownTime) -> Option<civil::Time> {
+    let has_time = parsed.hour().or(parsed.minute()).or(parsed.second()).is_some();
+    if has_time { parsed.to_time().ok() } else { Some(civil::Time::midnight()) }
 }
 
 fn moment(days: f64) -> Option<DateTime> {
@@ -251,11 +297,33 @@ mod tests {
             ),
             (
                 19737.75,
-                "2024-01-15T18:00:00Z|2024-01-15 18:00|1/15/2024 6:00 PM|2024-01-15T20:00:00,000+02:00|2024-01-15 13:00:00 -0500|2024-01-15 19:00:00+01",
+                "2024-01-15T18:00:00Z|2024-01-15 18:00|1/15/2024 6:00 PM|2024-01-15T20:00:00,000+02:00|2024-01-15 13:00:00 -0500|2024-01-15 19:00:00+01|2024-01-16T03:00:00[Asia/Tokyo]",
             ),
             (19967.0, "2024-09|2024/09|9/2024|Sep-24|Sept 2024|September 2024"),
         ] {
             spellings.split('|').for_each(|text| assert_eq!(Date::parse(text).expect(text).days, days, "{text}"));
+        }
+    }
+
+    #[test]
+    fn a_format_is_followed_in_full_or_not_at_all() {
+        for (format, text, expected) in [
+            ("%G-W%V", "2025-W01", Some("2024-12-30")),
+            ("%Y-W%V", "2024-W09", None),
+            ("%Y-%U", "2024-09", None),
+            ("%Y-%j", "2024-366", Some("2024-12-31")),
+            ("%Y-%j", "2023-366", None),
+            ("%Y %d", "2023 12", None),
+            ("%Y-%m", "2023-04", Some("2023-04-01")),
+            ("%d/%m/%Y", "16/01/24", None),
+            ("%s", "1700000000", Some("2023-11-14 22:13:20")),
+            ("%F %M", "2024-01-15 30", None),
+            ("%F %R%z", "2024-01-15 00:30+01:00", Some("2024-01-14 23:30:00")),
+            ("%F %R %Q", "2024-01-15 12:00 Asia/Tokyo", Some("2024-01-15 03:00:00")),
+            ("%F %R %Q", "2024-01-15 12:00 Middle/Earth", None),
+            ("%F %R %Q", "2024-10-27 02:30 Europe/Paris", None),
+        ] {
+            assert_eq!(Date::parse_as(format, text).map(|date| format_days(date.days)).as_deref(), expected, "{text}");
         }
     }
 
@@ -271,7 +339,7 @@ mod tests {
         for (resembles, texts) in [
             (
                 true,
-                "31/02/2024|13/01/65|21-01-13|15-Jan-55|Jan-55|Wed Jan 13 01:00:00 2021|2021-01-13 01:00:00 CET|20210113T010000|13-Jan-21 01.00.00 AM",
+                "31/02/2024|13/01/65|21-01-13|15-Jan-55|Jan-55|Wed Jan 13 01:00:00 2021|2021-01-13 01:00:00 CET|2021-01-13T01:00:00[Middle/Earth]|20210113T010000|13-Jan-21 01.00.00 AM",
             ),
             (false, "18.00.00|100-200|May 12|12:30:00|g00123|Mark 12|10.1.2.30|555-12-3456|1.2.3|12 May Street 10"),
         ] {

@@ -34,6 +34,9 @@ pub enum Shows<T> {
     Perhaps(T),
 }
 
+/// Missing among words as well as among numbers.
+pub const UNKNOWN: &str = "?";
+
 const PLACEHOLDERS: [&str; 16] = [
     "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "\\n", "#n/a", "#na", "#nv", "#n/d", "#n/b",
     "#Н/Д",
@@ -101,10 +104,10 @@ fn is_boolean(text: &str) -> bool {
     text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false")
 }
 
-/// A cell as the name of a level. `1.0` is `1`, but leading zeros and long digits are kept as they are.
+/// A cell as the name of a level. `1.0` is `1`, but other zeros and long digits are kept: version 1.10 is not 1.1.
 pub fn label(text: &str) -> String {
     let text = trim(text);
-    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+
     let signed = text.replacen('−', "-", 1);
     match signed.split_once(['.', ',']) {
         // A comma before three digits may group thousands, so it is left alone.
@@ -113,12 +116,29 @@ pub fn label(text: &str) -> String {
                 && is_digits(fraction)
                 && (text.contains('.') || fraction.len() != 3) =>
         {
-            format!("{whole}.{fraction}").trim_end_matches('0').trim_end_matches('.').to_owned()
+            if fraction.bytes().all(|digit| digit == b'0') {
+                whole.to_owned()
+            } else {
+                format!("{whole}.{fraction}")
+            }
         }
         None if signed.strip_prefix('-').is_some_and(is_digits) => signed,
         _ if is_boolean(text) => text.to_ascii_lowercase(),
         _ => text.replace("\r\n", "\n").nfc().collect(),
     }
+}
+
+/// A `label` that is a decimal, without the zeros at its end. Any other is left as it is.
+pub fn without_closing_zeros(mut label: String) -> String {
+    let digits = label.strip_prefix('-').unwrap_or(&label).split_once('.');
+    if digits.is_some_and(|(whole, fraction)| [whole, fraction].into_iter().all(is_digits)) {
+        label.truncate(label.trim_end_matches('0').trim_end_matches('.').len());
+    }
+    label
+}
+
+fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 #[cfg(test)]
@@ -130,8 +150,8 @@ mod tests {
         for (cell, expected) in [
             (" 007", "007"),
             ("7.0", "7"),
-            ("10.50", "10.5"),
-            ("-0,50", "-0.5"),
+            ("10.50", "10.50"),
+            ("-0,50", "-0.50"),
             ("1,000", "1,000"),
             ("90071992547409931", "90071992547409931"),
             ("TRUE", "true"),

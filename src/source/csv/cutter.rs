@@ -92,7 +92,7 @@ impl<'a> Cutter<'a> {
             Self { input, opened, pending, handed: 0, line: 1, ended: false, eager, skip_bad_rows, piece_size: 0 };
         let mut head = Piece::default();
         cutter.skip_lines(&mut head, options.skip)?;
-        let dialect = loop {
+        let mut dialect = loop {
             let length = head.text().len();
             cutter.fill(&mut head, if length < HEAD { HEAD } else { 2 * length })?;
             let length = head.text().len();
@@ -112,6 +112,7 @@ impl<'a> Cutter<'a> {
                 }
             }
         };
+        dialect.is_transcoded = cutter.opened.is_transcoded;
         // Enough rows to make work by column worthwhile, and few enough to stay in cache.
         cutter.piece_size = options.piece_size.unwrap_or((128 * dialect.row_bytes).clamp(256 << 10, 8 << 20));
         (cutter.handed, cutter.line, cutter.pending) = (dialect.data_start - Piece::START, dialect.data_line, head);

@@ -45,6 +45,8 @@ pub struct Dialect {
     /// The decimal marks that the sample shows for certain, in any column.
     pub marks: Marks,
     pub notes: Vec<Note>,
+    /// Whether the text is decoded from something other than UTF-8.
+    pub is_transcoded: bool,
     pub(super) data_start: usize,
     pub(super) data_line: u64,
     pub(super) row_bytes: usize,
