@@ -12,7 +12,7 @@ use crate::formula::{Node, parse_expression};
 use crate::inference::CovarianceKind;
 use crate::render::Format;
 use crate::runtime::{Progress, Runtime};
-use crate::source::{Input, ReadOptions};
+use crate::source::{Input, LineRanges, ReadOptions};
 use crate::table::Mark;
 
 // What every command that takes a formula has, after its own options.
@@ -215,7 +215,7 @@ pub struct SavingArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Reading (only for what the file cannot settle)")]
 pub struct ReadingArgs {
-    /// The separator: one character, tab or space
+    /// The separator: one character, tab, or space for runs of spaces and tabs
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter, hide_short_help = true)]
     delimiter: Option<u8>,
     /// The decimal mark: . or ,
@@ -230,6 +230,9 @@ pub struct ReadingArgs {
     /// Pass over the first N lines
     #[arg(long, value_name = "N", hide_short_help = true)]
     skip: Option<u64>,
+    /// Read only these lines of each file, such as 1-6,10-
+    #[arg(long, value_name = "RANGES", hide_short_help = true)]
+    lines: Option<LineRanges>,
     /// There is no header; the columns are c1, c2, ...
     #[arg(long, hide_short_help = true)]
     no_header: bool,
@@ -258,6 +261,7 @@ impl ReadingArgs {
             date_format: self.date_format,
             encoding: self.encoding,
             skip: self.skip.unwrap_or(0),
+            lines: self.lines,
             no_header: self.no_header,
             na: self.na,
             not_na: self.not_na,

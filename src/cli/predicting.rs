@@ -42,6 +42,7 @@ impl PredictArgs {
             decimal: reading.decimal.or(Some(Mark::Point)),
             encoding: None,
             skip: 0,
+            lines: None,
             no_header: false,
             keep_totals: true,
             no_comments: true,

@@ -110,20 +110,12 @@ impl Gathering<'_> {
         })?;
         let mut evidence = self.weigh(plan, &parsers)?;
 
-        if let Some(sheet) = &sheet {
-            review.totals = sheet.candidates();
-        }
         review.totals.retain(|row| row.is_allowed(options, &self.wanted.labels));
-        if !review.totals.is_empty() {
-            let confirmed = match sheet {
-                Some(sheet) => sheet.confirm(&review.totals),
-                None => totals::confirm(
-                    &review.totals,
-                    &Table::new(Arc::new(self.schema.clone()), self.runtime.clone(), chunks.clone()),
-                )?,
-            };
-            review.exclude_totals(&confirmed);
-        }
+        let mut totals = totals::confirm(&review.totals, &self.schema, &chunks, self.runtime)?;
+        totals.extend(sheet.iter().flat_map(|sheet| sheet.confirm(&review.totals)));
+        totals.sort_by_key(|row| row.line);
+        totals.dedup_by_key(|row| row.line);
+        review.exclude_totals(&totals);
         if !review.excluded.is_empty() {
             review.excluded.sort_unstable();
             chunks = chunks

@@ -2,6 +2,7 @@
 
 use encoding_rs::Encoding;
 
+use super::LineRanges;
 use crate::table::{Mark, Mode};
 
 /// What the user says about the input, for what the file itself cannot settle.
@@ -12,6 +13,7 @@ pub struct ReadOptions {
     pub date_format: Option<String>,
     pub encoding: Option<&'static Encoding>,
     pub skip: u64,
+    pub lines: Option<LineRanges>,
     pub no_header: bool,
     pub na: Vec<String>,
     pub not_na: Vec<String>,

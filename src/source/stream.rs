@@ -138,11 +138,11 @@ impl Stream<'_> {
     ) -> Result<(Vec<Note>, Seen)> {
         let Plan { dialect, options, source, .. } = *self.plan;
         let mut review = Review::new(dialect, options.skip_bad_rows);
-        let is_short = self.leave_out_totals(&mut cutter, &mut review);
+        self.leave_out_totals(&mut cutter, &mut review);
 
         let on_any_thread = |parser: &mut Parser, worker: &mut Worker<Scratch>, findings: &mut Findings| {
             let mut candidates = std::mem::take(&mut findings.totals);
-            candidates.retain(|row| !is_short && self.may_be_total(row));
+            candidates.retain(|row| self.may_be_total(row));
             let seen = self.seen_with_look_ahead(parser);
             let parsed = match self.settle(&seen, None) {
                 Ok(spellings) => Parsed::Finished(self.finish(parser, worker, spellings, &candidates, work)?),
@@ -178,12 +178,9 @@ impl Stream<'_> {
         };
         self.plan.drive(cutter, &mut review, runtime, on_any_thread, in_order)?;
 
-        if let Some(Candidate { line, label }) = ledger.confirmed().first() {
-            let message = format!(
-                "{}, line {line} ({}) is a totals row, and was predicted like the rest",
-                dialect.source,
-                quoted(label)
-            );
+        if let Some(total) = ledger.confirmed().first() {
+            let message =
+                format!("{}, {} is a totals row, and was predicted like the rest", dialect.source, total.describe());
             return Err(Error::data(message).help("take the row out, or add --keep-totals"));
         }
         Ok((review.notes, so_far))
@@ -211,15 +208,14 @@ impl Stream<'_> {
         self.expected.schema.columns.iter().all(|column| row.is_allowed(self.plan.options, &column.labels))
     }
 
-    /// Only a short input is at hand before its rows are written. Returns whether this is one.
-    fn leave_out_totals(&self, cutter: &mut Cutter, review: &mut Review) -> bool {
-        let Some(sheet) = cutter.whole().map(|piece| Sheet::new(piece, self.plan.dialect)) else { return false };
-        let mut candidates = sheet.candidates();
+    /// Only a short input is at hand before its rows are written.
+    fn leave_out_totals(&self, cutter: &mut Cutter, review: &mut Review) {
+        let Some(sheet) = cutter.whole().map(|piece| Sheet::new(piece, self.plan.dialect)) else { return };
+        let mut candidates = sheet.candidates.clone();
         candidates.retain(|row| self.may_be_total(row));
         let confirmed = sheet.confirm(&candidates);
         review.exclude_totals(&confirmed);
         cutter.replace_whole(sheet.without(&confirmed));
-        true
     }
 
     /// What a thread has seen and, if that leaves a spelling open, what the rest of the file shows.

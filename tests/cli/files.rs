@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use crate::support::{assert_holds, assert_refused, column, json, note};
+use crate::support::{assert_holds, assert_refused, column, json, note, table};
 
 const LINE: &str = "x,y\n1,3\n2,5\n3,7\n4,9\n";
 
@@ -58,4 +58,76 @@ fn compressed_input_is_read_as_its_own_tools_read_it() {
     for cut in [[&zstd, &skippable[..9]].concat(), zstd[..zstd.len() - 2].to_vec(), gzip(LINE)[..20].to_vec()] {
         assert_refused(&["ols", "y ~ x"], cut, 1, &["cannot read standard input"]);
     }
+}
+
+#[test]
+fn a_totals_row_is_left_out_at_any_size_under_any_label() {
+    for rows in [30, 30_000] {
+        let body = |name: &str| {
+            table(&format!("{name}x,y,rate"), rows, |row| {
+                format!("{}{},{},0.{}", name.replace("name", "r"), row % 10, 50 - 2 * (row % 10), row % 7)
+            })
+        };
+        let sums = format!("{},{},0.5\n", rows / 10 * 45, rows * 41);
+        for label in ["", "Razem", "Total", "9999"] {
+            let data = format!("{}{label},{sums}", body("name,"));
+            for formula in ["y ~ x", "y ~ rate", "y ~ 1"] {
+                let fit = json(&["ols", formula], &data);
+                assert_eq!(fit["n"], rows, "{label} {formula}");
+                assert!(note(&fit, "totals_row").unwrap().contains(&format!("line {}", rows + 2)));
+            }
+        }
+        // With no column of labels, with a mean below it, and where only a column that is not in use adds up.
+        assert_eq!(json(&["ols", "y ~ x"], body("") + &sums)["n"], rows);
+        assert_eq!(json(&["ols", "y ~ x"], format!("{}Razem,{sums}Srednia,4.5,41,0.3\n", body("name,")))["n"], rows);
+        assert_eq!(json(&["ols", "rate ~ 1"], format!("{}Total,{sums}", body("name,")))["n"], rows);
+        // A row that is merely large is data.
+        assert_eq!(
+            json(&["ols", "y ~ x"], format!("{}Giant,{},{},0.5\n", body("name,"), rows * 5, rows * 40))["n"],
+            rows + 1
+        );
+    }
+}
+
+#[test]
+fn aligned_columns_need_no_option() {
+    let aligned = "  x \t  y   note\n  1    3   \"a  b\"\n  2    5   c  \n 10   21   d\n";
+    assert_holds(&column(&json(&["ols", "y ~ x"], aligned), "estimate"), &json!([1, 2]), 1e-14, "by names");
+    assert_eq!(json(&["columns"], aligned)["columns"].as_array().unwrap().len(), 3);
+    assert_eq!(json(&["ols", "c2 ~ c1", "--skip=1", "--no-header", "--delimiter=space"], aligned)["n"], 3);
+    assert_eq!(json(&["columns"], "full name\nAnn Lee\nBo Li\n")["columns"][0]["name"], "full name");
+    assert_refused(&["ols", "y ~ x"], "x  y  z\n1  2  3\n2     4\n", 1, &["line 3"]);
+}
+
+#[test]
+fn rows_of_units_and_questions_belong_to_the_header() {
+    let survey =
+        "day,age,likes\nWhen?,How old?,Do you?\nq0,q1,q2\n2024-01-01,21,yes\n2024-01-02,35,no\n2024-01-03,48,yes\n";
+    for formula in ["age ~ 1", "I(likes == 'yes') ~ 1"] {
+        assert_eq!(json(&["ols", formula], survey)["n"], 3);
+    }
+    // A first row that only misses its numbers is data.
+    assert_eq!(json(&["ols", "y ~ x"], "name,x,y\nAnn,,\nBo,1,2\nCy,2,3\nDi,3,5\n")["n_dropped"], 1);
+}
+
+#[test]
+fn a_second_table_is_refused_with_the_lines_of_each() {
+    let stacked = format!("{LINE}\nAnnual figures\nx,y\n30,20\n41,25\n");
+    for option in ["--json", "--skip-bad-rows"] {
+        assert_refused(&["ols", "y ~ x", option], &stacked, 1, &["--lines 1-5 ", "--lines 8- ", "--lines 1-5,9- "]);
+    }
+    for (lines, rows) in [("1-5", 4), ("8-", 2), ("1-5,9-", 6)] {
+        assert_eq!(json(&["ols", "y ~ x", "--lines", lines], &stacked)["n"], rows);
+    }
+    assert_eq!(json(&["ols", "y ~ x"], LINE.repeat(2))["n"], 8);
+    assert_refused(&["ols", "y ~ x", "--lines=1-2,4-"], "x,y\n1,2\nno,no\n2,oops\n", 1, &["line 4"]);
+}
+
+#[test]
+fn a_broken_table_is_refused_by_line_and_cause() {
+    assert_refused(&["ols", "y ~ x"], "id,x,y,z\n1,10,7\n2,14,3\n3,15,9\n", 1, &["line 2"]);
+    assert_refused(&["ols", "y ~ x"], "n,x,y\n\"Kim \\\"K\\\", Jr\",1,3\nok,2,5\n", 1, &["line 2", "backslash"]);
+    assert_refused(&["columns"], "a,b,c\n1,\"open,3\n2,x,4\n", 1, &["line 2", "quote"]);
+    assert_refused(&["columns"], "a,b,c\n1,2,3,4\n1,3,4,5\n", 1, &["line 2"]);
+    assert_refused(&["columns"], Vec::from_fn(2000, |at| (at * 37) as u8), 1, &["not a text file", "gzip"]);
 }

@@ -69,14 +69,17 @@ pub fn aggregate(label: &[u8]) -> Option<Aggregate> {
 }
 
 /// A test that is cheap enough for every row of a long file: it looks only at labels that start like one
-/// of the words, or end like "total" or "average".
+/// of the words, or end as the labels of subtotals do.
 #[inline(always)]
 pub fn is_totals_label(label: &[u8]) -> bool {
     let is_wrapping = |byte: Option<&u8>| matches!(byte, Some(b'"' | b' ' | b'(' | b'*' | b':'));
     let start = &label[usize::from(is_wrapping(label.first()))..];
     let end = &label[..label.len() - usize::from(is_wrapping(label.last()))];
     let ends_a_word = end.last_chunk().is_some_and(|last: &[u8; 4]| {
-        matches!(&(u32::from_ne_bytes(*last) | 0x2020_2020).to_ne_bytes(), b"otal" | b"rage")
+        matches!(
+            &(u32::from_ne_bytes(*last) | 0x2020_2020).to_ne_bytes(),
+            b"otal" | b"tals" | b"rage" | b"mean" | b" sum" | b"umme" | b"bnis" | b"samt"
+        )
     });
     (starts_a_word(start) || ends_a_word || is_wrapping(start.first())) && aggregate(label).is_some()
 }

@@ -1,13 +1,15 @@
 //! Cuts a stream into pieces of whole records. This is the only step of reading that runs on one
 //! thread at a time, so it does no more than follow quotes and count lines.
 
-use std::io::{ErrorKind, Read};
+use std::io::{self, Cursor, ErrorKind, Read};
 use std::ops::Range;
 
+use super::aligned::SingleSpaced;
 use super::scan::{count_lines, cut, is_line_end};
-use super::{Dialect, Fault, Pace, Problem};
+use super::{Defect, Dialect, Fault, Pace};
 use crate::diagnostic::{Error, Result};
 use crate::source::input::Opened;
+use crate::source::lines::SelectedLines;
 use crate::source::{Input, ReadOptions};
 
 const LONGEST_ROW: usize = 64 << 20;
@@ -85,38 +87,87 @@ pub struct Cutter<'a> {
 impl<'a> Cutter<'a> {
     /// Opens `input` and reads up to its first row. `names` are the columns that the header should have.
     pub fn open(input: &'a Input, options: &ReadOptions, names: &[String], pace: Pace) -> Result<(Self, Dialect)> {
-        let opened = input.open(options.encoding)?;
-        let (eager, skip_bad_rows) = (pace == Pace::Streaming && opened.is_pipe, options.skip_bad_rows);
-        let pending = Piece::default();
-        let mut cutter =
-            Self { input, opened, pending, handed: 0, line: 1, ended: false, eager, skip_bad_rows, piece_size: 0 };
+        let mut opened = input.open(options.encoding)?;
+        let mut skipped = options.skip;
+        if let Some(ranges) = &options.lines {
+            opened.reader = Box::new(SelectedLines::new(opened.reader, ranges.clone()));
+            skipped = skipped.max(ranges.skipped());
+        }
+        if options.delimiter == Some(b' ') {
+            opened.reader = Box::new(SingleSpaced::new(opened.reader));
+        }
+        let mut cutter = Self {
+            input,
+            eager: pace == Pace::Streaming && opened.is_pipe,
+            opened,
+            pending: Piece::default(),
+            handed: 0,
+            line: 1,
+            ended: false,
+            skip_bad_rows: options.skip_bad_rows,
+            piece_size: 0,
+        };
         let mut head = Piece::default();
-        cutter.skip_lines(&mut head, options.skip)?;
-        let mut dialect = loop {
+        cutter.skip_lines(&mut head, skipped)?;
+        let mut dialect = cutter.read_head(&mut head, options, names)?;
+        dialect.is_transcoded = cutter.opened.is_transcoded;
+        // Enough rows to make work by column worthwhile, and few enough to stay in cache.
+        cutter.piece_size = options.piece_size.unwrap_or((128 * dialect.row_bytes).clamp(256 << 10, 8 << 20));
+        cutter.handed = dialect.data_start - Piece::START;
+        cutter.line = dialect.data_line;
+        cutter.pending = head;
+        Ok((cutter, dialect))
+    }
+
+    /// Reads into `head` until it shows the dialect.
+    fn read_head(&mut self, head: &mut Piece, options: &ReadOptions, names: &[String]) -> Result<Dialect> {
+        loop {
             let length = head.text().len();
-            cutter.fill(&mut head, if length < HEAD { HEAD } else { 2 * length })?;
+            self.fill(head, if length < HEAD { HEAD } else { 2 * length })?;
             let length = head.text().len();
             let lines = memchr::memchr2_iter(b'\n', b'\r', head.text()).count();
-            let is_enough = cutter.ended
+            let is_enough = self.ended
                 || (length >= HEAD && lines >= 60)
                 || (length >= 64 * HEAD && lines >= 4)
                 || length > LONGEST_ROW;
             if lines == 0 && length > LONGEST_ROW {
-                return Err(cutter.too_long());
+                return Err(self.too_long());
             }
-            if is_enough || (eager && lines >= 2) {
-                match Dialect::detect(&head, cutter.line, &input.name(), options, names) {
-                    Ok(dialect) if is_enough || dialect.is_settled => break dialect,
-                    Err(error) if is_enough => return Err(error),
-                    _ => {}
-                }
+            if !(is_enough || (self.eager && lines >= 2)) {
+                continue;
             }
-        };
-        dialect.is_transcoded = cutter.opened.is_transcoded;
-        // Enough rows to make work by column worthwhile, and few enough to stay in cache.
-        cutter.piece_size = options.piece_size.unwrap_or((128 * dialect.row_bytes).clamp(256 << 10, 8 << 20));
-        (cutter.handed, cutter.line, cutter.pending) = (dialect.data_start - Piece::START, dialect.data_line, head);
-        Ok((cutter, dialect))
+            let detected = Dialect::detect(head, self.line, &self.input.name(), options, names);
+            if let Ok(dialect) = &detected
+                && options.delimiter.is_none()
+                && self.is_aligned(head, dialect, options, names)
+            {
+                let rest = std::mem::replace(&mut self.opened.reader, Box::new(io::empty()));
+                self.opened.reader = Box::new(SingleSpaced::new(Cursor::new(head.text().to_vec()).chain(rest)));
+                self.ended = false;
+                head.set_text(&[]);
+                return self.read_head(head, &ReadOptions { delimiter: Some(b' '), ..options.clone() }, names);
+            }
+            if is_enough || detected.as_ref().is_ok_and(|dialect| dialect.is_settled) {
+                return detected;
+            }
+        }
+    }
+
+    /// Whether runs of spaces give `head` the wanted columns, where the `dialect` that was found for it does not.
+    fn is_aligned(&self, head: &Piece, dialect: &Dialect, options: &ReadOptions, names: &[String]) -> bool {
+        let has_names = !names.is_empty() && !options.no_header;
+        if (has_names && dialect.is_settled) || (!has_names && dialect.names.len() > 1) {
+            return false;
+        }
+        let mut text = Vec::new();
+        SingleSpaced::new(head.text()).read_to_end(&mut text).expect("the text is in memory");
+        let mut spaced = Piece::default();
+        spaced.set_text(&text);
+        let options = ReadOptions { delimiter: Some(b' '), ..options.clone() };
+        // With no names to go by, only numbers tell a table from one column of phrases or times.
+        Dialect::detect(&spaced, self.line, "", &options, names).is_ok_and(|aligned| {
+            aligned.is_settled && aligned.names.len() > 1 && (has_names || aligned.sums.iter().flatten().count() > 1)
+        })
     }
 
     pub fn size(&self) -> Option<u64> {
@@ -194,7 +245,7 @@ impl<'a> Cutter<'a> {
             let line_end =
                 memchr::memchr2(b'\n', b'\r', &piece.buffer[quote..piece.end]).ok_or_else(|| self.too_long())? + quote;
             let line = self.line + count_lines(&piece.buffer[Piece::START..quote]);
-            let fault = Fault::new(line, Problem::UnclosedQuote, &piece.buffer[cut.end..line_end]);
+            let fault = Fault::new(line, Defect::UnclosedQuote, &piece.buffer[cut.end..line_end]);
             if !self.skip_bad_rows {
                 return Err(fault.error(&self.input.name()));
             }

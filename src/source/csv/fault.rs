@@ -3,7 +3,7 @@
 use crate::diagnostic::{Error, counted, quoted};
 
 #[derive(Debug, Clone, Copy)]
-pub enum Problem {
+pub enum Defect {
     Width {
         cells: usize,
         named: usize,
@@ -20,34 +20,40 @@ pub enum Problem {
 #[derive(Debug, Clone)]
 pub struct Fault {
     pub line: u64,
-    problem: Problem,
+    problem: Defect,
     pub text: String,
+    /// Whether the line escapes a quote as programs do, which CSV does not know.
+    has_escaped_quote: bool,
 }
 
 impl Fault {
-    pub fn new(line: u64, problem: Problem, text: &[u8]) -> Self {
-        Self { line, problem, text: quoted(&String::from_utf8_lossy(&text[..text.len().min(400)])) }
+    pub fn new(line: u64, problem: Defect, text: &[u8]) -> Self {
+        let has_escaped_quote = memchr::memmem::find(text, br#"\""#).is_some();
+        Self { line, problem, has_escaped_quote, text: quoted(&String::from_utf8_lossy(&text[..text.len().min(400)])) }
     }
 
     pub fn error(&self, source: &str) -> Error {
         let problem = match self.problem {
-            Problem::Width { cells, named } => format!("has {}, but the header has {named}", counted(cells, "cell")),
-            Problem::Short { cells } => {
+            Defect::Width { cells, named } => format!("has {}, but the header has {named}", counted(cells, "cell")),
+            Defect::Short { cells } => {
                 format!("has only {}, but other rows hold data in the column", counted(cells, "cell"))
             }
-            Problem::UnclosedQuote => "has a quote that is never closed".to_owned(),
-            Problem::StrayQuotes => "has a quote that turns the rows below it into one cell".to_owned(),
-            Problem::Comment => "starts with #, so it could be a comment or a row".to_owned(),
+            Defect::UnclosedQuote => "has a quote that is never closed".to_owned(),
+            Defect::StrayQuotes => "has a quote that turns the rows below it into one cell".to_owned(),
+            Defect::Comment => "starts with #, so it could be a comment or a row".to_owned(),
         };
         let mend = match self.problem {
-            Problem::Width { cells, named } if cells == named + 1 => {
+            _ if self.has_escaped_quote => {
+                r#"it has a backslash before a quote, but CSV doubles a quote within a cell: replace each \" with """#
+            }
+            Defect::Width { cells, named } if cells == named + 1 => {
                 "mend the line (a cell that holds the separator needs quotes around it, and a column of row names a heading)"
             }
-            Problem::Width { .. } | Problem::Short { .. } => {
+            Defect::Width { .. } | Defect::Short { .. } => {
                 "mend the line (a cell that holds the separator needs quotes around it)"
             }
-            Problem::UnclosedQuote | Problem::StrayQuotes => "take the stray quote out",
-            Problem::Comment => "fit such lines with --no-comments",
+            Defect::UnclosedQuote | Defect::StrayQuotes => "take the stray quote out",
+            Defect::Comment => "fit such lines with --no-comments",
         };
         Error::data(format!("{source}, line {} {problem}: {}", self.line, self.text))
             .help(format!("{mend}, or leave such rows out with --skip-bad-rows"))

@@ -44,6 +44,8 @@ pub struct Dialect {
     pub label_columns: Vec<usize>,
     /// The decimal marks that the sample shows for certain, in any column.
     pub marks: Marks,
+    /// For each column of numbers: the sum of the sample, and the size of its largest.
+    pub sums: Vec<Option<(f64, f64)>>,
     pub notes: Vec<Note>,
     /// Whether the text is decoded from something other than UTF-8.
     pub is_transcoded: bool,
@@ -115,9 +117,15 @@ impl<'a> Head<'a> {
         let (record, below) = (self.records[place], self.below(place, 15));
         let (cells, filled) =
             (median(below.iter().map(|row| row.cells as usize)), median(below.iter().map(|&row| self.filled(row))));
-        let own = record.cells as usize;
+        let width = record.cells as usize;
         let named = self.named(record) + usize::from(unquote(self.raw(record, 0)).is_empty());
-        (own >= filled && 2 * named > filled && 2 * cells > own) || self.has_row_names(place)
+        // Names straight above values are the header of a broken table, even if they are one too few.
+        let tops_values = named == width
+            && width > 1
+            && width + 1 >= filled
+            && self.is_wordy(record)
+            && below.first().map_or(place == 0, |&next| !self.is_wordy(next) && next.cells >= record.cells);
+        (width >= filled && 2 * named > filled && 2 * cells > width) || tops_values || self.has_row_names(place)
     }
 
     /// Whether a few settings start here, such as an instrument's, with a blank line and a longer table after them.
@@ -174,7 +182,7 @@ impl Dialect {
         names: &[String],
     ) -> Result<Self> {
         let text = piece.text();
-        refuse_binary(text, source)?;
+        refuse_binary(text, source, options.delimiter)?;
         let stated = options.delimiter.or_else(|| separator_line(text.split(|&byte| is_line_end(byte)).next()?));
         let (mut tried, absent): (Vec<_>, Vec<_>) =
             SEPARATORS.iter().partition(|&&byte| memchr::memchr(byte, text).is_some());
@@ -239,17 +247,15 @@ impl Dialect {
             }
             (self.header_line, self.data_start) = (Some(line_of(header.start as usize)), after(header));
         }
-        if let [first, others @ ..] = rows
-            && is_units_row(head, *first, others)
-        {
-            let (line, text) =
-                (line_of(first.start as usize), quoted(&String::from_utf8_lossy(&buffer[head.index.line(*first)])));
-            self.notes.push(Note::new(
-                NoteCode::UnitsRow,
-                format!("Left out line {line} of {}, a row of units: {text}.", self.source),
-            ));
-            (self.data_start, rows) = (after(*first), others);
+        let extra = extra_header_rows(head, rows);
+        for &row in &rows[..extra] {
+            let line = line_of(row.start as usize);
+            let text = quoted(&String::from_utf8_lossy(&buffer[head.index.line(row)]));
+            let message = format!("Left out line {line} of {}, a row of units or descriptions: {text}.", self.source);
+            self.notes.push(Note::new(NoteCode::UnitsRow, message));
+            self.data_start = after(row);
         }
+        rows = &rows[extra..];
         self.data_line = line_of(self.data_start);
         for (place, name) in self.names.iter().enumerate() {
             self.places.entry(fold_name(name)).or_default().push(place);
@@ -265,17 +271,29 @@ impl Dialect {
         self.width =
             median(rows.iter().filter(|&&row| head.filled(row) <= named).map(|row| row.cells as usize)).max(named);
         self.filled = rows.iter().map(|&row| head.filled(row)).filter(|&filled| filled <= named).max().unwrap_or(0);
+        // If every row is short of a name, there is no telling which name has no cells.
+        let last_named = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        if !rows.is_empty() && rows.iter().all(|row| (row.cells as usize) < last_named) {
+            self.filled = last_named;
+        }
         self.last_can_be_blank =
             rows.iter().any(|&row| (2..named).contains(&head.filled(row)) && row.cells as usize == self.width);
         self.row_bytes = median(rows.iter().map(|&row| head.index.line(row).len()));
         let mut texts = vec![0; named];
+        self.sums = vec![None; named];
         // Very wide files are sampled by fewer rows.
         let rows = &rows[..rows.len().min(2 + 4000 / named)];
         for &row in rows.iter().filter(|row| row.cells as usize <= self.width) {
             for (column, cell) in head.cells(row).enumerate().take(named) {
                 let cell = Cell::guess(&cell);
                 self.marks.observe(&cell);
-                texts[column] += usize::from(!matches!(cell, Cell::Number(_)));
+                let Cell::Number(number) = cell else {
+                    texts[column] += 1;
+                    continue;
+                };
+                let (sum, largest) = self.sums[column].get_or_insert((0.0, 0.0));
+                *sum += number.value;
+                *largest = largest.max(number.value.abs());
             }
         }
         self.starts_with_number = 2 * rows.iter().filter(|&&row| head.guess(row, 0).is_value()).count() > rows.len();
@@ -284,18 +302,35 @@ impl Dialect {
     }
 }
 
-/// Whether `row` has only words where all the rows below it have numbers.
-fn is_units_row(head: &Head, row: Record, below: &[Record]) -> bool {
-    let below = &below[..below.len().min(5)];
-    if !head.is_wordy(row) {
-        return false;
-    }
-    let is_numeric = |&column: &usize| below.iter().any(|&other| matches!(head.guess(other, column), Cell::Number(_)));
-    let units: Vec<_> = (0..row.cells as usize).filter(is_numeric).map(|column| head.guess(row, column)).collect();
-    // Signs alone, such as $ and -, are units only if the row has nothing else: it could be missing its numbers.
-    let is_all_signs = units.iter().filter(|cell| **cell == Cell::Placeholder).count() == head.named(row)
-        && head.cells(row).all(|cell| !cell.iter().any(u8::is_ascii_alphanumeric) && *cell != *b"?" && *cell != *b".");
-    units.iter().filter(|cell| **cell == Cell::Text).count() >= 2 || (is_all_signs && head.named(row) >= 2)
+/// How many of the first `rows` belong to the header: units, questions or codes.
+///
+/// Such a row has no value, and no word that the data below it repeat. That it is not a row with missing values
+/// shows by a word where they have values, by a word where they repeat a few others, or by being only signs.
+fn extra_header_rows(head: &Head, rows: &[Record]) -> usize {
+    const MOST: usize = 10;
+    let wordy = rows.iter().take(MOST).take_while(|&&row| head.is_wordy(row)).count();
+    let (above, below) = rows.split_at(wordy);
+    let cells_below = |column: usize| below.iter().map(move |&row| unquote(head.raw(row, column)));
+    let has_values =
+        |column: usize| 2 * cells_below(column).filter(|cell| Cell::guess(cell).is_value()).count() > below.len();
+    let has_few_labels = |column: usize| 2 * cells_below(column).collect::<HashSet<_>>().len() <= below.len();
+    let is_extra = |&&row: &&Record| {
+        let words: Vec<_> = (0..row.cells as usize).filter(|&column| head.guess(row, column) == Cell::Text).collect();
+        let is_new = |&column: &usize| cells_below(column).all(|cell| cell != unquote(head.raw(row, column)));
+        let over_values = words.iter().filter(|&&column| has_values(column)).count();
+        let is_only_words = words.len() == head.named(row);
+        let is_sign = |cell: Cow<[u8]>| !cell.iter().any(u8::is_ascii_alphanumeric) && *cell != *b"?" && *cell != *b".";
+        match over_values {
+            2.. => true,
+            1 => words.iter().all(is_new),
+            0 if words.is_empty() => head.named(row) > 1 && head.cells(row).all(is_sign),
+            0 => {
+                is_only_words && words.len() > 1 && words.iter().all(|column| is_new(column) && has_few_labels(*column))
+            }
+        }
+    };
+    let has_values = (0..below.first().map_or(0, |row| row.cells as usize)).any(has_values);
+    if has_values { above.iter().take_while(is_extra).count() } else { 0 }
 }
 
 fn separator_line(line: &[u8]) -> Option<u8> {
@@ -306,18 +341,17 @@ fn separator_line(line: &[u8]) -> Option<u8> {
     }
 }
 
-fn refuse_binary(text: &[u8], source: &str) -> Result<()> {
-    let start = &text[..text.len().min(64)];
-    let help = match start {
-        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            "if it is a spreadsheet, save it as CSV; if it is a zip archive, unpack it"
-        }
-        _ if start.iter().filter(|&&byte| byte == 0).count() > start.len() / 8 => {
-            "if it is UTF-16 without a byte-order mark, add --encoding utf-16le or utf-16be"
-        }
-        _ => return Ok(()),
-    };
-    Err(Error::data(format!("{source} is not a text file")).help(help))
+/// Text has next to no control characters, where other files are a tenth of them or more.
+fn refuse_binary(text: &[u8], source: &str, delimiter: Option<u8>) -> Result<()> {
+    let start = &text[..text.len().min(1024)];
+    let is_control = |&&byte: &&u8| byte.is_ascii_control() && !byte.is_ascii_whitespace() && Some(byte) != delimiter;
+    if start.iter().filter(is_control).count() <= 1 + start.len() / 16 {
+        return Ok(());
+    }
+    Err(Error::data(format!("{source} is not a text file")).help(
+        "csvreg reads CSV and JSON Lines, plain or in gzip or zstd, and Excel, ODS and Parquet. It goes by the ending of \
+         the name, or by --input. UTF-16 without a byte-order mark needs --encoding",
+    ))
 }
 
 fn median(values: impl Iterator<Item = usize>) -> usize {

@@ -1,5 +1,6 @@
 //! CSV text to cells: cutting it into pieces, and finding the header, the rows and what is neither.
 
+mod aligned;
 mod cutter;
 mod driver;
 mod fault;
@@ -13,10 +14,10 @@ mod scan;
 
 pub use cutter::{Cutter, Piece};
 pub use driver::{Inputs, Pace};
-pub use fault::{Fault, Problem};
+pub use fault::{Defect, Fault};
 pub use header::Dialect;
 pub use names::{find_column, fold_name};
 pub use parser::{ColumnPlan, Parser, Plan};
 pub use review::Review;
-pub use rows::{Candidate, Findings, Remark, Rows};
+pub use rows::{CLOSING_ROWS, Candidate, DWARFING, Findings, Remark, Rows};
 pub use scan::{Index, Record, count_lines, unquote};

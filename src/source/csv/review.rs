@@ -1,7 +1,7 @@
 //! Follows an input's odd rows in file order, and decides which are errors and which are left out.
 
-use super::{Candidate, Dialect, Fault, Findings, Problem, Remark};
-use crate::diagnostic::{Note, NoteCode, Result, counted, quoted, some_of};
+use super::{CLOSING_ROWS, Candidate, Defect, Dialect, Fault, Findings, Remark};
+use crate::diagnostic::{Error, Note, NoteCode, Result, counted, quoted, some_of};
 use crate::source::totals::MOST_CANDIDATES;
 
 const EXAMPLES: usize = 5;
@@ -13,6 +13,7 @@ pub struct Review<'a> {
     pub excluded: Vec<u64>,
     pub totals: Vec<Candidate>,
     pub last_data_line: u64,
+    last_data_end: u64,
     pub notes: Vec<Note>,
     skipped: Lines,
     repeats: Lines,
@@ -43,24 +44,33 @@ impl Lines {
 
 impl<'a> Review<'a> {
     pub fn new(dialect: &'a Dialect, skip_bad_rows: bool) -> Self {
-        let (excluded, totals, skipped, repeats, tail, short) = Default::default();
-        let (notes, filled) = (dialect.notes.clone(), dialect.filled);
         Self {
             dialect,
             skip_bad_rows,
-            excluded,
-            totals,
+            excluded: Vec::new(),
+            totals: Vec::new(),
             last_data_line: 0,
-            notes,
-            skipped,
-            repeats,
-            tail,
-            short,
-            filled,
+            last_data_end: 0,
+            notes: dialect.notes.clone(),
+            skipped: Lines::default(),
+            repeats: Lines::default(),
+            tail: Vec::new(),
+            short: Vec::new(),
+            filled: dialect.filled,
         }
     }
 
+    /// Takes what the next piece holds. It is an error at the first row that cannot be read or left out.
     pub fn add(&mut self, found: Findings) -> Result<()> {
+        for &(line, data_end) in &found.headers {
+            let data_end = data_end.unwrap_or(self.last_data_end);
+            let is_earlier_fault =
+                !self.skip_bad_rows && found.faults.first().is_some_and(|fault| fault.line <= data_end);
+            if data_end > 0 && line > data_end + 1 && !is_earlier_fault {
+                return Err(self.second_table(data_end, line));
+            }
+        }
+        self.last_data_end = found.last_data_end.unwrap_or(self.last_data_end);
         if let Some(line) = found.last_data_line {
             self.last_data_line = line;
             self.reject_tail()?;
@@ -73,9 +83,7 @@ impl<'a> Review<'a> {
             self.last_data_line = self.tail[self.tail.len() - 1].fault.line;
             self.reject_tail()?;
         }
-        if self.totals.len() <= MOST_CANDIDATES {
-            self.totals.extend(found.totals);
-        }
+        self.add_candidates(found.totals);
         self.filled = self.filled.max(found.filled);
         for (line, cells) in found.short {
             if self.skip_bad_rows || self.short.last().is_none_or(|shortest| cells < shortest.1) {
@@ -83,6 +91,27 @@ impl<'a> Review<'a> {
             }
         }
         if self.skip_bad_rows { Ok(()) } else { self.reject_short() }
+    }
+
+    /// Keeps those with a known label, unless they are so many that they are levels, and the last rows so far.
+    fn add_candidates(&mut self, candidates: Vec<Candidate>) {
+        let closing = self.totals.split_off(self.totals.len().saturating_sub(CLOSING_ROWS));
+        let count = closing.len() + candidates.len();
+        for (place, candidate) in closing.into_iter().chain(candidates).enumerate() {
+            if place + CLOSING_ROWS >= count || (candidate.has_known_label() && self.totals.len() < MOST_CANDIDATES) {
+                self.totals.push(candidate);
+            }
+        }
+    }
+
+    /// The error for a header on `line`, below a table that ends on `first_end`.
+    fn second_table(&self, first_end: u64, line: u64) -> Error {
+        let source = &self.dialect.source;
+        let first = format!("{}-{first_end}", self.dialect.header_line.unwrap_or(1));
+        Error::data(format!("{source} has a second table, whose header is on line {line}")).help(format!(
+            "add --lines {first} for the first, --lines {line}- for the second, or --lines {first},{}- for both as one",
+            line + 1
+        ))
     }
 
     pub fn finish(&mut self) -> Result<()> {
@@ -103,9 +132,6 @@ impl<'a> Review<'a> {
             }
         }
         self.reject_short()?;
-        if self.totals.len() > MOST_CANDIDATES {
-            self.totals.clear();
-        }
         self.notes.extend(self.skipped.note(NoteCode::BadRows, "bad row", source));
         self.notes.extend(self.repeats.note(NoteCode::RepeatedHeader, "repeated header or comment line", source));
         Ok(())
@@ -116,7 +142,7 @@ impl<'a> Review<'a> {
         let source = &self.dialect.source;
         let lines: Vec<_> = confirmed.iter().map(|total| total.line).collect();
         if !confirmed.is_empty() {
-            let rows = some_of(confirmed.iter().map(|row| format!("line {} ({})", row.line, quoted(&row.label))), 3);
+            let rows = some_of(confirmed.iter().map(Candidate::describe), 3);
             let message = format!(
                 "Left out {} of {source}: {rows}. --keep-totals keeps such rows.",
                 counted(confirmed.len(), "totals row")
@@ -157,7 +183,7 @@ impl<'a> Review<'a> {
     fn reject_short(&mut self) -> Result<()> {
         let filled = self.filled;
         for (line, cells) in self.short.extract_if(.., |short| short.1 < filled).collect::<Vec<_>>() {
-            self.reject(&Fault::new(line, Problem::Short { cells }, self.dialect.names[filled - 1].as_bytes()))?;
+            self.reject(&Fault::new(line, Defect::Short { cells }, self.dialect.names[filled - 1].as_bytes()))?;
             self.excluded.push(line);
         }
         Ok(())

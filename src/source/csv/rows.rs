@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::scan::{count_lines, is_line_end};
-use super::{Dialect, Fault, Index, Piece, Problem, Record, unquote};
+use super::{Defect, Dialect, Fault, Index, Piece, Record, unquote};
+use crate::diagnostic::quoted;
 use crate::source::ReadOptions;
 use crate::source::cell::{Cell, aggregate, is_totals_label};
 
@@ -18,21 +19,36 @@ pub struct Remark {
     pub is_prose: bool,
 }
 
-/// A row that is labelled like a total.
+/// So many rows at the end of a table may be totals whatever their labels are.
+pub const CLOSING_ROWS: usize = 4;
+/// A number that is so many times the largest of the others in its column, and equals their sum, does not do so by chance.
+pub const DWARFING: f64 = 10.0;
+
+/// A row that may be a total: by its label, or by being among the last.
 #[derive(Debug, Clone)]
 pub struct Candidate {
     pub line: u64,
+    /// Empty if it has none.
     pub label: String,
+    /// Whether it has a cell that is blank or holds words, where a label could stand.
+    pub has_label_cell: bool,
+    /// Whether some number in it is at least the sum of the first rows, and dwarfs each. That column need not be in use.
+    pub outweighs_sample: bool,
 }
 
 impl Candidate {
-    pub fn new(line: u64, raw_label: &[u8]) -> Self {
-        Self { line, label: String::from_utf8_lossy(&unquote(raw_label)).trim().to_owned() }
-    }
-
     /// A label that the question or the model names as a level never marks a totals row.
     pub fn is_allowed(&self, options: &ReadOptions, levels: &[String]) -> bool {
         !options.keep_totals && !levels.contains(&self.label)
+    }
+
+    /// "line 9", with the label if there is one.
+    pub fn describe(&self) -> String {
+        if self.label.is_empty() {
+            format!("line {}", self.line)
+        } else {
+            format!("line {} ({})", self.line, quoted(&self.label))
+        }
     }
 
     pub fn has_known_label(&self) -> bool {
@@ -46,10 +62,14 @@ pub struct Findings {
     pub faults: Vec<Fault>,
     /// Lines passed over as repeated headers or comments.
     pub repeats: Vec<u64>,
+    /// Each header again, and where the last row of data above it in the piece ends.
+    pub headers: Vec<(u64, Option<u64>)>,
     /// The remarks after the last row of data.
     pub tail: Vec<Remark>,
     pub last_data_line: Option<u64>,
-    /// Rows with a label such as "Total", by line.
+    /// The line on which that row ends.
+    pub last_data_end: Option<u64>,
+    /// Rows with a label such as "Total", and the last rows, by line.
     pub totals: Vec<Candidate>,
     /// Short rows that lack only columns not known to hold data: the line and number of cells of each.
     pub short: Vec<(u64, usize)>,
@@ -75,7 +95,7 @@ impl Rows {
         self.lines.clear();
         let mut found = Findings { faults: piece.blanked.clone(), filled: dialect.filled, ..Findings::default() };
         let is_line_a_record = piece.lines == self.index.records.len() as u64;
-        let row = |record: Record| Row { piece, index: &self.index, record, dialect, line: 0 };
+        let row = |record: Record| Line { piece, index: &self.index, record, dialect, line: 0 };
         let ordinary = match is_line_a_record {
             true => self.index.records.iter().take_while(|&&record| row(record).is_ordinary(dialect.filled)).count(),
             false => 0,
@@ -84,7 +104,9 @@ impl Rows {
         self.records.extend_from_slice(&self.index.records[..ordinary]);
         self.stride = (ordinary == self.index.records.len()).then_some(dialect.width);
         found.last_data_line = (ordinary > 0).then(|| piece.first_line + ordinary as u64 - 1);
-        let (mut line, mut counted_to) = (piece.first_line, Piece::START);
+        found.last_data_end = found.last_data_line;
+        let mut line = piece.first_line;
+        let mut counted_to = Piece::START;
         for (place, &record) in self.index.records.iter().enumerate().skip(ordinary) {
             if is_line_a_record {
                 line = piece.first_line + place as u64;
@@ -92,14 +114,17 @@ impl Rows {
                 line += count_lines(&piece.buffer[counted_to..record.start as usize]);
                 counted_to = record.start as usize;
             }
-            let row = Row { line, ..row(record) };
+            let row = Line { line, ..row(record) };
             let verdict = match () {
-                () if !is_line_a_record && row.holds_rows() => row.refuse(Problem::StrayQuotes, &mut found),
+                () if !is_line_a_record && row.holds_rows() => row.refuse(Defect::StrayQuotes, &mut found),
                 () if row.is_ordinary(found.filled) => Verdict::Data,
                 () => row.judge(keep_blank, &mut found),
             };
             if verdict == Verdict::Data {
                 found.last_data_line = Some(line);
+                let inner_lines =
+                    if is_line_a_record { 0 } else { count_lines(&piece.buffer[self.index.line(record)]) };
+                found.last_data_end = Some(line + inner_lines);
                 if !found.tail.is_empty() {
                     found
                         .faults
@@ -107,7 +132,8 @@ impl Rows {
                 }
             }
             if verdict != Verdict::LeftOut {
-                let (lines, count) = (&mut self.lines, self.records.len());
+                let lines = &mut self.lines;
+                let count = self.records.len();
                 if !lines.is_empty() || line != piece.first_line + count as u64 {
                     lines.extend((lines.len()..count).map(|row| (piece.first_line + row as u64) as f64));
                     lines.push(line as f64);
@@ -116,7 +142,19 @@ impl Rows {
             }
         }
         found.faults.sort_by_key(|fault| fault.line);
+        self.add_closing_rows(piece, dialect, &mut found);
         found
+    }
+
+    /// The piece may be the last, so its last rows of data are candidates for totals.
+    fn add_closing_rows(&self, piece: &Piece, dialect: &Dialect, found: &mut Findings) {
+        let lines = (0..self.records.len()).rev().map(|place| (place, self.line(piece, place)));
+        for (place, line) in lines.filter(|&(_, line)| Some(line) <= found.last_data_line).take(CLOSING_ROWS) {
+            if let Err(at) = found.totals.binary_search_by_key(&line, |candidate| candidate.line) {
+                let row = Line { piece, index: &self.index, record: self.records[place], dialect, line };
+                found.totals.insert(at, row.as_candidate());
+            }
+        }
     }
 
     pub fn line(&self, piece: &Piece, row: usize) -> u64 {
@@ -137,7 +175,7 @@ enum Verdict {
     LeftOut,
 }
 
-struct Row<'a> {
+struct Line<'a> {
     piece: &'a Piece,
     index: &'a Index,
     record: Record,
@@ -145,7 +183,7 @@ struct Row<'a> {
     line: u64,
 }
 
-impl<'a> Row<'a> {
+impl<'a> Line<'a> {
     #[inline(always)]
     fn raw(&self, column: usize) -> &'a [u8] {
         &self.piece.buffer[self.index.span(self.record, column)]
@@ -181,9 +219,31 @@ impl<'a> Row<'a> {
                 .any(|&column| is_totals_label(self.raw(column)))
     }
 
-    fn totals_label(&self) -> Option<&'a [u8]> {
+    fn has_totals_label(&self) -> bool {
         let labels = self.dialect.label_columns.iter().map(|&column| self.raw(column));
-        self.first_filled().into_iter().chain(labels).find(|label| is_totals_label(label))
+        self.first_filled().into_iter().chain(labels).any(is_totals_label)
+    }
+
+    /// Its label is a known one in any column, or else its first word.
+    fn as_candidate(&self) -> Candidate {
+        /// A label stands near the start, and a few columns are evidence enough.
+        const MOST_COLUMNS: usize = 30;
+        let cells: Vec<_> = (0..self.dialect.names.len().min(MOST_COLUMNS)).map(|column| self.cell(column)).collect();
+        let guesses: Vec<_> = cells.iter().map(|cell| Cell::guess(cell)).collect();
+        let words = || cells.iter().zip(&guesses).filter(|(_, guess)| **guess == Cell::Text).map(|(cell, _)| cell);
+        let label = words().find(|word| aggregate(word).is_some()).or_else(|| words().next());
+        let outweighs = |(guess, sample): (&Cell, &Option<(f64, f64)>)| match (guess, *sample) {
+            (Cell::Number(number), Some((sum, largest))) => {
+                largest > 0.0 && number.value >= sum.max(DWARFING * largest)
+            }
+            _ => false,
+        };
+        Candidate {
+            line: self.line,
+            label: label.map_or_default(|label| String::from_utf8_lossy(label).trim().to_owned()),
+            has_label_cell: guesses.iter().any(|guess| !guess.is_value()),
+            outweighs_sample: guesses.iter().zip(&self.dialect.sums).any(outweighs),
+        }
     }
 
     #[inline(always)]
@@ -204,7 +264,12 @@ impl<'a> Row<'a> {
             return if keep_blank && (cells > 1 || named == 1) { Verdict::Hollow } else { Verdict::LeftOut };
         }
         let first = self.cell(0);
-        if self.repeats_header() || (first.starts_with(b"#") && cells < dialect.filled && self.has_no_values()) {
+        if self.repeats_header() {
+            found.headers.push((self.line, found.last_data_end));
+            found.repeats.push(self.line);
+            return Verdict::LeftOut;
+        }
+        if first.starts_with(b"#") && cells < dialect.filled && self.has_no_values() {
             found.repeats.push(self.line);
             return Verdict::LeftOut;
         }
@@ -212,33 +277,31 @@ impl<'a> Row<'a> {
         let is_long = filled > named || (cells > dialect.width && filled == named && dialect.last_can_be_blank);
         let is_broken = is_long || cells < dialect.filled;
         if let Some(is_prose) = self.as_remark(&first, filled, is_broken) {
-            found.tail.push(Remark {
-                fault: self.fault(Problem::Width { cells, named }),
-                is_row: !is_broken,
-                is_prose,
-            });
+            found.tail.push(Remark { fault: self.fault(Defect::Width { cells, named }), is_row: !is_broken, is_prose });
             return if is_broken { Verdict::LeftOut } else { Verdict::Hollow };
         }
         if is_broken {
-            return self.refuse(Problem::Width { cells, named }, found);
+            return self.refuse(Defect::Width { cells, named }, found);
         }
         if self.may_be_commented_out() {
-            return self.refuse(Problem::Comment, found);
+            return self.refuse(Defect::Comment, found);
         }
         found.filled = found.filled.max(filled);
         if cells < named {
             found.short.push((self.line, cells));
         }
-        found.totals.extend(self.totals_label().map(|label| Candidate::new(self.line, label)));
+        if self.has_totals_label() {
+            found.totals.push(self.as_candidate());
+        }
         Verdict::Data
     }
 
-    fn refuse(&self, problem: Problem, found: &mut Findings) -> Verdict {
+    fn refuse(&self, problem: Defect, found: &mut Findings) -> Verdict {
         found.faults.push(self.fault(problem));
         Verdict::LeftOut
     }
 
-    fn fault(&self, problem: Problem) -> Fault {
+    fn fault(&self, problem: Defect) -> Fault {
         Fault::new(self.line, problem, &self.piece.buffer[self.index.line(self.record)])
     }
 

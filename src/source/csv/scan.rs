@@ -124,7 +124,7 @@ fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
 }
 
 /// How far a piece holds whole records.
-pub(super) struct Cut {
+pub(super) struct WholeRecords {
     pub end: usize,
     /// A quote that is open at the end of the text.
     pub open: Option<usize>,
@@ -133,10 +133,10 @@ pub(super) struct Cut {
 }
 
 /// Scans `piece` from `start`, the start of a record.
-pub(super) fn cut(piece: &Piece, start: usize, delimiter: u8) -> Cut {
-    let (text, mut cut) = (&piece.buffer[start..piece.end], Cut { end: start, open: None, runaway: None });
+pub(super) fn cut(piece: &Piece, start: usize, delimiter: u8) -> WholeRecords {
+    let (text, mut cut) = (&piece.buffer[start..piece.end], WholeRecords { end: start, open: None, runaway: None });
     if memchr::memchr(b'"', text).is_none() {
-        return Cut { end: memchr::memrchr2(b'\n', b'\r', text).map_or(start, |at| start + at + 1), ..cut };
+        return WholeRecords { end: memchr::memrchr2(b'\n', b'\r', text).map_or(start, |at| start + at + 1), ..cut };
     }
     let (mut scanner, mut quoted_line_ends) = (Scanner::new(piece, delimiter), 0);
     with_lanes!(|lanes| 'scan: for base in (start..piece.end).step_by(64) {

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::{Candidate, MOST_CANDIDATES};
 use crate::numeric::{Extent, Moments, vector};
 use crate::source::cell::{Aggregate, aggregate};
+use crate::source::csv::{CLOSING_ROWS, DWARFING};
 
 /// Some rows, column by column.
 #[derive(Clone)]
@@ -17,6 +18,7 @@ struct Labelled {
     figure: Option<Aggregate>,
     /// Whether no ordinary row follows it.
     is_closing: bool,
+    has_label_cell: bool,
 }
 
 impl Tallies {
@@ -40,9 +42,9 @@ impl Tallies {
     }
 
     fn merge(&mut self, other: &Self) {
-        for (own, other) in self.0.iter_mut().zip(&other.0) {
-            own.0.merge(other.0);
-            own.1.merge(other.1);
+        for (tally, other) in self.0.iter_mut().zip(&other.0) {
+            tally.0.merge(other.0);
+            tally.1.merge(other.1);
         }
     }
 
@@ -51,27 +53,42 @@ impl Tallies {
     }
 
     fn bear_out(&self, claim: Labelled, values: &[f64]) -> bool {
-        let (mut checked, mut matched, mut telling) = (0, 0, 0);
+        let mut checked = 0;
+        let mut matched = 0;
+        let mut telling = 0;
+        let mut decisive = 0;
         for (&value, (moments, extent)) in
             values.iter().zip(&self.0).filter(|(value, column)| !value.is_nan() && column.0.count > 0.0)
         {
             let is = |figure| equals(figure, value, moments, extent, claim.is_closing);
             let may_be_sum = matches!(claim.figure, Some(Aggregate::Sum) | None);
             // A sum that lies outside several numbers is no coincidence.
-            telling += usize::from(may_be_sum && is(Aggregate::Sum) && moments.count >= 4.0 && extent.excludes(value));
+            let is_telling = may_be_sum && is(Aggregate::Sum) && moments.count >= 4.0 && extent.excludes(value);
+            telling += usize::from(is_telling);
+            // A short column of ones may well be followed by a ten.
+            decisive += usize::from(
+                is_telling
+                    && dwarfs(value, *extent)
+                    && (extent.min < extent.max || moments.count > DWARFING * DWARFING),
+            );
             checked += 1;
             // A row labelled Total often averages its rates.
             matched += usize::from(is(claim.figure.unwrap_or(Aggregate::Sum)) || (may_be_sum && is(Aggregate::Mean)));
         }
         match claim.figure {
-            None => telling >= 2 && matched == checked,
-            // One row bears out only its own copy.
+            None if claim.has_label_cell => decisive > 0 || (telling >= 2 && matched == checked),
+            None => decisive > 0 && matched == checked,
+            // One row bears out only its tally copy.
             Some(figure) if self.0.iter().all(|column| column.0.count < 2.0) => {
                 figure == Aggregate::Sum && matched >= 2 && matched == checked
             }
             Some(_) => telling > 0 || (matched > 0 && 3 * matched >= 2 * checked),
         }
     }
+}
+
+fn dwarfs(value: f64, others: Extent) -> bool {
+    value.abs() >= DWARFING * others.min.abs().max(others.max.abs())
 }
 
 /// Whether `value` is the `figure` of some numbers, as far as the digits that it shows can tell.
@@ -112,7 +129,8 @@ impl Ledger {
     /// `candidates` are in order, and may lie outside the rows, which are on `lines`.
     /// `columns` are NaN where a cell is no number.
     pub fn of(candidates: &[Candidate], lines: &[u64], columns: &[&[f64]]) -> Self {
-        let (mut ledger, mut start) = (Self { candidates: Vec::new(), values: Vec::new(), between: Vec::new() }, 0);
+        let mut ledger = Self { candidates: Vec::new(), values: Vec::new(), between: Vec::new() };
+        let mut start = 0;
         let first = candidates.partition_point(|candidate| Some(&candidate.line) < lines.first());
         for candidate in candidates[first..].iter().take_while(|candidate| Some(&candidate.line) <= lines.last()) {
             let Ok(row) = lines.binary_search(&candidate.line) else { continue };
@@ -127,34 +145,78 @@ impl Ledger {
 
     /// Adds the rows that follow.
     pub fn append(&mut self, later: Self) {
-        if self.is_overrun() {
-            return;
-        }
+        let earlier = self.candidates.len().saturating_sub(CLOSING_ROWS);
         self.between[self.candidates.len()].merge(&later.between[0]);
         self.between.extend(later.between.into_iter().skip(1));
         self.candidates.extend(later.candidates);
         self.values.extend(later.values);
+        for place in (earlier..self.candidates.len().saturating_sub(CLOSING_ROWS)).rev() {
+            if place >= MOST_CANDIDATES || !self.candidates[place].has_known_label() {
+                self.count_as_data(place);
+            }
+        }
     }
 
-    fn is_overrun(&self) -> bool {
-        self.candidates.len() > MOST_CANDIDATES
+    fn count_as_data(&mut self, place: usize) {
+        self.candidates.remove(place);
+        let after = self.between.remove(place + 1);
+        self.between[place].add(&self.values.remove(place));
+        self.between[place].merge(&after);
+    }
+
+    /// Whether some row with no known label stands out from the rows before it as a sum would. If none does in
+    /// the last rows of a table, none does in all of it.
+    pub fn has_outstanding_row(&self) -> bool {
+        let stands_out = |values: &Vec<f64>| {
+            let columns = || values.iter().zip(&self.between[0].0).map(|(&value, tally)| (value, tally.1));
+            columns().filter(|(value, extent)| extent.excludes(*value)).count() >= 2
+                || columns().any(|(value, extent)| dwarfs(value, extent))
+        };
+        self.between[0].is_empty() || self.values.iter().any(stands_out)
+    }
+
+    /// Takes each candidate with no known label as data, up to the first that is the sum of the rows before it.
+    fn settle_unlabelled(&mut self) {
+        let mut place = 0;
+        // A row with a known label may be a subtotal, or data such as the state SD.
+        let mut before = self.between[0].clone();
+        let mut with_labelled = before.clone();
+        while let Some(candidate) = self.candidates.get(place) {
+            let claim = Labelled { figure: None, is_closing: true, has_label_cell: candidate.has_label_cell };
+            if !candidate.has_known_label()
+                && [&before, &with_labelled].iter().any(|rows| rows.bear_out(claim, &self.values[place]))
+            {
+                return;
+            }
+            before.merge(&self.between[place + 1]);
+            with_labelled.merge(&self.between[place + 1]);
+            with_labelled.add(&self.values[place]);
+            if candidate.has_known_label() {
+                place += 1;
+            } else {
+                before.add(&self.values[place]);
+                self.count_as_data(place);
+            }
+        }
     }
 
     /// The totals rows.
-    pub fn confirmed(&self) -> Vec<Candidate> {
-        if self.is_overrun() {
-            return Vec::new();
-        }
-        let (count, none) = (self.values.len(), Tallies::new(self.between[0].0.len()));
+    pub fn confirmed(mut self) -> Vec<Candidate> {
+        self.settle_unlabelled();
+        let count = self.values.len();
+        let none = Tallies::new(self.between[0].0.len());
         let closing = self.between.iter().rposition(|rows| !rows.is_empty()).unwrap_or(0);
         let claim = |place: usize| Labelled {
             figure: aggregate(self.candidates[place].label.as_bytes()),
             is_closing: place >= closing,
+            has_label_cell: self.candidates[place].has_label_cell,
         };
         let mut ordinary = none.clone();
         self.between.iter().for_each(|rows| ordinary.merge(rows));
         // A candidate that is not borne out may be data, such as the state SD, and then counts towards later totals.
-        let (mut data, mut section, mut firm) = (none.clone(), none.clone(), none.clone());
+        let mut data = none.clone();
+        let mut section = none.clone();
+        let mut firm = none.clone();
         let mut verdicts = Vec::with_capacity(count);
         for (place, values) in self.values.iter().enumerate() {
             let before = &self.between[place];
@@ -165,9 +227,11 @@ impl Ledger {
                 [&mut data, &mut section].into_iter().for_each(|rows| rows.merge(before));
                 firm.clone_from(&data);
             }
-            let is_total = [&data, &section, &firm, &ordinary, before, &self.between[place + 1]]
-                .iter()
-                .any(|rows| rows.bear_out(claim(place), values));
+            let is_closing_sum = claim(place).is_closing && claim(place).figure == Some(Aggregate::Sum);
+            let is_total = (is_closing_sum && self.candidates[place].outweighs_sample)
+                || [&data, &section, &firm, &ordinary, before, &self.between[place + 1]]
+                    .iter()
+                    .any(|rows| rows.bear_out(claim(place), values));
             if !is_total {
                 [&mut data, &mut section].into_iter().for_each(|rows| rows.add(values));
             }
@@ -185,11 +249,14 @@ impl Ledger {
         };
         let first = (closing..count).find(|&place| vouches(place));
         let has_company = first.is_some() || verdicts[closing..].iter().filter(|&&yes| yes).count() > 1;
+        let as_mean = |place: usize| Labelled { figure: Some(Aggregate::Mean), ..claim(place) };
         let is_total = |&place: &usize| match claim(place) {
-            Labelled { is_closing: true, figure } if has_company => {
+            Labelled { is_closing: true, figure, .. } if has_company => {
                 verdicts[place]
                     || figure == Some(Aggregate::Other)
-                    || (figure.is_some() && first.is_some_and(|first| first < place))
+                    || first.is_some_and(|first| {
+                        first < place && (figure.is_some() || ordinary.bear_out(as_mean(place), &self.values[place]))
+                    })
             }
             _ => vouches(place) && votes[&self.candidates[place].label] > 0,
         };

@@ -1,4 +1,4 @@
-//! Totals rows: labelled as such, and borne out by the numbers around them.
+//! Totals rows: labelled as such or at the end of the table, and borne out by the numbers around them.
 
 mod ledger;
 mod sheet;
@@ -6,14 +6,17 @@ mod sheet;
 pub use ledger::Ledger;
 pub use sheet::Sheet;
 
+use std::sync::Arc;
+
 use super::csv::Candidate;
 use crate::diagnostic::Result;
-use crate::table::{Batch, Mode, Origin, Pass, Schema, Table};
+use crate::runtime::Runtime;
+use crate::table::{Batch, Chunk, Mode, Origin, Pass, Schema, Table};
 
-/// Labels that recur more often than this are levels.
+/// Past this many, rows with a label such as Total are only looked at where they close the table.
 pub const MOST_CANDIDATES: usize = 20_000;
 
-/// For a long input, where only the columns in use can bear a total out.
+/// That of the columns in use.
 pub fn ledger(candidates: &[Candidate], schema: &Schema, batch: &Batch) -> Ledger {
     let lines: Vec<_> = batch.origins().iter().map(|&origin| Origin::from_value(origin).line()).collect();
     Ledger::of(candidates, &lines, &numeric_columns(schema).map(|column| batch.column(column)).collect::<Vec<_>>())
@@ -28,12 +31,27 @@ fn numeric_columns(schema: &Schema) -> impl Iterator<Item = usize> {
         .filter(|&column| !schema.columns[column].kind.has_labels() && schema.columns[column].mode != Mode::Residue)
 }
 
-/// Labels have no values until all inputs are read, so they come out as NaN here.
-pub fn confirm(candidates: &[Candidate], table: &Table) -> Result<Vec<Candidate>> {
-    let add = |all: &mut Ledger, (): &mut (), batch: &Batch| {
-        all.append(ledger(candidates, &table.schema, batch));
-        Ok(())
+/// Those of `candidates` that the columns in use bear out, among the rows of `chunks`.
+pub fn confirm(
+    candidates: &[Candidate],
+    schema: &Schema,
+    chunks: &[Chunk],
+    runtime: &Runtime,
+) -> Result<Vec<Candidate>> {
+    /// Enough rows that the last few seldom stand out from them by chance.
+    const LAST_CHUNKS: usize = 2;
+    // Labels have no values until all inputs are read, so they come out as NaN here.
+    let schema = Arc::new(schema.clone());
+    let ledger_of = |chunks: &[Chunk]| {
+        let add = |all: &mut Ledger, (): &mut (), batch: &Batch| {
+            all.append(ledger(candidates, &schema, batch));
+            Ok(())
+        };
+        let table = Table::new(schema.clone(), runtime.clone(), chunks.to_vec());
+        table.reduce(Pass::named("checking totals"), || empty_ledger(&schema), add, Ledger::append)
     };
-    let new = || empty_ledger(&table.schema);
-    Ok(table.reduce(Pass::named("checking totals"), new, add, Ledger::append)?.confirmed())
+    // Every table has last rows, and most are spared a pass over all the others.
+    let last_chunks = &chunks[chunks.len().saturating_sub(LAST_CHUNKS)..];
+    let needs_pass = candidates.iter().any(Candidate::has_known_label) || ledger_of(last_chunks)?.has_outstanding_row();
+    Ok(if needs_pass { ledger_of(chunks)?.confirmed() } else { Vec::new() })
 }

@@ -1,7 +1,7 @@
-//! A short input, in which every cell can be a label and every column can bear a total out.
+//! A short input, which is at hand as a whole, so that columns that are not in use can also bear a total out.
 
 use super::{Candidate, Ledger};
-use crate::source::cell::{Cell, Shows, aggregate, regrouped};
+use crate::source::cell::{Cell, Shows, regrouped};
 use crate::source::csv::{Dialect, Piece, Rows, count_lines, unquote};
 use crate::table::Mark;
 
@@ -9,7 +9,7 @@ pub struct Sheet<'a> {
     piece: Piece,
     rows: Rows,
     lines: Vec<u64>,
-    last_data_line: u64,
+    pub candidates: Vec<Candidate>,
     dialect: &'a Dialect,
 }
 
@@ -17,30 +17,16 @@ impl<'a> Sheet<'a> {
     pub fn new(mut piece: Piece, dialect: &'a Dialect) -> Self {
         let mut rows = Rows::default();
         piece.lines = count_lines(piece.text());
-        let last_data_line = rows.read(&piece, dialect, false).last_data_line.unwrap_or(0);
+        let candidates = rows.read(&piece, dialect, false).totals;
         let lines = (0..rows.records.len()).map(|row| rows.line(&piece, row)).collect();
-        Self { piece, rows, lines, last_data_line, dialect }
+        Self { piece, rows, lines, candidates, dialect }
     }
 
     fn cell(&self, row: usize, column: usize) -> &[u8] {
         &self.piece.buffer[self.rows.span(row, column)]
     }
 
-    /// The last row is one whatever its label, unless it starts with a number: totals come in every language.
-    pub fn candidates(&self) -> Vec<Candidate> {
-        let labelled = |(row, &line): (usize, &u64)| {
-            let unknown = || {
-                Some(self.cell(row, 0))
-                    .filter(|first| line == self.last_data_line && !Cell::guess(&unquote(first)).is_value())
-            };
-            let label = (0..self.dialect.names.len())
-                .map(|column| self.cell(row, column))
-                .find(|cell| cell.last().is_some_and(|last| !last.is_ascii_digit()) && aggregate(cell).is_some());
-            Some(Candidate::new(line, label.or_else(unknown)?))
-        };
-        self.lines.iter().take_while(|&&line| line <= self.last_data_line).enumerate().filter_map(labelled).collect()
-    }
-
+    /// Those of `candidates` that the numbers bear out.
     pub fn confirm(&self, candidates: &[Candidate]) -> Vec<Candidate> {
         if candidates.is_empty() {
             return Vec::new();
