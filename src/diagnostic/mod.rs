@@ -12,8 +12,8 @@ use unicode_width::UnicodeWidthStr;
 pub use note::{Note, NoteCode};
 pub use precision::Precision;
 pub use words::{
-    counted, figure, nearest, p_clause, percent, printable, quoted, shell_quoted, significant, significant_padded,
-    some_of,
+    SMALLEST_P_VALUE, counted, figure, nearest, p_clause, percent, printable, quoted, shell_quoted, significant,
+    significant_padded, some_of,
 };
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -68,8 +68,9 @@ impl Error {
         self
     }
 
-    /// Shows `source` with carets under `span`.
+    /// Shows `source` with carets under `span`. Panics unless `span` starts at a character of `source`, or at its end.
     pub(crate) fn under(mut self, source: &str, span: Range<usize>) -> Self {
+        /// The bytes shown on each side of the span.
         const CONTEXT: usize = 60;
         let from = source.floor_char_boundary(span.start.saturating_sub(CONTEXT));
         let end = source.floor_char_boundary(span.end.min(span.start + 2 * CONTEXT));
@@ -77,7 +78,8 @@ impl Error {
         let before = printable(&source[from..span.start]);
         let marked = printable(&source[span.start..end]);
         let after = printable(&source[end..to]);
-        let (indent, carets) = (" ".repeat(before.width()), "^".repeat(marked.width().max(1)));
+        let indent = " ".repeat(before.width());
+        let carets = "^".repeat(marked.width().max(1));
         self.0.excerpt = Some(format!("  {before}{marked}{after}\n  {indent}{carets}"));
         self
     }

@@ -22,6 +22,7 @@ impl Note {
         Self { code, message: message.into(), is_routine: false }
     }
 
+    /// A routine note stays off standard error.
     pub fn routine_if(self, is_routine: bool) -> Self {
         Self { is_routine, ..self }
     }

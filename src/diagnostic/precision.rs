@@ -4,6 +4,10 @@
 const LEAST_DIGITS: usize = 2;
 /// No double has more.
 const MOST_DIGITS: i32 = 17;
+/// The powers of ten of a first digit that is written without an exponent.
+const PLAIN_POWERS: std::ops::Range<i32> = -5..15;
+/// With its last digit above this power of ten, a number would end in too many digits that mean nothing.
+const HIGHEST_PLAIN_PLACE: i32 = 6;
 
 /// The decimal place that an estimate, its standard error and its interval are all written to.
 #[derive(Clone, Copy)]
@@ -15,27 +19,34 @@ pub struct Precision {
 }
 
 impl Precision {
-    /// `digits` is how many significant digits the user wants of `std_error`.
+    /// `digits` is how many significant digits the user wants of `std_error`, and is at least 1.
     pub fn of(std_error: f64, digits: Option<usize>) -> Self {
         let rounded = format!("{std_error:.*e}", digits.unwrap_or(LEAST_DIGITS) - 1);
-        Self { place: last_place(&rounded).filter(|_| std_error > 0.0), is_exact: digits.is_some() }
+        let place = if std_error > 0.0 { last_place(&rounded) } else { None };
+        Self { place, is_exact: digits.is_some() }
     }
 
     /// `usual`, which is `value` as it would otherwise be written, if that has the digits needed.
     pub fn write(self, value: f64, usual: String) -> String {
-        let Some(place) = self.place.filter(|_| value.is_finite()) else { return usual };
+        let Some(place) = self.place else { return usual };
+        if !value.is_finite() {
+            return usual;
+        }
         if !self.is_exact && (value == 0.0 || last_place(&usual).is_some_and(|last| last <= place)) {
             return usual;
         }
         let first = value.abs().log10().floor().max(place.into()) as i32;
         let place = place.max(first + 1 - MOST_DIGITS);
-        match (first, place) {
-            (-5..15, ..=0) => format!("{value:.*}", place.unsigned_abs() as usize),
-            (-5..15, ..=6) if self.is_exact => {
-                format!("{:.0}", (value / 10_f64.powi(place)).round() * 10_f64.powi(place) + 0.0)
-            }
-            (-5..15, ..=6) => format!("{value:.0}"),
-            _ => scientific(value, (first - place) as usize),
+        if !PLAIN_POWERS.contains(&first) || place > HIGHEST_PLAIN_PLACE {
+            scientific(value, (first - place) as usize)
+        } else if place <= 0 {
+            format!("{value:.*}", place.unsigned_abs() as usize)
+        } else if self.is_exact {
+            let unit = 10_f64.powi(place);
+            // Adding zero turns -0 into 0.
+            format!("{:.0}", (value / unit).round() * unit + 0.0)
+        } else {
+            format!("{value:.0}")
         }
     }
 }
@@ -51,7 +62,9 @@ fn scientific(value: f64, decimals: usize) -> String {
 fn last_place(number: &str) -> Option<i32> {
     let (mantissa, exponent) = number.split_once('e').unwrap_or((number, "0"));
     let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len());
-    number.parse::<f64>().ok().filter(|value| value.is_finite())?;
+    if !number.parse().is_ok_and(f64::is_finite) {
+        return None;
+    }
     Some(exponent.parse::<i32>().ok()? - decimals as i32)
 }
 

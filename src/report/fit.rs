@@ -85,6 +85,7 @@ pub struct FitReport {
 }
 
 impl FitReport {
+    /// Whether the rows have weights, given or from a model of the variance.
     pub fn is_weighted(&self) -> bool {
         self.weights.is_some() || self.has_modelled_variance
     }
@@ -103,16 +104,19 @@ impl FitReport {
             CovarianceKind::Classical => format!("add {options}"),
             CovarianceKind::FixedScale => format!("use {options} in place of --fixed-scale"),
             CovarianceKind::HuberH1 => {
-                format!("use csvreg {} with {options}", if self.is_weighted() { "wls" } else { "ols" })
+                let command = if self.is_weighted() { "wls" } else { "ols" };
+                format!("use csvreg {command} with {options}")
             }
             _ => format!("use {options} in place of --cov {}", self.cov_type.name()),
         }
     }
 
+    /// Whether the standard errors take the variances to be equal, or as the weights state.
     pub fn assumes_known_variances(&self) -> bool {
         matches!(self.cov_type, CovarianceKind::Classical | CovarianceKind::FixedScale)
     }
 
+    /// Whether the standard errors take the rows to be uncorrelated.
     pub fn assumes_independence(&self) -> bool {
         !matches!(self.cov_type, CovarianceKind::Hac(_) | CovarianceKind::Cluster)
     }
@@ -157,6 +161,7 @@ pub struct ChiSquaredTest {
 }
 
 impl ChiSquaredTest {
+    /// With the p-value of the upper tail.
     pub fn new(statistic: f64, df: usize) -> Self {
         Self { statistic, df, p_value: chi_squared_tail(statistic, df as f64) }
     }

@@ -22,6 +22,7 @@ pub use variance_test::TestReport;
 
 use crate::diagnostic::Note;
 
+/// The result of any command.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Report {
@@ -53,6 +54,7 @@ pub enum Outcome<T> {
 }
 
 impl<T> Outcome<T> {
+    /// The result, if there is one.
     pub fn done(&self) -> Option<&T> {
         if let Self::Done(result) = self { Some(result) } else { None }
     }
