@@ -1,9 +1,12 @@
 //! What each coefficient says.
 
-use super::meaning::{CoefficientMeaning, Meaning, Meanings, Quantity, Step};
-use super::passage;
+use super::meaning::{CoefficientMeaning, Increment, Meaning, Meanings, Measure};
+use super::passage::passage;
 use crate::diagnostic::{counted, figure, significant, some_of};
 use crate::report::Passage;
+
+/// How many cut columns a sentence names.
+const MOST_NAMED: usize = 3;
 
 const NOT_CAUSE: &str = "These are associations in these rows. They do not show that changing a predictor would change the response: \
     something left out of the model may drive both.";
@@ -11,12 +14,12 @@ const NOT_CAUSE: &str = "These are associations in these rows. They do not show 
 const CUT: &str =
     "It was left out: it is a combination of other columns, so the data cannot tell its part from theirs.";
 
-/// `estimates` has each coefficient's label and estimate.
+/// A passage for each coefficient in `meanings`. `estimates` has each coefficient's label and estimate.
 pub fn explain(meanings: &Meanings, estimates: &[(&str, f64)]) -> Vec<Passage> {
     let first = meanings.terms.first().and_then(|term| term.coefficients.first());
     let has_intercept = first.is_some_and(|first| matches!(first.meaning, Meaning::Intercept));
     let has_others = meanings.terms.len() > 1 + usize::from(has_intercept);
-    let names = |columns: &[usize]| some_of(columns.iter().map(|&column| estimates[column].0), 3);
+    let names = |columns: &[usize]| some_of(columns.iter().map(|&column| estimates[column].0), MOST_NAMED);
     let one = |coefficient: &CoefficientMeaning| {
         let (label, estimate) = estimates[coefficient.column];
         if estimate.is_nan() {
@@ -53,12 +56,13 @@ pub fn explain(meanings: &Meanings, estimates: &[(&str, f64)]) -> Vec<Passage> {
         passages
             .push(passage("The other coefficients", format!("The remaining {} read the same way.", meanings.unlisted)));
     }
-    passages
-        .extend((estimates.len() > usize::from(has_intercept)).then(|| passage("Association, not cause", NOT_CAUSE)));
+    if estimates.len() > usize::from(has_intercept) {
+        passages.push(passage("Association, not cause", NOT_CAUSE));
+    }
     passages
 }
 
-fn describe(response: &Quantity, meaning: &Meaning, estimate: f64, has_others: bool, is_alone: bool) -> String {
+fn describe(response: &Measure, meaning: &Meaning, estimate: f64, has_others: bool, is_alone: bool) -> String {
     let held = |given: &[String]| match given {
         [] if has_others => ", with the other terms held fixed".to_owned(),
         [] => String::new(),
@@ -88,9 +92,9 @@ fn describe(response: &Quantity, meaning: &Meaning, estimate: f64, has_others: b
                 held(given)
             )
         }
-        Meaning::Level { variable, level: own, reference: None, .. } => {
+        Meaning::Level { variable, level: category, reference: None, .. } => {
             format!(
-                "Where {variable} is {own} and the other terms are 0 or at their reference levels, {}.",
+                "Where {variable} is {category} and the other terms are 0 or at their reference levels, {}.",
                 level(response, estimate)
             )
         }
@@ -123,9 +127,9 @@ fn describe(response: &Quantity, meaning: &Meaning, estimate: f64, has_others: b
 }
 
 /// How the effect of `cause` changes by `amount`.
-fn shift(response: &Quantity, cause: &str, amount: f64) -> String {
+fn shift(response: &Measure, cause: &str, amount: f64) -> String {
     match response.step {
-        Step::Log(rate) => format!(
+        Increment::Log(rate) => format!(
             "the ratio in {} that goes with {cause} is multiplied by {}",
             response.name,
             significant((rate * amount).exp(), 5)
@@ -135,47 +139,50 @@ fn shift(response: &Quantity, cause: &str, amount: f64) -> String {
 }
 
 /// A natural step in a predictor, and how many units of its column that is.
-fn step(of: &Quantity) -> (String, f64) {
+fn step(of: &Measure) -> (String, f64) {
     let name = &of.name;
     match of.step {
-        Step::Unit | Step::Centered => (format!("One more unit of {name}"), 1.0),
-        Step::Day => (format!("One day later in {name}"), 1.0),
-        Step::StandardDeviation => (format!("One standard deviation more of {name}"), 1.0),
-        Step::Log(rate) => (format!("1% more {name}"), 0.01_f64.ln_1p() / rate),
-        Step::Truth => (format!("{name} being true and not false"), 1.0),
+        Increment::Unit | Increment::Centered => (format!("One more unit of {name}"), 1.0),
+        Increment::Day => (format!("One day later in {name}"), 1.0),
+        Increment::StandardDeviation => (format!("One standard deviation more of {name}"), 1.0),
+        Increment::Log(rate) => (format!("1% more {name}"), 0.01_f64.ln_1p() / rate),
+        Increment::Truth => (format!("{name} being true and not false"), 1.0),
     }
 }
 
 /// "a mean score that is 5.5 higher"
-fn change(response: &Quantity, amount: f64) -> String {
-    let (name, size, direction) = (&response.name, figure(amount.abs()), if amount < 0.0 { "lower" } else { "higher" });
+fn change(response: &Measure, amount: f64) -> String {
+    let name = &response.name;
+    let size = figure(amount.abs());
+    let direction = if amount < 0.0 { "lower" } else { "higher" };
     match response.step {
-        Step::Log(rate) => format!(
+        Increment::Log(rate) => format!(
             "a typical (geometric mean) {name} that is {}% {direction}",
             significant(100.0 * (rate * amount).exp_m1().abs(), 3)
         ),
-        Step::Truth => {
+        Increment::Truth => {
             format!("a probability of {name} that is {} percentage points {direction}", figure(100.0 * amount.abs()))
         }
-        Step::StandardDeviation => format!("an expected {name} that is {size} standard deviations {direction}"),
-        Step::Day => {
-            format!("an expected {name} that is {size} days {}", if amount < 0.0 { "earlier" } else { "later" })
+        Increment::StandardDeviation => format!("an expected {name} that is {size} standard deviations {direction}"),
+        Increment::Day => {
+            let direction = if amount < 0.0 { "earlier" } else { "later" };
+            format!("an expected {name} that is {size} days {direction}")
         }
-        Step::Unit | Step::Centered => format!("an expected {name} that is {size} {direction}"),
+        Increment::Unit | Increment::Centered => format!("an expected {name} that is {size} {direction}"),
     }
 }
 
 /// "the expected score is 60.5"
-fn level(response: &Quantity, value: f64) -> String {
+fn level(response: &Measure, value: f64) -> String {
     let name = &response.name;
     match response.step {
-        Step::Log(rate) => format!("the typical (geometric mean) {name} is {}", figure((rate * value).exp())),
-        Step::Truth => format!("the fitted probability of {name} is {}", figure(value)),
-        Step::StandardDeviation => {
+        Increment::Log(rate) => format!("the typical (geometric mean) {name} is {}", figure((rate * value).exp())),
+        Increment::Truth => format!("the fitted probability of {name} is {}", figure(value)),
+        Increment::StandardDeviation => {
             format!("the expected {name} is {} standard deviations from its mean", figure(value))
         }
-        Step::Centered => format!("the expected {name} is {} from its mean", figure(value)),
-        Step::Day => format!("the expected {name} is {} days after 1970-01-01", figure(value)),
-        Step::Unit => format!("the expected {name} is {}", figure(value)),
+        Increment::Centered => format!("the expected {name} is {} from its mean", figure(value)),
+        Increment::Day => format!("the expected {name} is {} days after 1970-01-01", figure(value)),
+        Increment::Unit => format!("the expected {name} is {}", figure(value)),
     }
 }

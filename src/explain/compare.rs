@@ -1,14 +1,20 @@
 //! `compare` in words.
 
+use super::coefficients;
 use super::meaning::Meanings;
-use super::{coefficients, passage};
+use super::passage::passage;
 use crate::diagnostic::{counted, figure};
 use crate::report::{Comparison, Passage};
 
+/// Each estimator and figure of the comparison, then the OLS coefficients. Empty without an OLS fit.
 pub fn explain(report: &Comparison, meanings: &Meanings) -> Vec<Passage> {
     let fit = |wanted: &str| report.done().find(|(name, _)| *name == wanted).map(|found| found.1);
     let Some(ols) = fit("ols") else { return Vec::new() };
-    let place = ols.coefficients.iter().position(|own| own.term != "Intercept" && own.std_error > 0.0).unwrap_or(0);
+    let place = ols
+        .coefficients
+        .iter()
+        .position(|coefficient| coefficient.term != "Intercept" && coefficient.std_error > 0.0)
+        .unwrap_or(0);
     let term = &ols.coefficients[place].term;
     let error = |name: &str| fit(name).map(|fit| fit.coefficients[place].std_error).filter(|error| error.is_finite());
     let robust = error("hc3").map_or_else(String::new, |hc3| {
@@ -20,14 +26,7 @@ pub fn explain(report: &Comparison, meanings: &Meanings) -> Vec<Passage> {
     });
     let weighted = error("fwls")
         .map_or_else(String::new, |fwls| format!(" For {term}, the standard error of FWLS is {}.", figure(fwls)));
-    let best = report.done().filter(|(_, fit)| fit.aic.is_finite()).min_by(|a, b| a.1.aic.total_cmp(&b.1.aic));
-    let best = best.map_or_else(String::new, |(name, fit)| {
-        format!(
-            " Here it is lowest for {}, at {}; a gap under about 2 means little.",
-            name.to_uppercase(),
-            figure(fit.aic)
-        )
-    });
+    let best = lowest_aic(report);
     let mut passages = vec![
         passage(
             "OLS",
@@ -76,4 +75,11 @@ pub fn explain(report: &Comparison, meanings: &Meanings) -> Vec<Passage> {
     };
     passages.push(passage("What to do next", next));
     passages
+}
+
+/// A sentence that names the fit with the lowest AIC, if any has one.
+fn lowest_aic(report: &Comparison) -> String {
+    let with_aic = report.done().filter(|(_, fit)| fit.aic.is_finite());
+    let Some((name, fit)) = with_aic.min_by(|a, b| a.1.aic.total_cmp(&b.1.aic)) else { return String::new() };
+    format!(" Here it is lowest for {}, at {}; a gap under about 2 means little.", name.to_uppercase(), figure(fit.aic))
 }

@@ -1,6 +1,6 @@
 //! What is particular to each estimator, in words.
 
-use super::{on, passage};
+use super::passage::{on, passage};
 use crate::diagnostic::{counted, p_clause, significant};
 use crate::report::{Figures, FitReport, Method, Model, Passage, SIGNIFICANCE, VarianceFigures};
 

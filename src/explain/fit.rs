@@ -1,17 +1,33 @@
 //! Each figure of a fit's summary.
 
 use super::meaning::Meanings;
-use super::{Requested, coefficients, figures, on, passage, share};
-use crate::diagnostic::{Precision, counted, figure, p_clause, percent, significant};
-use crate::report::{CovarianceKind, FitReport, LARGE_CONDITION, Passage, SIGNIFICANCE};
+use super::passage::{on, passage};
+use super::requested::Requested;
+use super::{coefficients, figures};
+use crate::diagnostic::{Precision, SMALLEST_P_VALUE, counted, figure, p_clause, percent, significant};
+use crate::report::{Coefficient, CovarianceKind, FitReport, LARGE_CONDITION, Passage, SIGNIFICANCE};
 
+/// A skew within this of 0 is called roughly symmetric.
+const NOTABLE_SKEW: f64 = 0.5;
+/// Tails are called light or heavy from 1 either side of a normal distribution's kurtosis, which is 3.
+const LIGHT_KURTOSIS: f64 = 2.0;
+const HEAVY_KURTOSIS: f64 = 4.0;
+
+/// The model, its coefficients, each figure that is defined, and what to do next.
 pub fn explain(fit: &FitReport, meanings: &Meanings, requested: Requested) -> Vec<Passage> {
-    let terms: Vec<_> = fit.coefficients.iter().map(|own| (own.term.as_str(), own.estimate)).collect();
+    let terms: Vec<_> =
+        fit.coefficients.iter().map(|coefficient| (coefficient.term.as_str(), coefficient.estimate)).collect();
     let mut passages = vec![model(fit)];
     passages.extend(coefficients::explain(meanings, &terms));
-    let of_figures =
-        [uncertainty(fit), overall(fit), vec![figures::explain(fit), constant_variance(fit)], residuals(fit)];
-    passages.extend(of_figures.into_iter().flatten().flatten());
+    if let Some(coefficient) = example(fit) {
+        passages.extend(uncertainty(fit, coefficient));
+    }
+    passages.push(degrees_of_freedom(fit));
+    passages.push(covariance(fit));
+    passages.extend(overall(fit));
+    passages.extend(figures::explain(fit));
+    passages.extend(constant_variance(fit));
+    passages.extend(residuals(fit));
     passages.push(next_steps(fit, requested));
     passages
 }
@@ -29,46 +45,73 @@ fn model(fit: &FitReport) -> Passage {
     )
 }
 
-fn uncertainty(fit: &FitReport) -> Vec<Option<Passage>> {
-    let usable = || fit.coefficients.iter().filter(|own| own.t.is_finite());
-    let mut passages = Vec::new();
-    if let Some(own) = usable().find(|own| own.term != "Intercept").or(usable().next()) {
-        let (term, name, level) = (&own.term, if fit.df_inference.is_finite() { "t" } else { "z" }, percent(fit.level));
-        let [low, high] =
-            [own.ci_low, own.ci_high].map(|end| Precision::of(own.std_error, None).write(end, figure(end)));
-        let verdict = if own.p_value < SIGNIFICANCE {
-            "That is evidence against zero"
-        } else {
-            "So the data do not rule zero out, which is not the same as showing it"
-        };
-        passages.extend([
-            passage("Standard error (std err)", format!("How much an estimate would vary from one sample like this to the next. For {term} it is {}.", figure(own.std_error))),
-            passage(name, format!("The estimate divided by its standard error: {term} lies {} standard errors from zero.", figure(own.t.abs()))),
-            passage(
-                format!("p-value (P>|{name}|)"),
-                format!(
-                    "If the true coefficient of {term} were zero and the model's assumptions held, a {name} at least this far from zero would occur with probability {}. \
-                     {verdict}. A p-value is not the chance that the hypothesis is true, and says nothing about whether an effect is large enough to matter.",
-                    if own.p_value < 1e-16 { "under 1e-16".to_owned() } else { significant(own.p_value, 3) }
-                ),
+/// The coefficient that illustrates the table: the first that has a test, and the intercept only if no other does.
+fn example(fit: &FitReport) -> Option<&Coefficient> {
+    let tested = || fit.coefficients.iter().filter(|coefficient| coefficient.t.is_finite());
+    tested().find(|coefficient| coefficient.term != "Intercept").or(tested().next())
+}
+
+fn uncertainty(fit: &FitReport, coefficient: &Coefficient) -> [Passage; 4] {
+    let term = &coefficient.term;
+    let name = if fit.df_inference.is_finite() { "t" } else { "z" };
+    let level = percent(fit.level);
+    let [low, high] = [coefficient.ci_low, coefficient.ci_high]
+        .map(|end| Precision::of(coefficient.std_error, None).write(end, figure(end)));
+    let verdict = if coefficient.p_value < SIGNIFICANCE {
+        "That is evidence against zero"
+    } else {
+        "So the data do not rule zero out, which is not the same as showing it"
+    };
+    let probability = if coefficient.p_value < SMALLEST_P_VALUE {
+        format!("under {SMALLEST_P_VALUE:e}")
+    } else {
+        significant(coefficient.p_value, 3)
+    };
+    [
+        passage(
+            "Standard error (std err)",
+            format!(
+                "How much an estimate would vary from one sample like this to the next. For {term} it is {}.",
+                figure(coefficient.std_error)
             ),
-            passage(
-                format!("{level} confidence interval"),
-                format!(
-                    "Values from {low} to {high} for {term} are compatible with the data. Intervals made this way hold the true value in {level} of samples, if the assumptions hold."
-                ),
+        ),
+        passage(
+            name,
+            format!(
+                "The estimate divided by its standard error: {term} lies {} standard errors from zero.",
+                figure(coefficient.t.abs())
             ),
-        ]);
-    }
+        ),
+        passage(
+            format!("p-value (P>|{name}|)"),
+            format!(
+                "If the true coefficient of {term} were zero and the model's assumptions held, a {name} at least this far from zero would occur with probability {probability}. \
+                 {verdict}. A p-value is not the chance that the hypothesis is true, and says nothing about whether an effect is large enough to matter."
+            ),
+        ),
+        passage(
+            format!("{level} confidence interval"),
+            format!(
+                "Values from {low} to {high} for {term} are compatible with the data. Intervals made this way hold the true value in {level} of samples, if the assumptions hold."
+            ),
+        ),
+    ]
+}
+
+fn degrees_of_freedom(fit: &FitReport) -> Passage {
     let clusters = fit.clusters.map_or_else(String::new, |clusters| {
         format!(" With {clusters} clusters, the tests and intervals use {} instead.", clusters - 1)
     });
-    let (fitted, constant) =
-        (counted(fit.n - fit.df_resid, "coefficient"), if fit.has_constant { " besides the constant" } else { "" });
+    let fitted = counted(fit.n - fit.df_resid, "coefficient");
+    let constant = if fit.has_constant { " besides the constant" } else { "" };
     let degrees = format!(
         "Df Model, {}, counts the coefficients{constant}. Df Residuals, {}, is the {} rows less the {fitted}: what is left to measure the noise with.{clusters}",
         fit.df_model, fit.df_resid, fit.n
     );
+    passage("Degrees of freedom", degrees)
+}
+
+fn covariance(fit: &FitReport) -> Passage {
     let assumes = match fit.cov_type {
         CovarianceKind::Classical if fit.is_weighted() => {
             "assume independent errors whose variances are in the proportions that the weights state"
@@ -90,15 +133,27 @@ fn uncertainty(fit: &FitReport) -> Vec<Option<Passage>> {
             "allow each row its own variance, but still assume that rows are independent"
         }
     };
-    passages.push(passage("Degrees of freedom", degrees));
-    passages.push(passage(
+    passage(
         format!("Covariance type: {}", fit.cov_type.name()),
         format!("The standard errors {assumes}. The choice changes errors, tests and intervals, never the estimates."),
-    ));
-    passages.into_iter().map(Some).collect()
+    )
 }
 
-fn overall(fit: &FitReport) -> Vec<Option<Passage>> {
+/// The figures of the fit as a whole.
+fn overall(fit: &FitReport) -> impl Iterator<Item = Passage> {
+    let passages = [
+        r_squared(fit),
+        f_test(fit),
+        hypothesis_test(fit),
+        test_of_fit(fit),
+        log_likelihood(fit),
+        information_criteria(fit),
+        residual_error(fit),
+    ];
+    passages.into_iter().flatten()
+}
+
+fn r_squared(fit: &FitReport) -> Option<Passage> {
     let response = &fit.response;
     let scope = match (fit.has_constant, fit.is_weighted()) {
         (false, _) => format!(
@@ -114,33 +169,69 @@ fn overall(fit: &FitReport) -> Vec<Option<Passage>> {
         "Adjusted R², {:.3}, charges for each coefficient. Neither says whether the model is right.",
         fit.adj_r_squared
     );
-    let verdict = |p_value: f64, yes: &str, no: &str| {
-        format!("With {}, {}.", p_clause(p_value), if p_value < SIGNIFICANCE { yes } else { no })
-    };
-    let all_zero = format!(
-        "It tests whether all the coefficients{} are zero.",
-        if fit.has_constant { " but the constant" } else { "" }
+    on("R-squared", fit.r_squared, format!("The model accounts for {} of {scope}. {adjusted}", share(fit.r_squared)))
+}
+
+/// "62.9%"
+fn share(value: f64) -> String {
+    format!("{:.1}%", 100.0 * value)
+}
+
+/// "With p = 0.01, ..." and the ending that applies.
+fn verdict(p_value: f64, if_significant: &str, otherwise: &str) -> String {
+    let finding = if p_value < SIGNIFICANCE { if_significant } else { otherwise };
+    format!("With {}, {finding}.", p_clause(p_value))
+}
+
+fn f_test(fit: &FitReport) -> Option<Passage> {
+    let exception = if fit.has_constant { " but the constant" } else { "" };
+    let verdict = verdict(fit.f_p_value, "the data speak against that", "the data are compatible with that");
+    on("F-statistic", fit.f, format!("It tests whether all the coefficients{exception} are zero. {verdict}"))
+}
+
+fn hypothesis_test(fit: &FitReport) -> Option<Passage> {
+    let hypothesis = fit.hypothesis.as_ref()?;
+    let restrictions = counted(hypothesis.df_num, "restriction");
+    let verdict = verdict(
+        hypothesis.p_value,
+        "the data speak against the hypothesis",
+        "the data are compatible with the hypothesis",
     );
-    vec![
-        on("R-squared", fit.r_squared, format!("The model accounts for {} of {scope}. {adjusted}", share(fit.r_squared))),
-        on("F-statistic", fit.f, format!("{all_zero} {}", verdict(fit.f_p_value, "the data speak against that", "the data are compatible with that"))),
-        fit.hypothesis.as_ref().and_then(|own| {
-            let text = format!("It tests your {} at once.", counted(own.df_num, "restriction"));
-            on("Hypothesis F", own.f, format!("{text} {}", verdict(own.p_value, "the data speak against the hypothesis", "the data are compatible with the hypothesis")))
-        }),
-        fit.chi_squared.and_then(|test| {
-            let text = format!("The sum of the squared residuals, each over its stated error. If those and the formula are right, it is near its {} degrees of freedom.", test.df);
-            on("Chi-squared", test.statistic, format!("{text} {}", verdict(test.p_value, "it is too large for that", "it is not too large")))
-        }),
-        on("Log-likelihood", fit.log_likelihood, "The log of how probable the data are under this fit with normal errors. It means little alone; higher is better.".to_owned()),
-        on("AIC", fit.aic, format!(
-            "AIC and BIC ({}) weigh the log-likelihood against the number of parameters, BIC more sternly in all but the smallest samples. \
-             Lower is better. Compare them only between models of the same response on the same rows.",
-            figure(fit.bic)
-        )),
-        on("Residual standard error", fit.sigma, format!("The typical distance of {response} from its fitted value{}.", if fit.is_weighted() { ", in a row of weight 1" } else { "" }))
-            .filter(|_| fit.is_least_squares),
-    ]
+    on("Hypothesis F", hypothesis.f, format!("It tests your {restrictions} at once. {verdict}"))
+}
+
+fn test_of_fit(fit: &FitReport) -> Option<Passage> {
+    let test = fit.chi_squared?;
+    let verdict = verdict(test.p_value, "it is too large for that", "it is not too large");
+    let text = format!(
+        "The sum of the squared residuals, each over its stated error. If those and the formula are right, it is near \
+         its {} degrees of freedom. {verdict}",
+        test.df
+    );
+    on("Chi-squared", test.statistic, text)
+}
+
+fn log_likelihood(fit: &FitReport) -> Option<Passage> {
+    let text = "The log of how probable the data are under this fit with normal errors. It means little alone; higher is better.";
+    on("Log-likelihood", fit.log_likelihood, text.to_owned())
+}
+
+fn information_criteria(fit: &FitReport) -> Option<Passage> {
+    let text = format!(
+        "AIC and BIC ({}) weigh the log-likelihood against the number of parameters, BIC more sternly in all but the \
+         smallest samples. Lower is better. Compare them only between models of the same response on the same rows.",
+        figure(fit.bic)
+    );
+    on("AIC", fit.aic, text)
+}
+
+fn residual_error(fit: &FitReport) -> Option<Passage> {
+    if !fit.is_least_squares {
+        return None;
+    }
+    let row = if fit.is_weighted() { ", in a row of weight 1" } else { "" };
+    let text = format!("The typical distance of {} from its fitted value{row}.", fit.response);
+    on("Residual standard error", fit.sigma, text)
 }
 
 fn constant_variance(fit: &FitReport) -> Option<Passage> {
@@ -157,66 +248,58 @@ fn constant_variance(fit: &FitReport) -> Option<Passage> {
     )
 }
 
-fn residuals(fit: &FitReport) -> Vec<Option<Passage>> {
-    let own = &fit.residuals;
-    let normal = |p_value: f64| {
-        format!(
-            "With {}, {}.",
-            p_clause(p_value),
-            if p_value < SIGNIFICANCE { "they are unlikely to be normal" } else { "there is no clear departure" }
-        )
+fn residuals(fit: &FitReport) -> impl Iterator<Item = Passage> {
+    let residuals = &fit.residuals;
+    let normal = |p_value| verdict(p_value, "they are unlikely to be normal", "there is no clear departure");
+    let lean = match residuals.skew {
+        skew if skew > NOTABLE_SKEW => "have a longer tail on the high side",
+        skew if skew >= -NOTABLE_SKEW => "are roughly symmetric",
+        _ => "have a longer tail on the low side",
     };
-    let choose = |value: f64, (low, high): (f64, f64), words: [&'static str; 3]| {
-        words[usize::from(value >= low) + usize::from(value > high)]
+    let tails = match residuals.kurtosis {
+        kurtosis if kurtosis > HEAVY_KURTOSIS => "heavier tails, so more outliers",
+        kurtosis if kurtosis >= LIGHT_KURTOSIS => "tails much like that",
+        _ => "lighter tails than that",
     };
-    let lean = choose(
-        own.skew,
-        (-0.5, 0.5),
-        ["have a longer tail on the low side", "are roughly symmetric", "have a longer tail on the high side"],
-    );
-    let tails = choose(
-        own.kurtosis,
-        (2.0, 4.0),
-        ["lighter tails than that", "tails much like that", "heavier tails, so more outliers"],
-    );
-    let order = fit.autocorrelation().map_or_else(
-        || "Here it is no further from 2 than chance would often put it".to_owned(),
-        |correlation| {
-            format!(
-                "Here it implies a correlation of about {}, more than chance would often give",
-                significant(correlation, 2)
-            )
-        },
-    );
+    let order = match fit.autocorrelation() {
+        Some(correlation) => format!(
+            "Here it implies a correlation of about {}, more than chance would often give",
+            significant(correlation, 2)
+        ),
+        None => "Here it is no further from 2 than chance would often put it".to_owned(),
+    };
     let condition = if fit.condition_number > LARGE_CONDITION {
         "Above 1000 it earns a note, which says which cause applies here"
     } else {
         "Under 1000 it is no concern"
     };
-    vec![
+    let passages = [
         on(
             "Omnibus",
-            own.omnibus,
+            residuals.omnibus,
             format!(
                 "It tests whether the residuals have the skew and kurtosis of a normal distribution. {} \
              Normality matters for prediction intervals and in small samples, and little for the coefficients of a large one.",
-                normal(own.omnibus_p_value)
+                normal(residuals.omnibus_p_value)
             ),
         ),
         on(
             "Jarque-Bera",
-            own.jarque_bera,
-            format!("A second test of the same, dependable only in large samples. {}", normal(own.jarque_bera_p_value)),
+            residuals.jarque_bera,
+            format!(
+                "A second test of the same, dependable only in large samples. {}",
+                normal(residuals.jarque_bera_p_value)
+            ),
         ),
-        on("Skew", own.skew, format!("0 is symmetric. These residuals {lean}.")),
+        on("Skew", residuals.skew, format!("0 is symmetric. These residuals {lean}.")),
         on(
             "Kurtosis",
-            own.kurtosis,
+            residuals.kurtosis,
             format!("A normal distribution has a kurtosis of 3. These residuals have {tails}."),
         ),
         on(
             "Durbin-Watson",
-            own.durbin_watson,
+            residuals.durbin_watson,
             format!(
                 "It looks for autocorrelation between each residual and the one before: 2 means none, towards 0 positive, towards 4 negative. {order}. \
              It matters only if the rows are in a meaningful order, such as time."
@@ -229,12 +312,11 @@ fn residuals(fit: &FitReport) -> Vec<Option<Passage>> {
                 "It is large where columns are nearly combinations of each other, or just have very different units or offsets. {condition}."
             ),
         ),
-    ]
+    ];
+    passages.into_iter().flatten()
 }
 
 fn next_steps(fit: &FitReport, requested: Requested) -> Passage {
-    /// A normal distribution has 3.
-    const HEAVY_KURTOSIS: f64 = 4.0;
     /// A correlation of this size makes the true errors a tenth larger.
     const NOTABLE_CORRELATION: f64 = 0.1;
     let mut steps = Vec::new();
@@ -265,10 +347,8 @@ fn next_steps(fit: &FitReport, requested: Requested) -> Passage {
             fit.how_to_use("--cov hac or --cluster")
         ));
     }
-    steps.push(format!(
-        "To predict for new rows, {}run csvreg predict.",
-        if requested.model { "" } else { "add --save model.json and " }
-    ));
+    let saving = if requested.model { "" } else { "add --save model.json and " };
+    steps.push(format!("To predict for new rows, {saving}run csvreg predict."));
     passage("What to do next", steps.join(" "))
 }
 

@@ -2,13 +2,14 @@
 
 /// What the response and the first coefficients of each term stand for.
 pub struct Meanings {
-    pub response: Quantity,
+    pub response: Measure,
     /// The intercept counts as a term.
     pub terms: Vec<TermMeanings>,
     /// How many coefficients the terms after these have.
     pub unlisted: usize,
 }
 
+/// The coefficients of one term that are explained.
 pub struct TermMeanings {
     pub label: String,
     pub coefficients: Vec<CoefficientMeaning>,
@@ -16,6 +17,7 @@ pub struct TermMeanings {
     pub unlisted: usize,
 }
 
+/// What the coefficient of one column of the design stands for.
 pub struct CoefficientMeaning {
     pub column: usize,
     pub meaning: Meaning,
@@ -27,14 +29,14 @@ pub struct CoefficientMeaning {
 
 /// A numeric variable, in terms of what it was made from.
 #[derive(Clone, PartialEq)]
-pub struct Quantity {
+pub struct Measure {
     pub name: String,
-    pub step: Step,
+    pub step: Increment,
 }
 
 /// What one unit of a variable is.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum Increment {
     Unit,
     /// A unit, counted from the mean.
     Centered,
@@ -50,7 +52,7 @@ pub enum Step {
 pub enum Meaning {
     Intercept,
     Slope {
-        of: Quantity,
+        of: Measure,
         given: Vec<String>,
     },
     /// One of several terms made from the same column.
@@ -65,7 +67,7 @@ pub enum Meaning {
     },
     /// The slope at some levels, or with `references` its difference from the slope at those.
     SlopeAt {
-        of: Quantity,
+        of: Measure,
         levels: String,
         references: Option<String>,
     },

@@ -1,7 +1,7 @@
 //! What each coefficient stands for, so that it can be put into words.
 
-use super::meaning::{CoefficientMeaning, Meaning, Meanings, Quantity, Step, TermMeanings};
-use crate::design::{Part, Variable};
+use super::meaning::{CoefficientMeaning, Increment, Meaning, Meanings, Measure, TermMeanings};
+use crate::design::{Matrix, Part, Variable};
 use crate::fit::Estimate;
 use crate::formula::Function;
 use crate::table::{Kind, Schema};
@@ -10,78 +10,23 @@ use crate::table::{Kind, Schema};
 const MOST_EXPLAINED: usize = 20;
 /// A term with more coefficients than this has only its first ones explained.
 const MOST_IN_FULL: usize = 4;
+/// How many coefficients of such a term are explained.
 const EXAMPLES: usize = 2;
 
 /// The response, and the first coefficients of each term.
 pub fn of(estimate: &Estimate) -> Meanings {
     let sample = &estimate.sample;
-    let (matrix, schema) = (&sample.matrix, &sample.table.schema);
-    let terms: Vec<Vec<_>> = matrix
-        .terms()
-        .map(|(_, columns)| matrix.parts(columns.start, schema).filter(|_| !columns.is_empty()).collect())
-        .collect();
-    let is = |part: &Part, variable: &Variable| std::ptr::eq(variable_of(part), variable);
-    // A main effect is the effect where everything that it interacts with is zero.
-    let given = |variable: &Variable| {
-        let partners = terms
-            .iter()
-            .filter(|parts| parts.iter().any(|part| is(part, variable)))
-            .flatten()
-            .filter(|part| !is(part, variable));
-        let mut conditions: Vec<_> = partners.map(baseline).collect();
-        conditions.sort();
-        conditions.dedup();
-        conditions
-    };
-    let curve_of = |variable: &Variable| {
-        let shares = |column: &usize| {
-            matrix
-                .variables
-                .iter()
-                .filter(|other| !other.is_category() && other.expression.columns().any(|own| own == *column))
-                .count()
-                > 1
-        };
-        let is_polynomial = variable.node.call_to(Function::Poly).is_some();
-        variable
-            .expression
-            .columns()
-            .find(|column| is_polynomial || shares(column))
-            .map(|column| schema.columns[column].name.clone())
-    };
-    let meaning = |column: usize| {
-        let parts: Vec<_> = matrix.parts(column, schema).collect();
-        let (numbers, levels): (Vec<_>, Vec<_>) = parts.iter().partition(|part| matches!(part, Part::Power(..)));
-        match (&numbers[..], &levels[..]) {
-            ([], []) => Meaning::Intercept,
-            ([Part::Power(variable, _)], _) if let Some(column) = curve_of(variable) => Meaning::Curve { column },
-            ([Part::Power(variable, _)], []) => {
-                Meaning::Slope { of: quantity(variable, schema), given: given(variable) }
-            }
-            ([], [Part::Level { variable, level, reference }]) => Meaning::Level {
-                variable: name(variable),
-                level: (*level).to_owned(),
-                reference: reference.map(str::to_owned),
-                given: given(variable),
-            },
-            ([Part::Power(number, _)], [part @ Part::Level { variable, level, reference }]) => Meaning::SlopeAt {
-                of: quantity(number, schema),
-                levels: format!("{} is {level}", name(variable)),
-                references: reference.map(|_| baseline(part)),
-            },
-            _ => {
-                let (within, parts): (Vec<_>, Vec<_>) =
-                    parts.iter().partition(|part| matches!(part, Part::Level { reference: None, .. }));
-                Meaning::Interaction {
-                    parts: parts.into_iter().map(describe).collect(),
-                    within: within.into_iter().map(describe).collect(),
-                }
-            }
+    let matrix = &sample.matrix;
+    let schema = &sample.table.schema;
+    let mut terms: Vec<Vec<Part>> = Vec::new();
+    for (_, columns) in matrix.terms() {
+        if !columns.is_empty() {
+            terms.push(matrix.parts(columns.start, schema).collect());
         }
-    };
+    }
     let intercept = matrix.has_intercept.then(|| ("Intercept".to_owned(), 0..1));
     let mut meanings =
-        Meanings { response: quantity(&sample.response.variable, schema), terms: Vec::new(), unlisted: 0 };
+        Meanings { response: measure(&sample.response.variable, schema), terms: Vec::new(), unlisted: 0 };
     let mut explained = 0;
     for (label, columns) in intercept.into_iter().chain(matrix.terms()) {
         if explained >= MOST_EXPLAINED {
@@ -90,7 +35,7 @@ pub fn of(estimate: &Estimate) -> Meanings {
         }
         let describe = |column: usize| {
             let (baselines, includes) = estimate.parameters.carried_by(column).partition(|cut| columns.contains(cut));
-            CoefficientMeaning { column, meaning: meaning(column), baselines, includes }
+            CoefficientMeaning { column, meaning: meaning(column, matrix, schema, &terms), baselines, includes }
         };
         let kept = columns.clone().filter(|&column| !estimate.parameters.is_cut(column));
         let coefficients: Vec<_> = match columns.len() {
@@ -99,9 +44,70 @@ pub fn of(estimate: &Estimate) -> Meanings {
         };
         explained += coefficients.len();
         let unlisted = kept.count().saturating_sub(coefficients.len());
-        meanings.terms.extend((!columns.is_empty()).then_some(TermMeanings { label, coefficients, unlisted }));
+        if !columns.is_empty() {
+            meanings.terms.push(TermMeanings { label, coefficients, unlisted });
+        }
     }
     meanings
+}
+
+/// `terms` has the parts of the first column of each term.
+fn meaning(column: usize, matrix: &Matrix, schema: &Schema, terms: &[Vec<Part>]) -> Meaning {
+    let parts: Vec<_> = matrix.parts(column, schema).collect();
+    let (numbers, levels): (Vec<_>, Vec<_>) = parts.iter().partition(|part| matches!(part, Part::Power(..)));
+    match (&numbers[..], &levels[..]) {
+        ([], []) => Meaning::Intercept,
+        ([Part::Power(variable, _)], _) if let Some(column) = curve_of(variable, matrix, schema) => {
+            Meaning::Curve { column }
+        }
+        ([Part::Power(variable, _)], []) => {
+            Meaning::Slope { of: measure(variable, schema), given: given(variable, terms) }
+        }
+        ([], [Part::Level { variable, level, reference }]) => Meaning::Level {
+            variable: name(variable),
+            level: (*level).to_owned(),
+            reference: reference.map(str::to_owned),
+            given: given(variable, terms),
+        },
+        ([Part::Power(number, _)], [part @ Part::Level { variable, level, reference }]) => Meaning::SlopeAt {
+            of: measure(number, schema),
+            levels: format!("{} is {level}", name(variable)),
+            references: reference.map(|_| baseline(part)),
+        },
+        _ => {
+            let (within, parts): (Vec<_>, Vec<_>) =
+                parts.iter().partition(|part| matches!(part, Part::Level { reference: None, .. }));
+            Meaning::Interaction {
+                parts: parts.into_iter().map(describe).collect(),
+                within: within.into_iter().map(describe).collect(),
+            }
+        }
+    }
+}
+
+/// Where the main effect of `variable` holds: with everything that it interacts with at zero.
+fn given(variable: &Variable, terms: &[Vec<Part>]) -> Vec<String> {
+    let is_variable = |part: &Part| std::ptr::eq(variable_of(part), variable);
+    let mut conditions = Vec::new();
+    for parts in terms {
+        if parts.iter().any(is_variable) {
+            conditions.extend(parts.iter().filter(|part| !is_variable(part)).map(baseline));
+        }
+    }
+    conditions.sort();
+    conditions.dedup();
+    conditions
+}
+
+/// The column behind `variable`, if that is a polynomial or another numeric variable is made from it too.
+fn curve_of(variable: &Variable, matrix: &Matrix, schema: &Schema) -> Option<String> {
+    let is_shared = |column: usize| {
+        let numeric = matrix.variables.iter().filter(|other| !other.is_category());
+        numeric.filter(|other| other.expression.columns().any(|used| used == column)).count() > 1
+    };
+    let is_polynomial = variable.node.call_to(Function::Poly).is_some();
+    let column = variable.expression.columns().find(|&column| is_polynomial || is_shared(column))?;
+    Some(schema.columns[column].name.clone())
 }
 
 fn variable_of<'a>(part: &Part<'a>) -> &'a Variable {
@@ -132,23 +138,23 @@ fn describe(part: &Part) -> String {
     }
 }
 
-fn quantity(variable: &Variable, schema: &Schema) -> Quantity {
+fn measure(variable: &Variable, schema: &Schema) -> Measure {
     let node = variable.node.bare();
     if let Some((math, argument)) = node.as_math()
         && let Some(log_of_base) = math.log_of_base()
     {
-        return Quantity { name: argument.label(), step: Step::Log(log_of_base) };
+        return Measure { name: argument.label(), step: Increment::Log(log_of_base) };
     }
-    for (function, step) in [(Function::Scale, Step::StandardDeviation), (Function::Center, Step::Centered)] {
+    for (function, step) in [(Function::Scale, Increment::StandardDeviation), (Function::Center, Increment::Centered)] {
         if let Some([argument]) = node.call_to(function) {
-            return Quantity { name: argument.value.label(), step };
+            return Measure { name: argument.value.label(), step };
         }
     }
     let step = match variable.expression.as_column().map(|column| schema.columns[column].kind) {
-        Some(Kind::Date) => Step::Day,
-        Some(Kind::Boolean) => Step::Truth,
-        _ if variable.expression.is_logical() => Step::Truth,
-        _ => Step::Unit,
+        Some(Kind::Date) => Increment::Day,
+        Some(Kind::Boolean) => Increment::Truth,
+        _ if variable.expression.is_logical() => Increment::Truth,
+        _ => Increment::Unit,
     };
-    Quantity { name: node.label(), step }
+    Measure { name: node.label(), step }
 }

@@ -1,11 +1,14 @@
 //! `bptest` in words.
 
-use super::{Requested, passage};
+use super::passage::passage;
+use super::requested::Requested;
 use crate::diagnostic::{counted, figure, p_clause};
 use crate::report::{Passage, TestReport, Variant};
 
+/// The test, its statistic and p-value, and what to do next.
 pub fn explain(report: &TestReport, requested: Requested) -> Vec<Passage> {
-    let (result, terms) = (&report.result, &report.terms);
+    let result = &report.result;
+    let terms = &report.terms;
     let weighted = if report.weights.is_some() { " weighted" } else { "" };
     let form = match report.test {
         Variant::Koenker => {
