@@ -7,7 +7,7 @@ use anyhow::Context;
 use super::document::kind_name;
 use crate::bayes::Draws;
 use crate::diagnostic::{Result, printable};
-use crate::report::{Coefficient, Entry, Report};
+use crate::report::{Coefficient, Entry, Parameter, Report};
 
 const COEFFICIENT: [&str; 7] = ["term", "estimate", "std_error", "t", "p_value", "ci_low", "ci_high"];
 
@@ -18,12 +18,12 @@ impl Writer {
         Self(csv::Writer::from_writer(Vec::new()))
     }
 
-    /// A column of `--by` whose name is among `own` gains a closing `_`.
-    fn header(&mut self, group: &[(String, String)], own: &[&str]) -> csv::Result<()> {
+    /// A column of `--by` whose name is among `columns` gains a closing `_`.
+    fn header(&mut self, group: &[(String, String)], columns: &[&str]) -> csv::Result<()> {
         let distinct =
-            |(name, _): &(String, _)| if own.contains(&name.as_str()) { format!("{name}_") } else { name.clone() };
+            |(name, _): &(String, _)| if columns.contains(&name.as_str()) { format!("{name}_") } else { name.clone() };
         let names: Vec<_> = group.iter().map(distinct).collect();
-        self.row(names.iter().map(String::as_str).chain(own.iter().copied()), &[])
+        self.row(names.iter().map(String::as_str).chain(columns.iter().copied()), &[])
     }
 
     fn row<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>, numbers: &[f64]) -> csv::Result<()> {
@@ -48,56 +48,70 @@ fn as_text(text: &str) -> Cow<'_, str> {
     if is_formula { format!("'{}", printable(text)).into() } else { printable(text) }
 }
 
-/// Groups that failed have no rows.
+/// The main table of every entry under one header. Groups that failed have no rows.
 pub fn table(entries: &[Entry]) -> Result<Vec<u8>> {
     let mut writer = Writer::new();
-    let mut done = entries.iter().filter_map(|entry| Some((&entry.group, entry.outcome.done()?))).enumerate();
-    let outcome = done.try_for_each(|(index, (group, report))| {
+    let outcome = write_table(&mut writer, entries);
+    writer.finish(outcome)
+}
+
+fn write_table(writer: &mut Writer, entries: &[Entry]) -> csv::Result<()> {
+    let done = entries.iter().filter_map(|entry| Some((&entry.group, entry.outcome.done()?)));
+    for (index, (group, report)) in done.enumerate() {
         if index == 0 {
             writer.header(group, &header(report))?;
         }
-        let mut row = |texts: &[&str], numbers: &[f64]| {
-            writer.row(group.iter().map(|own| own.1.as_str()).chain(texts.iter().copied()), numbers)
-        };
-        let figures = |own: &Coefficient| [own.estimate, own.std_error, own.t, own.p_value, own.ci_low, own.ci_high];
-        match report {
-            Report::Fit(fit) => fit.coefficients.iter().try_for_each(|own| row(&[&own.term], &figures(own))),
-            Report::Comparison(all) => all.done().try_for_each(|(name, fit)| {
-                fit.coefficients.iter().try_for_each(|own| row(&[name, &own.term], &figures(own)))
-            }),
-            Report::Test(test) => row(
-                &[&format!("{:?}", test.test).to_lowercase()],
-                &[test.result.statistic, test.result.df as f64, test.result.p_value, test.n as f64],
-            ),
-            Report::Bayes(bayes) => bayes.parameters.iter().try_for_each(|own| {
-                row(
-                    &[&own.name],
-                    &[
-                        own.mean,
-                        own.se_mean,
-                        own.sd,
-                        own.q2_5,
-                        own.q25,
-                        own.q50,
-                        own.q75,
-                        own.q97_5,
-                        own.ess_bulk,
-                        own.ess_tail,
-                        own.rhat,
-                        own.ci_low,
-                        own.ci_high,
-                    ],
-                )
-            }),
-            Report::Columns(all) => all.columns.iter().try_for_each(|own| {
-                row(
-                    &[&own.name, kind_name(own.kind)],
-                    &[own.missing as f64, own.min, own.max, own.n_levels.map_or(f64::NAN, |count| count as f64)],
-                )
-            }),
+        write_rows(writer, group, report)?;
+    }
+    Ok(())
+}
+
+fn write_rows(writer: &mut Writer, group: &[(String, String)], report: &Report) -> csv::Result<()> {
+    let mut row = |texts: &[&str], numbers: &[f64]| {
+        let labels = group.iter().map(|(_, label)| label.as_str());
+        writer.row(labels.chain(texts.iter().copied()), numbers)
+    };
+    match report {
+        Report::Fit(fit) => {
+            for coefficient in &fit.coefficients {
+                row(&[&coefficient.term], &coefficient_figures(coefficient))?;
+            }
         }
-    });
-    writer.finish(outcome)
+        Report::Comparison(comparison) => {
+            for (name, fit) in comparison.done() {
+                for coefficient in &fit.coefficients {
+                    row(&[name, &coefficient.term], &coefficient_figures(coefficient))?;
+                }
+            }
+        }
+        Report::Test(test) => {
+            let name = format!("{:?}", test.test).to_lowercase();
+            row(&[&name], &[test.result.statistic, test.result.df as f64, test.result.p_value, test.n as f64])?;
+        }
+        Report::Bayes(bayes) => {
+            for parameter in &bayes.parameters {
+                row(&[&parameter.name], &parameter_figures(parameter))?;
+            }
+        }
+        Report::Columns(all) => {
+            for column in &all.columns {
+                let levels = column.n_levels.map_or(f64::NAN, |count| count as f64);
+                row(&[&column.name, kind_name(column.kind)], &[column.missing as f64, column.min, column.max, levels])?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn coefficient_figures(coefficient: &Coefficient) -> [f64; 6] {
+    let Coefficient { estimate, std_error, t, p_value, ci_low, ci_high, .. } = *coefficient;
+    [estimate, std_error, t, p_value, ci_low, ci_high]
+}
+
+fn parameter_figures(parameter: &Parameter) -> [f64; 13] {
+    let Parameter { mean, se_mean, sd, q2_5, q25, q50, q75, q97_5, ess_bulk, ess_tail, rhat, ci_low, ci_high, .. } =
+        *parameter;
+    [mean, se_mean, sd, q2_5, q25, q50, q75, q97_5, ess_bulk, ess_tail, rhat, ci_low, ci_high]
 }
 
 fn header(report: &Report) -> Vec<&'static str> {
@@ -117,27 +131,30 @@ fn header(report: &Report) -> Vec<&'static str> {
 
 /// The layout of R's `posterior::draws_df`. A group has empty cells for the parameters that only others have.
 pub fn draws_csv(fits: &[(&Entry, &Draws)]) -> Result<Vec<u8>> {
+    let mut writer = Writer::new();
+    let outcome = write_draws(&mut writer, fits);
+    writer.finish(outcome)
+}
+
+fn write_draws(writer: &mut Writer, fits: &[(&Entry, &Draws)]) -> csv::Result<()> {
     let mut names = Vec::new();
     for name in fits.iter().flat_map(|(_, draws)| &draws.names) {
         if !names.contains(&name.as_str()) {
             names.push(name.as_str());
         }
     }
-    let own = [&[".chain", ".iteration", ".draw"], &names[..], &["lp__", "divergent__"]].concat();
-    let mut writer = Writer::new();
-    let outcome = writer.header(fits.first().map_or(&[], |(entry, _)| &entry.group), &own).and_then(|()| {
-        for (entry, draws) in fits {
-            let places: Vec<_> = names.iter().map(|name| draws.names.iter().position(|known| known == name)).collect();
-            for draw in 0..draws.log_densities.len() {
-                let counters =
-                    [draw / draws.chain_length + 1, draw % draws.chain_length + 1, draw + 1].map(|count| count as f64);
-                let values = places.iter().map(|place| place.map_or(f64::NAN, |place| draws.parameters[place][draw]));
-                let sampler = [draws.log_densities[draw], f64::from(draws.is_divergent[draw])];
-                let numbers: Vec<_> = counters.into_iter().chain(values).chain(sampler).collect();
-                writer.row(entry.group.iter().map(|(_, label)| label.as_str()), &numbers)?;
-            }
+    let columns = [&[".chain", ".iteration", ".draw"], &names[..], &["lp__", "divergent__"]].concat();
+    writer.header(fits.first().map_or(&[], |(entry, _)| &entry.group), &columns)?;
+    for (entry, draws) in fits {
+        let places: Vec<_> = names.iter().map(|name| draws.names.iter().position(|known| known == name)).collect();
+        for draw in 0..draws.log_densities.len() {
+            let counters =
+                [draw / draws.chain_length + 1, draw % draws.chain_length + 1, draw + 1].map(|count| count as f64);
+            let values = places.iter().map(|place| place.map_or(f64::NAN, |place| draws.parameters[place][draw]));
+            let sampler = [draws.log_densities[draw], f64::from(draws.is_divergent[draw])];
+            let numbers: Vec<_> = counters.into_iter().chain(values).chain(sampler).collect();
+            writer.row(entry.group.iter().map(|(_, label)| label.as_str()), &numbers)?;
         }
-        Ok(())
-    });
-    writer.finish(outcome)
+    }
+    Ok(())
 }

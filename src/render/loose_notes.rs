@@ -8,7 +8,7 @@ use crate::report::{Entry, Outcome, Report};
 const MOST_WORDINGS: usize = 5;
 
 /// The messages of one kind.
-struct Tally<'a, Kind> {
+struct MessagesOfKind<'a, Kind> {
     kind: Kind,
     wordings: Vec<Wording<'a>>,
     unlisted: usize,
@@ -46,14 +46,14 @@ pub fn hypothesis_tests(entries: &[Entry]) -> Vec<String> {
 
 /// A line for each of the first few wordings of each kind of message, which names the groups unless all have it.
 fn merged<Kind: PartialEq>(entries: &[Entry], messages_of: fn(&Entry) -> Vec<(Kind, String)>) -> Vec<String> {
-    let mut tallies: Vec<Tally<Kind>> = Vec::new();
+    let mut kinds: Vec<MessagesOfKind<Kind>> = Vec::new();
     for entry in entries {
         for (kind, message) in messages_of(entry) {
-            let place = tallies.iter().position(|tally| tally.kind == kind).unwrap_or_else(|| {
-                tallies.push(Tally { kind, wordings: Vec::new(), unlisted: 0 });
-                tallies.len() - 1
+            let place = kinds.iter().position(|known| known.kind == kind).unwrap_or_else(|| {
+                kinds.push(MessagesOfKind { kind, wordings: Vec::new(), unlisted: 0 });
+                kinds.len() - 1
             });
-            let Tally { wordings, unlisted, .. } = &mut tallies[place];
+            let MessagesOfKind { wordings, unlisted, .. } = &mut kinds[place];
             match wordings.iter().position(|wording| wording.message == message) {
                 Some(known) => wordings[known].groups += 1,
                 None if wordings.len() < MOST_WORDINGS || entries.len() == 1 => {
@@ -69,7 +69,7 @@ fn merged<Kind: PartialEq>(entries: &[Entry], messages_of: fn(&Entry) -> Vec<(Ki
         _ => format!("{} and {}: {message}", first_group.group_title(), counted(groups - 1, "other group")),
     };
     let mut lines = Vec::new();
-    for Tally { wordings, unlisted, .. } in tallies {
+    for MessagesOfKind { wordings, unlisted, .. } in kinds {
         lines.extend(wordings.into_iter().map(line));
         if unlisted > 0 {
             lines.push(format!("Other groups have {} of that kind; --json lists all.", counted(unlisted, "more note")));

@@ -1,6 +1,6 @@
 //! A document as Markdown, LaTeX or HTML. Every piece of text goes through that markup's escaping.
 
-use super::document::{Item, Table};
+use super::document::{Item, TextTable};
 use crate::diagnostic::printable;
 
 fn escaped(text: &str, escape: impl Fn(char) -> Option<String>) -> String {
@@ -8,13 +8,14 @@ fn escaped(text: &str, escape: impl Fn(char) -> Option<String>) -> String {
 }
 
 /// Each row with a cell for every column.
-fn full_rows(table: &Table) -> impl Iterator<Item = Vec<&str>> {
+fn full_rows(table: &TextTable) -> impl Iterator<Item = Vec<&str>> {
     table
         .rows
         .iter()
         .map(|row| (0..table.header.len()).map(|column| row.get(column).map_or("", String::as_str)).collect())
 }
 
+/// Markdown with pipe tables.
 pub fn markdown(items: impl Iterator<Item = Item>) -> String {
     let escape = |text: &str| escaped(text, |c| "\\`*_[]<>|&#~$!".contains(c).then(|| format!("\\{c}")));
     // A paragraph may start with a file's name, which must not start a list.
@@ -39,52 +40,36 @@ pub fn markdown(items: impl Iterator<Item = Item>) -> String {
             let rule = (0..table.header.len())
                 .map(|column| if (table.is_text)(column) { ":--" } else { "--:" }.to_owned())
                 .collect();
-            let rows = full_rows(&table).map(|row| line(row.into_iter().map(escape).collect()));
-            [line(table.header.iter().map(|name| escape(name)).collect()), line(rule)]
-                .into_iter()
-                .chain(rows)
-                .collect::<Vec<_>>()
-                .join("\n")
+            let header = table.header.iter().map(|name| escape(name)).collect();
+            let mut lines = vec![line(header), line(rule)];
+            for row in full_rows(&table) {
+                lines.push(line(row.into_iter().map(escape).collect()));
+            }
+            lines.join("\n")
         }
     };
     items.map(block).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
+/// A fragment for a document that loads booktabs.
 pub fn latex(items: impl Iterator<Item = Item>) -> String {
-    let escape = |text: &str| {
-        let spelled = escaped(text, |c| match c {
-            '&' | '%' | '$' | '#' | '_' | '{' | '}' => Some(format!("\\{c}")),
-            // Bare, these would be read as arguments of the \\ before them, or join into other signs.
-            '[' | ']' | '*' | '`' => Some(format!("{{{c}}}")),
-            '<' | '>' | '|' => Some(format!("${c}$")),
-            '\\' => Some("\\textbackslash{}".to_owned()),
-            '~' => Some("$\\sim$".to_owned()),
-            '^' => Some("\\textasciicircum{}".to_owned()),
-            '²' => Some("$^2$".to_owned()),
-            '"' => Some("\\texttt{\"}".to_owned()),
-            _ => None,
-        });
-        without_ligatures(&spelled)
-    };
-    let line = |table: &Table, cells: Vec<&str>| {
-        let cell = |(column, cell): (usize, &str)| match cell.strip_prefix('-').filter(|_| !(table.is_text)(column)) {
-            Some(size) => format!("$-${}", escape(size)),
-            None => escape(cell),
+    let line = |table: &TextTable, cells: Vec<&str>| {
+        let cell = |(column, cell): (usize, &str)| match cell.strip_prefix('-') {
+            Some(size) if !(table.is_text)(column) => format!("$-${}", latex_escaped(size)),
+            _ => latex_escaped(cell),
         };
         cells.into_iter().enumerate().map(cell).collect::<Vec<_>>().join(" & ") + " \\\\\n"
     };
     let block = |item| match item {
-        Item::Heading(text) => format!("\\subsection*{{{}}}", escape(&text)),
-        Item::Text(text) => format!("\\noindent {}", escape(&text)),
-        Item::Topic(topic, text) => format!("\\paragraph{{{}}} {}", escape(&topic), escape(&text)),
-        Item::Notes(notes) => notes.iter().map(|note| escape(&note.message)).collect::<Vec<_>>().join("\n\n"),
+        Item::Heading(text) => format!("\\subsection*{{{}}}", latex_escaped(&text)),
+        Item::Text(text) => format!("\\noindent {}", latex_escaped(&text)),
+        Item::Topic(topic, text) => format!("\\paragraph{{{}}} {}", latex_escaped(&topic), latex_escaped(&text)),
+        Item::Notes(notes) => notes.iter().map(|note| latex_escaped(&note.message)).collect::<Vec<_>>().join("\n\n"),
         Item::Table(table) => {
             let columns: String =
                 (0..table.header.len()).map(|column| if (table.is_text)(column) { 'l' } else { 'r' }).collect();
-            let (header, rows): (_, String) = (
-                line(&table, table.header.iter().map(String::as_str).collect()),
-                full_rows(&table).map(|row| line(&table, row)).collect(),
-            );
+            let header = line(&table, table.header.iter().map(String::as_str).collect());
+            let rows: String = full_rows(&table).map(|row| line(&table, row)).collect();
             let size = latex_size(&table);
             format!(
                 "\\begin{{center}}{size}\n\\begin{{tabular}}{{{columns}}}\n\\toprule\n{header}\\midrule\n{rows}\\bottomrule\n\\end{{tabular}}\n\\end{{center}}"
@@ -92,6 +77,22 @@ pub fn latex(items: impl Iterator<Item = Item>) -> String {
         }
     };
     format!("% Needs \\usepackage{{booktabs}}\n{}\n", items.map(block).collect::<Vec<_>>().join("\n\n"))
+}
+
+fn latex_escaped(text: &str) -> String {
+    let spelled = escaped(text, |c| match c {
+        '&' | '%' | '$' | '#' | '_' | '{' | '}' => Some(format!("\\{c}")),
+        // Bare, these would be read as arguments of the \\ before them, or join into other signs.
+        '[' | ']' | '*' | '`' => Some(format!("{{{c}}}")),
+        '<' | '>' | '|' => Some(format!("${c}$")),
+        '\\' => Some("\\textbackslash{}".to_owned()),
+        '~' => Some("$\\sim$".to_owned()),
+        '^' => Some("\\textasciicircum{}".to_owned()),
+        '²' => Some("$^2$".to_owned()),
+        '"' => Some("\\texttt{\"}".to_owned()),
+        _ => None,
+    });
+    without_ligatures(&spelled)
 }
 
 /// TeX would join two hyphens into a dash, and two apostrophes or commas into a quotation mark.
@@ -106,38 +107,45 @@ fn without_ligatures(text: &str) -> String {
     apart
 }
 
-/// The largest type in which a table should fit the 345 points of the article class.
-fn latex_size(table: &Table) -> &'static str {
-    let widest = |column| {
-        table
-            .rows
-            .iter()
-            .chain([&table.header])
-            .filter_map(|row| row.get(column))
-            .map(|cell: &String| cell.trim().chars().count())
-            .max()
+/// The largest type in which a table should fit the page.
+fn latex_size(table: &TextTable) -> &'static str {
+    /// The text width of the article class, in points.
+    const PAGE_WIDTH: usize = 345;
+    let widest = |column: usize| {
+        let cells = table.rows.iter().chain([&table.header]).filter_map(|row| row.get(column));
+        cells.map(|cell| cell.trim().chars().count()).max()
     };
-    let (columns, letters) = (table.header.len(), (0..table.header.len()).filter_map(widest).sum::<usize>());
-    match () {
-        () if 5 * letters + 12 * columns <= 345 => "",
-        () if 4 * letters + 6 * columns <= 345 => "\\footnotesize\\setlength{\\tabcolsep}{3pt}",
-        () => "\\scriptsize\\setlength{\\tabcolsep}{2pt}",
+    let columns = table.header.len();
+    let letters: usize = (0..columns).filter_map(widest).sum();
+    let fits =
+        |letter_width: usize, column_padding: usize| letter_width * letters + column_padding * columns <= PAGE_WIDTH;
+    if fits(5, 12) {
+        ""
+    } else if fits(4, 6) {
+        "\\footnotesize\\setlength{\\tabcolsep}{3pt}"
+    } else {
+        "\\scriptsize\\setlength{\\tabcolsep}{2pt}"
     }
 }
 
-/// The picture goes before the first explanation.
+/// A whole page that refers to nothing outside itself. The picture goes before the first explanation.
 pub fn html(items: impl Iterator<Item = Item>, svg: Option<&str>) -> String {
     let escape = |text: &str| {
         escaped(text, |c| {
-            [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")]
-                .iter()
-                .find(|pair| pair.0 == c)
-                .map(|pair| pair.1.to_owned())
+            let entity = match c {
+                '&' => "&amp;",
+                '<' => "&lt;",
+                '>' => "&gt;",
+                '"' => "&quot;",
+                _ => return None,
+            };
+            Some(entity.to_owned())
         })
     };
-    let line = |table: &Table, tag: &str, cells: Vec<&str>| {
+    let line = |table: &TextTable, tag: &str, cells: Vec<&str>| {
         let cell = |(column, cell)| {
-            format!("<{tag}{}>{}</{tag}>", if (table.is_text)(column) { " class=\"text\"" } else { "" }, escape(cell))
+            let class = if (table.is_text)(column) { " class=\"text\"" } else { "" };
+            format!("<{tag}{class}>{}</{tag}>", escape(cell))
         };
         format!("<tr>{}</tr>\n", cells.into_iter().enumerate().map(cell).collect::<String>())
     };
@@ -165,11 +173,11 @@ pub fn html(items: impl Iterator<Item = Item>, svg: Option<&str>) -> String {
         }
     };
     let mut blocks: Vec<_> = items.into_iter().map(block).collect();
-    // Inside HTML an SVG needs no namespace, and then the page holds no address at all.
-    blocks.splice(
-        before_explanation..before_explanation,
-        svg.map(|svg| format!("<figure>{}</figure>", svg.replacen(" xmlns=\"http://www.w3.org/2000/svg\"", "", 1))),
-    );
+    if let Some(svg) = svg {
+        // Inside HTML an SVG needs no namespace, and then the page holds no address at all.
+        let svg = svg.replacen(" xmlns=\"http://www.w3.org/2000/svg\"", "", 1);
+        blocks.insert(before_explanation, format!("<figure>{svg}</figure>"));
+    }
     format!(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <title>{title}</title>\n<style>\n{}</style>\n</head>\n<body>\n{}\n</body>\n</html>\n",

@@ -2,6 +2,13 @@
 
 use crate::diagnostic::{Precision, significant, significant_padded};
 
+/// From this size a double has hardly any digits after the point.
+const TOO_LARGE_FOR_DECIMALS: f64 = 1e15;
+/// The least p-value that three decimals can show.
+const LEAST_SHOWN_P_VALUE: f64 = 0.001;
+/// R formats the p-values under this apart from the others, so that only they get an exponent.
+const SMALL_R_P_VALUE: f64 = 1e-4;
+
 /// statsmodels' cell with `places` decimals, except that nothing but zero prints as zero.
 pub fn cell(value: f64, places: usize) -> String {
     let plain = format!("{value:.places$}");
@@ -17,8 +24,9 @@ pub fn estimate(value: f64, places: usize, precision: Precision) -> String {
     precision.write(value, cell(value, places))
 }
 
+/// With `places` decimals, or four significant digits if it is huge.
 pub fn fixed(value: f64, places: usize) -> String {
-    if value.abs() < 1e15 { format!("{value:.places$}") } else { significant(value, 4) }
+    if value.abs() < TOO_LARGE_FOR_DECIMALS { format!("{value:.places$}") } else { significant(value, 4) }
 }
 
 /// C's `%#.{digits}g`.
@@ -28,7 +36,7 @@ pub fn general(value: f64, digits: usize) -> String {
 
 /// For a paper, where 0.000 would be wrong.
 pub fn p_value(value: f64) -> String {
-    if value < 0.001 { "<0.001".to_owned() } else { fixed(value, 3) }
+    if value < LEAST_SHOWN_P_VALUE { "<0.001".to_owned() } else { fixed(value, 3) }
 }
 
 /// The fewest significant digits, up to `digits`, that show `value` as well; and its exponent.
@@ -44,7 +52,9 @@ pub fn together(values: &[f64], digits: usize) -> Vec<String> {
     let places = finite().map(|(digits, exponent)| digits - exponent - 1).max().unwrap_or(0).max(0);
     let whole = finite().map(|(_, exponent)| exponent.max(0) + 1).max().unwrap_or(1);
     let shown = finite().map(|(digits, _)| digits).max().unwrap_or(1);
-    let is_fixed = whole + places + i32::from(places > 0) <= shown + i32::from(shown > 1) + 4;
+    let fixed_width = whole + places + i32::from(places > 0);
+    let scientific_width = shown + i32::from(shown > 1) + "e+00".len() as i32;
+    let is_fixed = fixed_width <= scientific_width;
     let format = |&value: &f64| match format!("{value:.*e}", shown as usize - 1).split_once('e') {
         None => "NA".to_owned(),
         Some(_) if is_fixed => format!("{:.*}", places as usize, value + 0.0),
@@ -53,30 +63,25 @@ pub fn together(values: &[f64], digits: usize) -> Vec<String> {
     values.iter().map(format).collect()
 }
 
+/// To `places` decimals, with ties to even.
 pub fn round(value: f64, places: i32) -> f64 {
     let scaled = value * 10_f64.powi(places);
-    if scaled.abs() < 1e15 { scaled.round_ties_even() / 10_f64.powi(places) } else { value }
+    if scaled.abs() < TOO_LARGE_FOR_DECIMALS { scaled.round_ties_even() / 10_f64.powi(places) } else { value }
 }
 
 /// R's `format.pval()`.
 pub fn r_p_values(values: &[f64], digits: usize) -> Vec<String> {
-    let class = |p: f64| {
-        if p < f64::EPSILON {
-            0
-        } else if p < 1e-4 {
-            1
-        } else {
-            2
+    let bound = if digits > 3 { "< 2.2e-16" } else { "< 2e-16" };
+    let mut texts = vec![bound.to_owned(); values.len()];
+    let above_bound = (0..values.len()).filter(|&place| values[place] >= f64::EPSILON || values[place].is_nan());
+    let (small, others): (Vec<_>, Vec<_>) = above_bound.partition(|&place| values[place] < SMALL_R_P_VALUE);
+    for places in [small, others] {
+        let alike: Vec<_> = places.iter().map(|&place| values[place]).collect();
+        for (place, text) in places.into_iter().zip(together(&alike, digits)) {
+            texts[place] = text;
         }
-    };
-    let mut formatted = [0, 1, 2].map(|own| {
-        together(&values.iter().copied().filter(|&p| class(p) == own).collect::<Vec<_>>(), digits).into_iter()
-    });
-    let least = if digits > 3 { "< 2.2e-16" } else { "< 2e-16" };
-    values
-        .iter()
-        .map(|&p| formatted[class(p)].next().filter(|_| class(p) > 0).unwrap_or_else(|| least.to_owned()))
-        .collect()
+    }
+    texts
 }
 
 #[cfg(test)]

@@ -2,65 +2,80 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::Style;
-use super::document::{Extra, Table, extras, introduction, main_table};
+use super::document::{Extra, TextTable, extras, introduction, main_table};
 use super::numbers::{fixed, general};
 use super::plain::{WIDTH, wrapped};
+use super::style::Style;
 use crate::diagnostic::printable;
 use crate::report::{CovarianceKind, FitReport};
 
 /// The least width of each column of a coefficient table, as in statsmodels.
 const WIDTHS: [usize; 7] = [10, 11, 11, 11, 11, 12, 12];
+/// The spaces between two lists that stand side by side.
+const GUTTER: usize = 3;
 
 type Pairs = Vec<(&'static str, String)>;
 
+/// The summary without its notes. It is wider than usual only where its contents need that.
 pub fn summary(fit: &FitReport, style: &Style) -> String {
     let p_value = |p| fixed(p, 3);
     let main = main_table(fit, style, p_value);
     let extras = extras(fit, style, p_value);
-    let mut widths = WIDTHS;
-    for row in [&main]
-        .into_iter()
-        .chain(extras.iter().map(|extra| &extra.table))
-        .flat_map(|table| table.rows.iter().chain([&table.header]))
-        .filter(|row| row.len() > 1)
-    {
-        widths.iter_mut().zip(row).enumerate().for_each(|(column, (width, cell))| {
-            *width = (printable(cell).width() + usize::from(column > 0)).max(*width)
-        });
-    }
-    let (top, bottom) = (overview(fit), residual_figures(fit));
-    let width = widths.iter().sum::<usize>().max(half_width(&top.0) + half_width(&top.1) + 3).max(WIDTH);
-    widths[0] += width - widths.iter().sum::<usize>();
-    let (thick, thin) = ("=".repeat(width), "-".repeat(width));
-    let table = |table: &Table| {
-        [line(&table.header, &widths), thin.clone()]
-            .into_iter()
-            .chain(table.rows.iter().map(|row| line(row, &widths)))
-            .collect::<Vec<_>>()
-    };
+    let mut widths = column_widths(&main, &extras);
+    let top = overview(fit);
+    let table_width: usize = widths.iter().sum();
+    let top_width = half_width(&top.0) + GUTTER + half_width(&top.1);
+    let width = table_width.max(top_width).max(WIDTH);
+    widths[0] += width - table_width;
+
+    let thick = "=".repeat(width);
     let title = format!("{} Regression Results", introduction(fit).title);
     let mut lines = vec![" ".repeat((width - title.len()) / 2) + &title, thick.clone()];
-    lines.extend(side_by_side(&top, width).into_iter().chain([thick.clone()]).chain(table(&main)));
-    for Extra { title, table: extra, footer } in &extras {
-        lines.extend(
-            [thick.clone(), title.clone()]
-                .into_iter()
-                .chain(table(extra))
-                .chain(footer.iter().map(|text| wrapped(text, "", "  "))),
-        );
+    lines.extend(side_by_side(&top, width));
+    lines.push(thick.clone());
+    lines.extend(table_lines(&main, &widths));
+    for Extra { title, table, footer } in extras {
+        lines.extend([thick.clone(), title]);
+        lines.extend(table_lines(&table, &widths));
+        if let Some(footer) = footer {
+            lines.push(wrapped(&footer, "", "  "));
+        }
     }
-    lines.extend([thick.clone()].into_iter().chain(side_by_side(&bottom, width)).chain([thick]));
+    lines.push(thick.clone());
+    lines.extend(side_by_side(&residual_figures(fit), width));
+    lines.push(thick);
     lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
+/// The widths that all the tables share, so that their columns line up.
+fn column_widths(main: &TextTable, extras: &[Extra]) -> [usize; 7] {
+    let mut widths = WIDTHS;
+    for table in [main].into_iter().chain(extras.iter().map(|extra| &extra.table)) {
+        // A row of one cell stands for hidden rows, and runs across the columns.
+        for row in table.rows.iter().chain([&table.header]).filter(|row| row.len() > 1) {
+            for (column, cell) in row.iter().enumerate() {
+                let space = usize::from(column > 0);
+                widths[column] = widths[column].max(space + printable(cell).width());
+            }
+        }
+    }
+    widths
+}
+
+fn table_lines(table: &TextTable, widths: &[usize]) -> Vec<String> {
+    let mut lines = vec![line(&table.header, widths), "-".repeat(widths.iter().sum())];
+    lines.extend(table.rows.iter().map(|row| line(row, widths)));
+    lines
+}
+
 fn line(row: &[String], widths: &[usize]) -> String {
-    let cell = |(column, (cell, width)): (usize, (&String, &usize))| {
+    let mut line = String::new();
+    for (column, cell) in row.iter().enumerate() {
         let cell = printable(cell);
-        let padding = " ".repeat(width.saturating_sub(cell.width()));
-        if column == 0 { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
-    };
-    row.iter().zip(widths).enumerate().map(cell).collect()
+        let padding = " ".repeat(widths[column].saturating_sub(cell.width()));
+        line += &if column == 0 { format!("{cell}{padding}") } else { format!("{padding}{cell}") };
+    }
+    line
 }
 
 fn half_width(pairs: &Pairs) -> usize {
@@ -68,14 +83,15 @@ fn half_width(pairs: &Pairs) -> usize {
 }
 
 fn side_by_side((left, right): &(Pairs, Pairs), width: usize) -> Vec<String> {
-    let left_width = (width / 2 - 2).min(width - 3 - half_width(right)).max(half_width(left));
+    let left_width = (width / 2 - 2).min(width - GUTTER - half_width(right)).max(half_width(left));
     let half = |pairs: &Pairs, row: usize, width: usize| {
         let (name, value) = pairs.get(row).map_or(("", ""), |(name, value)| (name, value));
         format!("{name}{}{value}", " ".repeat(width.saturating_sub(name.len() + value.width())))
     };
-    (0..left.len().max(right.len()))
-        .map(|row| format!("{}   {}", half(left, row, left_width), half(right, row, width - 3 - left_width)))
-        .collect()
+    let right_width = width - GUTTER - left_width;
+    let gutter = " ".repeat(GUTTER);
+    let rows = left.len().max(right.len());
+    Vec::from_fn(rows, |row| half(left, row, left_width) + &gutter + &half(right, row, right_width))
 }
 
 fn overview(fit: &FitReport) -> (Pairs, Pairs) {
@@ -125,17 +141,17 @@ fn overview(fit: &FitReport) -> (Pairs, Pairs) {
 }
 
 fn residual_figures(fit: &FitReport) -> (Pairs, Pairs) {
-    let own = &fit.residuals;
+    let residuals = &fit.residuals;
     let mut left = vec![
-        ("Omnibus:", fixed(own.omnibus, 3)),
-        ("Prob(Omnibus):", fixed(own.omnibus_p_value, 3)),
-        ("Skew:", fixed(own.skew, 3)),
-        ("Kurtosis:", fixed(own.kurtosis, 3)),
+        ("Omnibus:", fixed(residuals.omnibus, 3)),
+        ("Prob(Omnibus):", fixed(residuals.omnibus_p_value, 3)),
+        ("Skew:", fixed(residuals.skew, 3)),
+        ("Kurtosis:", fixed(residuals.kurtosis, 3)),
     ];
     let mut right = vec![
-        ("Durbin-Watson:", fixed(own.durbin_watson, 3)),
-        ("Jarque-Bera (JB):", fixed(own.jarque_bera, 3)),
-        ("Prob(JB):", general(own.jarque_bera_p_value, 3)),
+        ("Durbin-Watson:", fixed(residuals.durbin_watson, 3)),
+        ("Jarque-Bera (JB):", fixed(residuals.jarque_bera, 3)),
+        ("Prob(JB):", general(residuals.jarque_bera_p_value, 3)),
         ("Cond. No.", general(fit.condition_number, 3)),
     ];
     if let Some(test) = fit.breusch_pagan {

@@ -1,9 +1,9 @@
 //! What is particular to each estimator, in every layout.
 
-use super::table::{Extra, Table, shorten};
+use super::table::{Extra, TextTable, shorten};
 use crate::diagnostic::{Precision, counted, p_clause};
-use crate::render::Style;
 use crate::render::numbers::{estimate, fixed, general};
+use crate::render::style::Style;
 use crate::report::{Figures, FitReport, Method, Norm, RobustFigures, VarianceFigures};
 
 /// How an estimator is introduced at the top of a summary.
@@ -38,7 +38,7 @@ pub fn introduction(fit: &FitReport) -> Introduction {
 }
 
 /// The table of the estimator's own figures, if it has any.
-pub fn own_table(fit: &FitReport, style: &Style) -> Option<Extra> {
+pub fn estimator_table(fit: &FitReport, style: &Style) -> Option<Extra> {
     match fit.figures.as_ref()? {
         Figures::Variance(variance) => Some(variance_model(variance, style)),
         Figures::Robust(robust) => (!robust.outliers.is_empty()).then(|| outliers(robust, fit.n)),
@@ -69,7 +69,7 @@ fn variance_model(variance: &VarianceFigures, style: &Style) -> Extra {
         format!("Likelihood ratio against constant variance: {} on {lr_df} df, {}", fixed(lr, 3), p_clause(lr_p_value));
     Extra {
         title: format!("{subject} model ({method})"),
-        table: Table::new(header, rows),
+        table: TextTable::new(header, rows),
         footer: (!lr_p_value.is_nan()).then_some(test),
     }
 }
@@ -83,7 +83,7 @@ fn outliers(robust: &RobustFigures, fitted_rows: usize) -> Extra {
     }
     Extra {
         title: "Most down-weighted rows".to_owned(),
-        table: Table::new(&["", "resid/scale", "weight"], rows),
+        table: TextTable::new(&["", "resid/scale", "weight"], rows),
         footer: Some(format!("Under half weight: {} of {fitted_rows}", counted(robust.n_halved, "row"))),
     }
 }

@@ -1,11 +1,11 @@
 //! The tables of a fit, which every layout of it shares.
 
-use super::Item;
-use super::figures::{introduction, own_table};
-use super::table::{Extra, SHOWN_LEVELS, Table, gap, shorten};
+use super::figures::{estimator_table, introduction};
+use super::item::Item;
+use super::table::{Extra, SHOWN_LEVELS, TextTable, gap, shorten};
 use crate::diagnostic::{Precision, figure, p_clause, significant};
-use crate::render::Style;
 use crate::render::numbers::{cell, estimate, fixed, p_value};
+use crate::render::style::Style;
 use crate::report::{ChiSquaredTest, Coefficient, FitReport, Hypothesis};
 
 /// A line of the coefficient table.
@@ -16,16 +16,21 @@ pub enum Listed {
     Gap(String),
 }
 
+/// The lines of the coefficient table, with long terms cut short unless all was asked for.
 pub fn listed(fit: &FitReport, style: &Style) -> Vec<Listed> {
-    let entry =
-        |place: usize| match fit.long_terms.iter().find(|(_, columns)| !style.is_full && columns.contains(&place)) {
-            Some((_, columns)) if place == columns.start + SHOWN_LEVELS => {
-                Some(Listed::Gap(gap(columns.len() - SHOWN_LEVELS)))
+    let mut lines = Vec::new();
+    for place in 0..fit.coefficients.len() {
+        let long_term = fit.long_terms.iter().find(|(_, columns)| columns.contains(&place));
+        match long_term {
+            Some((_, columns)) if !style.is_full && place >= columns.start + SHOWN_LEVELS => {
+                if place == columns.start + SHOWN_LEVELS {
+                    lines.push(Listed::Gap(gap(columns.len() - SHOWN_LEVELS)));
+                }
             }
-            Some((_, columns)) if place > columns.start + SHOWN_LEVELS => None,
-            _ => Some(Listed::Shown(place)),
-        };
-    (0..fit.coefficients.len()).filter_map(entry).collect()
+            _ => lines.push(Listed::Shown(place)),
+        }
+    }
+    lines
 }
 
 /// "t", or "z" for normal quantiles.
@@ -33,7 +38,8 @@ pub fn statistic_name(fit: &FitReport) -> &'static str {
     if fit.df_inference.is_finite() { "t" } else { "z" }
 }
 
-pub fn main_table(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> Table {
+/// The coefficient table. `p_value` writes each p-value.
+pub fn main_table(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> TextTable {
     let row = |line| match line {
         Listed::Shown(place) => coefficient_row(&fit.coefficients[place], style, p_value),
         Listed::Gap(text) => vec![text],
@@ -54,12 +60,17 @@ fn coefficient_row(line: &Coefficient, style: &Style, p_value: fn(f64) -> String
     ]
 }
 
-fn coefficient_table(fit: &FitReport, rows: Vec<Vec<String>>) -> Table {
-    let (name, tail) = (statistic_name(fit), (1.0 - fit.level) / 2.0);
+fn coefficient_table(fit: &FitReport, rows: Vec<Vec<String>>) -> TextTable {
+    let name = statistic_name(fit);
+    let tail = (1.0 - fit.level) / 2.0;
     let [low, high] = [tail, 1.0 - tail].map(|share| significant(share, 9));
-    Table::new(&["", "coef", "std err", name, &format!("P>|{name}|"), &format!("[{low}"), &format!("{high}]")], rows)
+    TextTable::new(
+        &["", "coef", "std err", name, &format!("P>|{name}|"), &format!("[{low}"), &format!("{high}]")],
+        rows,
+    )
 }
 
+/// The result of the Wald test in a line, with no full stop.
 pub fn joint_test(hypothesis: &Hypothesis) -> String {
     let Hypothesis { f, df_num, df_den, p_value, .. } = *hypothesis;
     format!("Joint Wald test: F = {} on {df_num} and {df_den} df, {}", figure(f), p_clause(p_value))
@@ -77,9 +88,10 @@ pub fn extras(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> Vec
             footer: Some(joint_test(hypothesis)),
         }
     });
-    own_table(fit, style).into_iter().chain(of_hypothesis).collect()
+    estimator_table(fit, style).into_iter().chain(of_hypothesis).collect()
 }
 
+/// The coefficients, the tables that follow them, and the overall figures in two halves.
 pub fn items(fit: &FitReport, style: &Style) -> Vec<Item> {
     let heading = format!("{}: {}", fit.model.name().to_uppercase(), fit.formula);
     let mut items = vec![Item::Heading(heading), Item::Table(main_table(fit, style, p_value))];
@@ -90,8 +102,8 @@ pub fn items(fit: &FitReport, style: &Style) -> Vec<Item> {
     let figures = overall_figures(fit);
     let (left, right) = figures.split_at(figures.len().div_ceil(2));
     let row = |index: usize| left[index].iter().chain(right.get(index).into_iter().flatten()).cloned().collect();
-    let table = Table::new(&["Fit", "", "", ""], Vec::from_fn(left.len(), row));
-    items.push(Item::Table(Table { is_text: |column| column % 2 == 0, ..table }));
+    let table = TextTable::new(&["Fit", "", "", ""], Vec::from_fn(left.len(), row));
+    items.push(Item::Table(TextTable { is_text: |column| column % 2 == 0, ..table }));
     items
 }
 

@@ -5,36 +5,30 @@ mod columns;
 mod compare;
 mod figures;
 mod fit;
+mod item;
 mod table;
 mod variance_test;
 
 pub use columns::kind_name;
 pub use figures::introduction;
 pub use fit::{Listed, extras, joint_test, listed, main_table, statistic_name};
-pub use table::{Extra, Table};
+pub use item::Item;
+pub use table::{Extra, TextTable};
 
-use super::{Format, Style};
-use crate::diagnostic::Note;
+use super::style::{Format, Style};
 use crate::report::{Entry, Outcome, Report};
 
-pub enum Item {
-    Heading(String),
-    Text(String),
-    /// A paragraph that starts with its topic.
-    Topic(String, String),
-    Table(Table),
-    Notes(Vec<Note>),
-}
-
+/// The report of `entry`, its notes if the format shows them, and its explanation.
 pub fn of(entry: &Entry, style: &Style) -> Vec<Item> {
-    let mut items: Vec<_> = (!entry.group.is_empty())
-        .then(|| Item::Heading(format!("Group: {}", entry.group_title())))
-        .into_iter()
-        .collect();
+    let mut items = Vec::new();
+    if !entry.group.is_empty() {
+        items.push(Item::Heading(format!("Group: {}", entry.group_title())));
+    }
     let report = match &entry.outcome {
         Outcome::Done(report) => report,
         Outcome::Failed { error } => {
-            return items.into_iter().chain([Item::Text(format!("No fit: {error}."))]).collect();
+            items.push(Item::Text(format!("No fit: {error}.")));
+            return items;
         }
     };
     items.extend(match report {
@@ -44,17 +38,21 @@ pub fn of(entry: &Entry, style: &Style) -> Vec<Item> {
         Report::Bayes(report) => bayes::items(report, style),
         Report::Columns(report) => columns::items(report),
     });
-    items.extend(
-        (style.format.holds_notes() || style.format == Format::Html).then(|| Item::Notes(report.notes().to_vec())),
-    );
+    if style.format.holds_notes() || style.format == Format::Html {
+        items.push(Item::Notes(report.notes().to_vec()));
+    }
     items.extend(explanation(entry));
     items
 }
 
+/// The passages of `--explain` under their heading, or nothing if there are none.
 pub fn explanation(entry: &Entry) -> Vec<Item> {
-    let heading = (!entry.explanation.is_empty()).then(|| Item::Heading("What this means".to_owned()));
-    heading
-        .into_iter()
-        .chain(entry.explanation.iter().map(|passage| Item::Topic(passage.topic.clone(), passage.text.clone())))
-        .collect()
+    if entry.explanation.is_empty() {
+        return Vec::new();
+    }
+    let mut items = vec![Item::Heading("What this means".to_owned())];
+    for passage in &entry.explanation {
+        items.push(Item::Topic(passage.topic.clone(), passage.text.clone()));
+    }
+    items
 }

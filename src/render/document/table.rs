@@ -1,18 +1,22 @@
 //! A table of text, and how a long one is cut short.
 
-use crate::render::Style;
+use crate::render::style::Style;
 
 /// How many levels of a long term are listed.
 pub const SHOWN_LEVELS: usize = 10;
+/// A table with more rows than this is cut short.
+const MOST_ROWS: usize = 5 * SHOWN_LEVELS;
 
-pub struct Table {
+/// Cells that are already written out. A row may have fewer than the header.
+pub struct TextTable {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
     /// The columns that hold words, and are set to the left.
     pub is_text: fn(usize) -> bool,
 }
 
-impl Table {
+impl TextTable {
+    /// With only the first column set to the left.
     pub fn new(header: &[&str], rows: Vec<Vec<String>>) -> Self {
         Self { header: header.iter().map(|&name| name.to_owned()).collect(), rows, is_text: |column| column == 0 }
     }
@@ -21,7 +25,7 @@ impl Table {
 /// A table that follows the coefficients, with a line above it and perhaps one below.
 pub struct Extra {
     pub title: String,
-    pub table: Table,
+    pub table: TextTable,
     pub footer: Option<String>,
 }
 
@@ -32,7 +36,7 @@ pub fn gap(hidden: usize) -> String {
 
 /// Keeps only the first of many `rows`, unless all were asked for.
 pub fn shorten(rows: &mut Vec<Vec<String>>, style: &Style) {
-    if rows.len() > 5 * SHOWN_LEVELS && !style.is_full {
+    if rows.len() > MOST_ROWS && !style.is_full {
         let hidden = rows.drain(SHOWN_LEVELS..).len();
         rows.push(vec![gap(hidden)]);
     }

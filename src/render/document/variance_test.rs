@@ -1,10 +1,12 @@
 //! The layout of `bptest`.
 
-use super::{Item, Table};
+use super::item::Item;
+use super::table::TextTable;
 use crate::diagnostic::significant;
 use crate::render::numbers::general;
 use crate::report::{TestReport, Variant};
 
+/// The test's name, model, result and verdict.
 pub fn items(report: &TestReport) -> Vec<Item> {
     let name = match report.test {
         Variant::Koenker => "Breusch-Pagan test, studentized (Koenker)",
@@ -18,7 +20,10 @@ pub fn items(report: &TestReport) -> Vec<Item> {
     vec![
         Item::Heading(name.to_owned()),
         Item::Text(format!("Model: {}{weights}. Variance terms: {}.", report.formula, report.terms)),
-        Item::Table(Table { is_text: |_| false, ..Table::new(&["rows", "statistic", "df", "p-value"], vec![row]) }),
+        Item::Table(TextTable {
+            is_text: |_| false,
+            ..TextTable::new(&["rows", "statistic", "df", "p-value"], vec![row])
+        }),
         Item::Text(report.verdict.clone()),
     ]
 }
