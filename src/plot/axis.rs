@@ -8,6 +8,19 @@ use super::text::truncated;
 use crate::numeric::Extent;
 use crate::source::{days_since_epoch, format_days};
 
+/// The margin at each end of an axis, as a share of its span.
+const MARGIN: f64 = 0.05;
+/// A span under this share of the values' size counts as none, and the margin is then a share of that size.
+const NEGLIGIBLE_SPAN: f64 = 1e-12;
+const MARGIN_OF_ONE_VALUE: f64 = 0.1;
+const MOST_TICKS_ACROSS: usize = 8;
+/// In characters, between the labels of neighbouring ticks.
+const LABEL_GAP: usize = 2;
+/// In characters; a longer name is cut short.
+const LONGEST_NAME: usize = 18;
+const MINUTES_PER_DAY: f64 = 1440.0;
+
+/// A label, and the values that the axis covers.
 #[derive(Clone)]
 pub struct Axis {
     pub label: String,
@@ -24,17 +37,21 @@ enum Scale {
     Names(Vec<String>),
 }
 
+/// The value and label of each tick.
 pub type Ticks = Vec<(f64, String)>;
 
 impl Axis {
+    /// It covers nothing until values are included.
     pub fn numbers(label: impl Into<String>) -> Self {
         Self { label: label.into(), extent: Extent::default(), scale: Scale::Numbers }
     }
 
+    /// For values in days since 1970.
     pub fn dates(label: impl Into<String>) -> Self {
         Self { scale: Scale::Dates, ..Self::numbers(label) }
     }
 
+    /// The first name stands at 0, the next at −1, and so on.
     pub fn names(names: Vec<String>) -> Self {
         Self {
             label: String::new(),
@@ -43,29 +60,33 @@ impl Axis {
         }
     }
 
+    /// `None` unless it is an axis of names.
     pub fn name_count(&self) -> Option<usize> {
         if let Scale::Names(names) = &self.scale { Some(names.len()) } else { None }
     }
 
+    /// Widens the axis to take in `value`, if that is finite.
     pub fn include(&mut self, value: f64) {
         if value.is_finite() {
             self.extent.merge(Extent { min: value, max: value });
         }
     }
 
+    /// With a margin at each end, so that its span is never zero.
     pub fn padded(mut self) -> Self {
         let Extent { min, max } =
             if self.extent.min <= self.extent.max { self.extent } else { Extent { min: 0.0, max: 0.0 } };
         let size = min.abs().max(max.abs());
         let margin = match max - min {
-            span if span > 1e-12 * size => 0.05 * span,
-            _ if size > 0.0 => 0.1 * size,
+            span if span > NEGLIGIBLE_SPAN * size => MARGIN * span,
+            _ if size > 0.0 => MARGIN_OF_ONE_VALUE * size,
             _ => 1.0,
         };
         self.extent = Extent { min: min - margin, max: max + margin };
         self
     }
 
+    /// Where `value` lies, from 0 at the low end to 1 at the high.
     pub fn share(&self, value: f64) -> f64 {
         (value - self.extent.min) / (self.extent.max - self.extent.min)
     }
@@ -74,12 +95,13 @@ impl Axis {
     pub fn ticks_across(&self, room: usize) -> Ticks {
         let has_room = |ticks: &Ticks| {
             let apart = |pair: &[(f64, String)]| {
-                (self.share(pair[1].0) - self.share(pair[0].0)) * room as f64
-                    >= (pair[0].1.width().max(pair[1].1.width()) + 2) as f64
+                let distance = (self.share(pair[1].0) - self.share(pair[0].0)) * room as f64;
+                let widest = pair[0].1.width().max(pair[1].1.width());
+                distance >= (widest + LABEL_GAP) as f64
             };
             ticks.windows(2).all(apart)
         };
-        (2..=8).rev().map(|most| self.ticks(most)).find(has_room).unwrap_or_else(|| self.ticks(1))
+        (2..=MOST_TICKS_ACROSS).rev().map(|most| self.ticks(most)).find(has_room).unwrap_or_else(|| self.ticks(1))
     }
 
     /// No more than `most`, except for names.
@@ -87,24 +109,32 @@ impl Axis {
         let Extent { min, max } = self.extent;
         match &self.scale {
             Scale::Names(names) => {
-                names.iter().enumerate().map(|(place, name)| (-(place as f64), truncated(name, 18))).collect()
+                names.iter().enumerate().map(|(place, name)| (-(place as f64), truncated(name, LONGEST_NAME))).collect()
             }
             Scale::Dates if let Some(ticks) = date_ticks(min, max, most) => ticks,
-            _ => {
-                let decade = ((max - min) / 20.0).log10().floor() as i32;
-                let steps = (decade..decade + 4)
-                    .flat_map(|decade| [1.0, 2.0, 5.0].map(|digit| (digit * 10_f64.powi(decade), decade)));
-                let mut choices = steps.filter_map(|(step, decade)| Some((multiples(min, max, step, most)?, decade)));
-                choices.next().map_or_else(Vec::new, |(values, decade)| {
-                    values.into_iter().map(|value| (value, number(value, decade, min.abs().max(max.abs())))).collect()
-                })
-            }
+            _ => number_ticks(min, max, most),
         }
     }
 }
 
+/// At the finest step of 1, 2 or 5 times a power of ten that gives no more than `most`.
+fn number_ticks(min: f64, max: f64, most: usize) -> Ticks {
+    let size = min.abs().max(max.abs());
+    let finest = ((max - min) / 20.0).log10().floor() as i32;
+    for decade in finest..finest + 4 {
+        for digit in [1.0, 2.0, 5.0] {
+            if let Some(values) = multiples(min, max, digit * 10_f64.powi(decade), most) {
+                return values.into_iter().map(|value| (value, number(value, decade, size))).collect();
+            }
+        }
+    }
+    Vec::new()
+}
+
+/// The multiples of `step` from `min` to `max`, or `None` if there are more than `most`.
 fn multiples(min: f64, max: f64, step: f64, most: usize) -> Option<Vec<f64>> {
-    let (first, last) = ((min / step).ceil(), (max / step).floor());
+    let first = (min / step).ceil();
+    let last = (max / step).floor();
     (last - first < most as f64)
         .then(|| (0..(last - first + 1.0) as usize).map(|index| (first + index as f64) * step + 0.0).collect())
 }
@@ -122,29 +152,50 @@ fn number(value: f64, decade: i32, size: f64) -> String {
 }
 
 fn date_ticks(min: f64, max: f64, most: usize) -> Option<Ticks> {
-    let minutes = [1.0, 5.0, 15.0, 60.0, 180.0, 360.0, 720.0].map(|minutes| minutes / 1440.0);
-    if let Some(days) =
-        minutes.into_iter().chain([1.0, 2.0, 7.0, 14.0]).find_map(|step| multiples(min, max, step, most))
-    {
-        let label = |day: f64| {
-            format_days(day)
-                .strip_suffix(":00")
-                .map_or_else(|| format_days(day), |moment| moment["2024-".len()..].to_owned())
-        };
-        return Some(days.into_iter().map(|day| (day, label(day))).collect());
-    }
+    day_ticks(min, max, most).or_else(|| month_ticks(min, max, most))
+}
+
+/// At steps from a minute to a fortnight.
+fn day_ticks(min: f64, max: f64, most: usize) -> Option<Ticks> {
+    let minutes = [1.0, 5.0, 15.0, 60.0, 180.0, 360.0, 720.0].map(|minutes| minutes / MINUTES_PER_DAY);
+    let mut steps = minutes.into_iter().chain([1.0, 2.0, 7.0, 14.0]);
+    let days = steps.find_map(|step| multiples(min, max, step, most))?;
+    let label = |day: f64| {
+        let text = format_days(day);
+        match text.strip_suffix(":00") {
+            Some(moment) => moment["2024-".len()..].to_owned(),
+            None => text,
+        }
+    };
+    Some(days.into_iter().map(|day| (day, label(day))).collect())
+}
+
+/// On the first days of months, at steps from a month to 500 years.
+fn month_ticks(min: f64, max: f64, most: usize) -> Option<Ticks> {
     const MONTH: f64 = 365.2425 / 12.0;
-    [1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 6000].into_iter().find_map(|step| {
-        // Counted from the year 2000, so that long steps land on round years.
-        let start = days_since_epoch(date(2000, 1, 1));
-        let months = multiples((min - start) / MONTH - 0.1, (max - start) / MONTH + 0.1, step.into(), most)?;
-        let firsts = months
-            .into_iter()
-            .filter_map(|months| date(2000, 1, 1).checked_add((months as i32).clamp(-99_000, 90_000).months()).ok());
-        let ticks = firsts
-            .map(|first| (days_since_epoch(first), first.strftime(if step < 12 { "%Y-%m" } else { "%Y" }).to_string()));
-        Some(ticks.filter(|tick| (min..=max).contains(&tick.0)).collect())
-    })
+    /// In months. They differ in length, so a first day can lie a little off a multiple of `MONTH`.
+    const SLACK: f64 = 0.1;
+    // Counted from the year 2000, so that long steps land on round years.
+    let origin = date(2000, 1, 1);
+    let months_to = |day: f64| (day - days_since_epoch(origin)) / MONTH;
+    for step in [1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 6000] {
+        let Some(counts) = multiples(months_to(min) - SLACK, months_to(max) + SLACK, step.into(), most) else {
+            continue;
+        };
+        let format = if step < 12 { "%Y-%m" } else { "%Y" };
+        let mut ticks = Vec::new();
+        for count in counts {
+            // The bounds keep the year within four digits.
+            let months = (count as i32).clamp(-99_000, 90_000).months();
+            let Ok(first) = origin.checked_add(months) else { continue };
+            let day = days_since_epoch(first);
+            if (min..=max).contains(&day) {
+                ticks.push((day, first.strftime(format).to_string()));
+            }
+        }
+        return Some(ticks);
+    }
+    None
 }
 
 #[cfg(test)]

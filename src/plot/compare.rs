@@ -3,8 +3,9 @@
 use super::axis::Axis;
 use super::figure::{Figure, Ink, Layer, Panel};
 use crate::diagnostic::percent;
-use crate::report::{Entry, FitReport, Report};
+use crate::report::{BayesReport, Entry, FitReport, Report};
 
+/// Past these counts the figure is cut short, and its caption says so.
 const MOST_PANELS: usize = 12;
 const MOST_LINES: usize = 40;
 
@@ -16,7 +17,18 @@ struct Line {
 }
 
 fn estimates(fit: &FitReport) -> Vec<(String, [f64; 3])> {
-    fit.coefficients.iter().map(|own| (own.term.clone(), [own.estimate, own.ci_low, own.ci_high])).collect()
+    fit.coefficients
+        .iter()
+        .map(|coefficient| (coefficient.term.clone(), [coefficient.estimate, coefficient.ci_low, coefficient.ci_high]))
+        .collect()
+}
+
+fn posterior_estimates(bayes: &BayesReport) -> Vec<(String, [f64; 3])> {
+    bayes
+        .parameters
+        .iter()
+        .map(|parameter| (parameter.name.clone(), [parameter.mean, parameter.ci_low, parameter.ci_high]))
+        .collect()
 }
 
 /// A line for each fit of a comparison. Any other report has none.
@@ -32,8 +44,11 @@ pub fn compared_intervals(report: &Report) -> Figure {
     intervals(formula, level, &fits.iter().copied().map(line).collect::<Vec<_>>())
 }
 
+/// A line for each group that has estimates. Of a comparison, those of OLS are shown.
 pub fn groups(entries: &[Entry]) -> Figure {
-    let (mut lines, mut formula, mut level) = (Vec::new(), "", 0.0);
+    let mut lines = Vec::new();
+    let mut formula = "";
+    let mut level = 0.0;
     for (entry, report) in entries.iter().filter_map(|entry| Some((entry, entry.outcome.done()?))) {
         let fit = match report {
             Report::Fit(fit) => Some(&**fit),
@@ -47,12 +62,12 @@ pub fn groups(entries: &[Entry]) -> Figure {
             }
             (_, Report::Bayes(bayes)) => {
                 (formula, level) = (&bayes.formula, bayes.level);
-                bayes.parameters.iter().map(|own| (own.name.clone(), [own.mean, own.ci_low, own.ci_high])).collect()
+                posterior_estimates(bayes)
             }
             _ => continue,
         };
         lines.push(Line {
-            name: entry.group.iter().map(|own| own.1.as_str()).collect::<Vec<_>>().join(", "),
+            name: entry.group.iter().map(|(_, label)| label.as_str()).collect::<Vec<_>>().join(", "),
             ink: Ink::Series(0),
             estimates,
         });
@@ -61,29 +76,13 @@ pub fn groups(entries: &[Entry]) -> Figure {
 }
 
 fn intervals(formula: &str, level: f64, all: &[Line]) -> Figure {
-    let (lines, mut terms) = (&all[..all.len().min(MOST_LINES)], Vec::new());
+    let lines = &all[..all.len().min(MOST_LINES)];
+    let mut terms = Vec::new();
     for (term, _) in lines.iter().flat_map(|line| line.estimates.iter().take(MOST_PANELS + 1)) {
-        terms.extend((!terms.contains(&term)).then_some(term));
+        if !terms.contains(&term) {
+            terms.push(term);
+        }
     }
-    let panel = |term: &&String| {
-        let (mut layers, mut spans_zero) = (Vec::new(), false);
-        for (place, line) in lines.iter().enumerate() {
-            let Some(&(_, [estimate, low, high])) =
-                line.estimates.iter().find(|own| own.0 == **term && own.1[0].is_finite())
-            else {
-                continue;
-            };
-            let y = -(place as f64);
-            layers.extend(low.is_finite().then(|| Layer::Line(vec![(low, y), (high, y)], line.ink)));
-            layers.push(Layer::Dots(vec![(estimate, y)], line.ink));
-            spans_zero |= low.abs().min(high.abs()) < high - low;
-        }
-        let y = Axis::names(lines.iter().map(|line| line.name.clone()).collect());
-        if spans_zero {
-            layers.insert(0, Layer::Line(vec![(0.0, y.extent.min), (0.0, y.extent.max)], Ink::Reference));
-        }
-        Panel::new(*term, Axis::numbers("estimate"), y, layers)
-    };
     let mut caption = format!("Estimates and {} intervals", percent(level));
     if terms.len() > MOST_PANELS {
         caption += &format!(", for the first {MOST_PANELS} coefficients");
@@ -91,7 +90,7 @@ fn intervals(formula: &str, level: f64, all: &[Line]) -> Figure {
     if all.len() > MOST_LINES {
         caption += &format!(", in the first {MOST_LINES} of {} groups", all.len());
     }
-    let panels: Vec<_> = terms.iter().take(MOST_PANELS).map(panel).collect();
+    let panels: Vec<_> = terms.iter().take(MOST_PANELS).map(|term| panel(term, lines)).collect();
     let columns = if panels.len() == 4 { 2 } else { panels.len().clamp(1, 3) };
     Figure {
         title: formula.to_owned(),
@@ -101,4 +100,24 @@ fn intervals(formula: &str, level: f64, all: &[Line]) -> Figure {
         columns,
         size: (400, 100 + 18 * lines.len().max(4) as u32),
     }
+}
+
+fn panel(term: &str, lines: &[Line]) -> Panel {
+    let mut layers = Vec::new();
+    let mut is_near_zero = false;
+    for (place, line) in lines.iter().enumerate() {
+        let found = line.estimates.iter().find(|(label, [estimate, ..])| label == term && estimate.is_finite());
+        let Some(&(_, [estimate, low, high])) = found else { continue };
+        let y = -(place as f64);
+        if low.is_finite() {
+            layers.push(Layer::Line(vec![(low, y), (high, y)], line.ink));
+        }
+        layers.push(Layer::Dots(vec![(estimate, y)], line.ink));
+        is_near_zero |= low.abs().min(high.abs()) < high - low;
+    }
+    let y = Axis::names(lines.iter().map(|line| line.name.clone()).collect());
+    if is_near_zero {
+        layers.insert(0, Layer::Line(vec![(0.0, y.extent.min), (0.0, y.extent.max)], Ink::Reference));
+    }
+    Panel::new(term, Axis::numbers("estimate"), y, layers)
 }

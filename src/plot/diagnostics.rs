@@ -3,7 +3,7 @@
 use super::axis::Axis;
 use super::curve::{curve, data_panel, predictor_column};
 use super::figure::{Figure, Ink, Layer, Panel, Point};
-use super::rows::{Row, caption, cloud_of, pick_rows};
+use super::rows::{PlottedRow, caption, cloud_of, pick_rows};
 use crate::diagnostic::{Result, percent};
 use crate::fit::Estimate;
 use crate::inference::{ResidualScale, Uncertainty};
@@ -11,6 +11,7 @@ use crate::model::Predictor;
 use crate::numeric::Extent;
 use crate::numeric::distributions::normal_quantile;
 
+/// How many of the most influential rows are named.
 const LABELLED: usize = 3;
 
 /// The residuals of `estimate` in several ways and, if it has one numeric predictor, its curve with bands at `level`.
@@ -53,63 +54,73 @@ pub fn diagnostics(estimate: &Estimate, errors: &Uncertainty, level: f64) -> Res
     })
 }
 
-fn zero_line(rows: &[Row], x: fn(&Row) -> f64) -> Layer {
+fn zero_line(rows: &[PlottedRow], x: fn(&PlottedRow) -> f64) -> Layer {
     let extent = Extent::of(&rows.iter().map(x).collect::<Vec<_>>());
     Layer::Line(vec![(extent.min, 0.0), (extent.max, 0.0)], Ink::Reference)
 }
 
-fn against_fitted(title: &str, label: &str, rows: &[Row], y: fn(&Row) -> f64) -> Panel {
-    let point = |row: &Row| (row.fitted, y(row));
+fn against_fitted(title: &str, label: &str, rows: &[PlottedRow], y: fn(&PlottedRow) -> f64) -> Panel {
+    let point = |row: &PlottedRow| (row.fitted, y(row));
     let layers = vec![cloud_of(rows, point), zero_line(rows, |row| row.fitted), trend(rows, point)];
     Panel::new(title, Axis::numbers("fitted value"), Axis::numbers(label), layers)
 }
 
-fn scale_location(rows: &[Row]) -> Panel {
-    let point = |row: &Row| (row.fitted, row.standardized.abs().sqrt());
+fn scale_location(rows: &[PlottedRow]) -> Panel {
+    let point = |row: &PlottedRow| (row.fitted, row.standardized.abs().sqrt());
     let mut y = Axis::numbers("√|standardized residual|");
     y.include(0.0);
     Panel::new("Scale-location", Axis::numbers("fitted value"), y, vec![cloud_of(rows, point), trend(rows, point)])
 }
 
 /// Joins the means of several runs of rows. A run never splits a tie.
-fn trend(rows: &[Row], point: impl Fn(&Row) -> Point) -> Layer {
+fn trend(rows: &[PlottedRow], point: impl Fn(&PlottedRow) -> Point) -> Layer {
+    /// Values within this share of their size are tied.
+    const TIE: f64 = 1e-12;
+    const FEWEST_RUNS: f64 = 3.0;
+    const MOST_RUNS: f64 = 15.0;
     let mut points: Vec<_> =
-        rows.iter().filter(|row| row.is_in_even_sample).map(point).filter(|own| own.1.is_finite()).collect();
+        rows.iter().filter(|row| row.is_in_even_sample).map(point).filter(|point| point.1.is_finite()).collect();
     points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let least = points.len().div_ceil(((points.len() as f64).sqrt() / 2.0).clamp(3.0, 15.0) as usize);
+    let wanted_runs = ((points.len() as f64).sqrt() / 2.0).clamp(FEWEST_RUNS, MOST_RUNS) as usize;
+    let least = points.len().div_ceil(wanted_runs);
     let mut runs = Vec::<Vec<Point>>::new();
-    for ties in points.chunk_by(|a, b| (a.0 - b.0).abs() <= 1e-12 * a.0.abs()) {
+    for ties in points.chunk_by(|a, b| (a.0 - b.0).abs() <= TIE * a.0.abs()) {
         match runs.last_mut() {
             Some(run) if run.len() < least => run.extend(ties),
             _ => runs.push(ties.to_vec()),
         }
     }
     let mean = |run: &Vec<Point>| {
-        let (x, y) = run.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+        let (x, y) = run.iter().fold((0.0, 0.0), |sum, point| (sum.0 + point.0, sum.1 + point.1));
         (x / run.len() as f64, y / run.len() as f64)
     };
     Layer::Line(runs.iter().map(mean).collect(), Ink::Series(1))
 }
 
-fn normal_quantiles(rows: &[Row]) -> Panel {
+fn normal_quantiles(rows: &[PlottedRow]) -> Panel {
     // In a long table, neighbours closer than this in both directions would only be drawn over each other.
     const NEAR: f64 = 0.02;
+    // Up to this many rows are all drawn.
+    const SHORT_TABLE: usize = 300;
     let mut sorted: Vec<_> =
         rows.iter().filter(|row| row.standardized.is_finite()).map(|row| (row.standardized, row.weight)).collect();
     sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (count, span) =
-        (sorted.iter().map(|row| row.1).sum::<f64>(), sorted.last().map_or(0.0, |last| last.0 - sorted[0].0));
+    let count = sorted.iter().map(|row| row.1).sum::<f64>();
+    let span = sorted.last().map_or(0.0, |last| last.0 - sorted[0].0);
     // R's plotting positions.
     let offset = if count <= 10.0 { 0.375 } else { 0.5 };
     let share = |rank: f64| (rank - offset) / (count + 1.0 - 2.0 * offset);
-    let (mut points, mut below, mut drawn) = (Vec::<Point>::new(), 0.0, 0.0);
+    let mut points = Vec::<Point>::new();
+    let mut below = 0.0;
+    let mut drawn = 0.0;
     for (place, &(value, weight)) in sorted.iter().enumerate() {
-        let own = share(below + (weight + 1.0) / 2.0);
-        let is_near =
-            |last: &Point| own - drawn < 2.0 * NEAR * own.min(1.0 - own) && value - last.1 < NEAR * span / 8.0;
-        if sorted.len() <= 300 || place + 1 == sorted.len() || !points.last().is_some_and(is_near) {
-            points.push((normal_quantile(own), value));
-            drawn = own;
+        let position = share(below + (weight + 1.0) / 2.0);
+        let is_near = |last: &Point| {
+            position - drawn < 2.0 * NEAR * position.min(1.0 - position) && value - last.1 < NEAR * span / 8.0
+        };
+        if sorted.len() <= SHORT_TABLE || place + 1 == sorted.len() || !points.last().is_some_and(is_near) {
+            points.push((normal_quantile(position), value));
+            drawn = position;
         }
         below += weight;
     }
@@ -121,14 +132,14 @@ fn normal_quantiles(rows: &[Row]) -> Panel {
     Panel::new("Normal Q-Q", Axis::numbers("normal quantile"), Axis::numbers("standardized residual"), layers)
 }
 
-fn leverage(rows: &[Row], scale: ResidualScale, sources: &[String]) -> Panel {
-    let point = |row: &Row| (row.leverage, row.standardized);
-    let distance = |row: &Row| scale.cooks_distance(row.standardized, row.leverage);
+fn leverage(rows: &[PlottedRow], scale: ResidualScale, sources: &[String]) -> Panel {
+    let point = |row: &PlottedRow| (row.leverage, row.standardized);
+    let distance = |row: &PlottedRow| scale.cooks_distance(row.standardized, row.leverage);
     let mut influential: Vec<_> = rows.iter().filter(|row| distance(row) > 0.0).collect();
     if influential.len() > LABELLED {
         influential.select_nth_unstable_by(LABELLED, |a, b| distance(b).total_cmp(&distance(a)));
     }
-    let name = |row: &Row| match sources {
+    let name = |row: &PlottedRow| match sources {
         [_] => format!("line {}", row.origin.line()),
         _ => format!("file {}, line {}", row.origin.source() + 1, row.origin.line()),
     };

@@ -16,6 +16,7 @@ pub struct Figure {
     pub(super) size: (u32, u32),
 }
 
+/// One pair of axes, with its layers drawn in order.
 pub struct Panel {
     pub(super) title: String,
     pub(super) x: Axis,
@@ -23,8 +24,10 @@ pub struct Panel {
     pub(super) layers: Vec<Layer>,
 }
 
+/// Across, then up.
 pub type Point = (f64, f64);
 
+/// Something drawn in a panel, in the units of its axes.
 pub enum Layer {
     /// Rows, each with the number of rows that it stands for.
     Cloud(Vec<(Point, f64)>),
@@ -38,6 +41,7 @@ pub enum Layer {
     Label(Point, String),
 }
 
+/// What a mark is for, which decides its colour.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ink {
     Data,
@@ -59,7 +63,10 @@ impl Panel {
                     points.iter().copied().for_each(&mut include)
                 }
                 Layer::Band(edges, _) => {
-                    edges.iter().for_each(|&(x, edges)| edges.into_iter().for_each(|y| include((x, y))))
+                    for &(x, [low, high]) in edges {
+                        include((x, low));
+                        include((x, high));
+                    }
                 }
                 Layer::Label(point, _) => include(*point),
             }

@@ -10,6 +10,7 @@ use crate::diagnostic::Result;
 const ZOOM: f32 = 1.5;
 
 impl Figure {
+    /// The bytes of a PNG file. It is an error if the figure is too large to draw.
     pub fn png(&self) -> Result<Vec<u8>> {
         Ok(rasterize(&self.svg()?).context("cannot draw the plot")?)
     }

@@ -17,8 +17,9 @@ use crate::table::{Batch, Origin, Pass};
 /// About this many rows are kept in each way.
 const SAMPLED: usize = 30_000;
 
+/// The figures of one row that a picture may show.
 #[derive(Clone, Copy)]
-pub struct Row {
+pub struct PlottedRow {
     pub origin: Origin,
     /// The one predictor, if there is only one.
     pub x: f64,
@@ -45,16 +46,18 @@ impl Ranking {
     /// `usual` has the moments of the fitted values and of the residuals. Distances are like squared z-scores,
     /// but that of a residual grows slowly in the tail, or heavy tails would take up the whole sample.
     fn rank(&mut self, origins: &[f64], usual: [Moments; 2], (mean_leverage, per_leverage): (f64, f64)) {
-        let [fitted, residual] =
-            usual.map(|own| (own.mean, Some(own.variance().recip()).filter(|per| per.is_finite()).unwrap_or(0.0)));
+        let [fitted, residual] = usual.map(|moments| {
+            let per_variance = moments.variance().recip();
+            (moments.mean, if per_variance.is_finite() { per_variance } else { 0.0 })
+        });
         let square = |value: f64, (mean, per_variance): (f64, f64)| (value - mean) * (value - mean) * per_variance;
         self.importances.clone_from(&self.rows.fitted);
         vector::combine(&mut self.importances, &self.rows.leverages, move |value, leverage| {
             square(value, fitted).max((leverage - mean_leverage) * per_leverage)
         });
         self.priorities.clone_from(&self.rows.residuals);
-        vector::combine(&mut self.priorities, &self.rows.standardized, move |value, own| {
-            square(value, residual).max(own * own)
+        vector::combine(&mut self.priorities, &self.rows.standardized, move |value, standardized| {
+            square(value, residual).max(standardized * standardized)
         });
         vector::combine(&mut self.importances, &self.priorities, |across, up| {
             ((across + up.min(8.0 + 1.5 * up.sqrt())) * 0.25).max(1.0).powi(6)
@@ -71,51 +74,46 @@ fn uniform(seed: f64) -> f64 {
     2.0 - f64::from_bits((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 12 | 1_f64.to_bits())
 }
 
-/// In row order.
-pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<usize>) -> Result<Vec<Row>> {
+/// The rows to show, in row order. Their `x` is the column `predictor`, or else the fitted value.
+pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<usize>) -> Result<Vec<PlottedRow>> {
     let table = &estimate.sample.table;
     let mut sampled = Influence::default();
     sampled.fill(Surface::of(estimate), scale, &table.spot_sample()?);
     let usual = [Moments::of(&sampled.fitted), Moments::of(&sampled.residuals)];
     let stride = if table.rows() <= 2 * SAMPLED { 1 } else { table.rows().div_ceil(SAMPLED) | 1 };
-    let (count, rank) = (table.rows() as f64, estimate.rank() as f64);
+    let count = table.rows() as f64;
+    let rank = estimate.rank() as f64;
     // The priority to beat only rises, so a thread that sees it late merely passes on a few rows too many.
     let bar = AtomicU64::new((stride as f64).to_bits());
-    let add = |rows: &mut Vec<Row>, own: &mut Ranking, batch: &Batch| {
-        own.rows.fill(Surface::of(estimate), scale, batch);
-        own.rank(batch.origins(), usual, (rank / count, 1.5 * count / rank.sqrt()));
-        let x = predictor.map_or(&own.rows.fitted[..], |column| batch.column(column));
+    let add = |rows: &mut Vec<PlottedRow>, ranking: &mut Ranking, batch: &Batch| {
+        ranking.rows.fill(Surface::of(estimate), scale, batch);
+        ranking.rank(batch.origins(), usual, (rank / count, 1.5 * count / rank.sqrt()));
+        let x = predictor.map_or(&ranking.rows.fitted[..], |column| batch.column(column));
         // A start that varies keeps the even sample from falling into step with the data.
-        let (start, bar) =
-            ((uniform(-batch.origins()[0]) * stride as f64) as usize % stride, f64::from_bits(bar.load(Relaxed)));
-        let mut places: Vec<_> = (start..batch.rows()).step_by(stride).collect();
-        for (run, priorities) in
-            own.priorities.chunks(64).enumerate().filter(|(_, run)| vector::any(run, move |priority| priority > bar))
-        {
-            places.extend((0..priorities.len()).filter(|&at| priorities[at] > bar).map(|at| 64 * run + at));
-        }
-        places.sort_unstable();
-        places.dedup();
-        rows.extend(places.into_iter().map(|at| Row {
+        let start = (uniform(-batch.origins()[0]) * stride as f64) as usize % stride;
+        let bar = f64::from_bits(bar.load(Relaxed));
+        let places = kept_places(&ranking.priorities, bar, start, stride);
+        rows.extend(places.into_iter().map(|at| PlottedRow {
             origin: batch.origin(at),
             x: x[at],
-            fitted: own.rows.fitted[at],
-            residual: own.rows.residuals[at],
-            weighted_residual: own.rows.weighted[at],
-            standardized: own.rows.standardized[at],
-            leverage: own.rows.leverages[at],
+            fitted: ranking.rows.fitted[at],
+            residual: ranking.rows.residuals[at],
+            weighted_residual: ranking.rows.weighted[at],
+            standardized: ranking.rows.standardized[at],
+            leverage: ranking.rows.leverages[at],
             weight: 1.0,
             is_in_even_sample: at % stride == start,
-            importance: own.importances[at],
-            priority: own.priorities[at],
+            importance: ranking.importances[at],
+            priority: ranking.priorities[at],
         }));
         Ok(())
     };
-    let raise_bar = |rows: &mut Vec<Row>| {
+    let raise_bar = |rows: &mut Vec<PlottedRow>| {
         let mut priorities: Vec<_> = rows.iter().map(|row| row.priority).collect();
         if priorities.len() > SAMPLED {
+            let (_, highest_dropped, _) = priorities.select_nth_unstable_by(SAMPLED, |a, b| b.total_cmp(a));
             // Positive doubles sort as their bits do.
-            bar.fetch_max(priorities.select_nth_unstable_by(SAMPLED, |a, b| b.total_cmp(a)).1.to_bits(), Relaxed);
+            bar.fetch_max(highest_dropped.to_bits(), Relaxed);
         }
         let bar = f64::from_bits(bar.load(Relaxed));
         rows.retain(|row| row.is_in_even_sample || row.priority > bar);
@@ -131,9 +129,26 @@ pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<us
     })?;
     let bar = raise_bar(&mut rows);
     for row in &mut rows {
-        row.weight = (1.0 - (1.0 - (stride as f64).recip()) * (1.0 - row.importance / bar).max(0.0)).recip();
+        let missed_evenly = 1.0 - (stride as f64).recip();
+        let missed_by_priority = (1.0 - row.importance / bar).max(0.0);
+        row.weight = (1.0 - missed_evenly * missed_by_priority).recip();
     }
     Ok(rows)
+}
+
+/// Every `stride`-th place from `start`, and those whose priority is above `bar`, in order.
+fn kept_places(priorities: &[f64], bar: f64, start: usize, stride: usize) -> Vec<usize> {
+    /// Most runs of this many rows have none above the bar, and one vector test passes over them.
+    const RUN: usize = 64;
+    let mut places: Vec<_> = (start..priorities.len()).step_by(stride).collect();
+    for (index, run) in priorities.chunks(RUN).enumerate() {
+        if vector::any(run, move |priority| priority > bar) {
+            places.extend((0..run.len()).filter(|&at| run[at] > bar).map(|at| RUN * index + at));
+        }
+    }
+    places.sort_unstable();
+    places.dedup();
+    places
 }
 
 /// The small print of a picture of so many `rows`.
@@ -143,6 +158,6 @@ pub fn caption(rows: usize) -> String {
 }
 
 /// Each of `rows` at its `point`.
-pub fn cloud_of(rows: &[Row], point: impl Fn(&Row) -> Point) -> Layer {
+pub fn cloud_of(rows: &[PlottedRow], point: impl Fn(&PlottedRow) -> Point) -> Layer {
     Layer::Cloud(rows.iter().map(|row| (point(row), row.weight)).collect())
 }

@@ -11,7 +11,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use unicode_width::UnicodeWidthStr;
 
 use super::axis::{Axis, Ticks};
-use super::cloud::{SHADES, marks};
+use super::cloud::{CloudMarks, SHADES, marks};
 use super::figure::{Figure, Ink, Layer, Panel, Point};
 use super::text::truncated;
 use crate::diagnostic::Result;
@@ -21,6 +21,12 @@ const UNITS: i32 = 5;
 const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
 const SMALL: i32 = 11;
 const NORMAL: i32 = 12;
+const LARGE: i32 = 15;
+/// In points. A panel taller than this has room for more ticks.
+const TALL_PANEL: i32 = 250;
+/// More dots than this are drawn smaller, and a trace of more points fainter, so that they hide less of each other.
+const MANY_DOTS: usize = 300;
+const LONG_TRACE: usize = 150;
 /// The Okabe-Ito colours, which people with any common colour blindness can tell apart.
 const SERIES: [RGBColor; 6] = [
     RGBColor(0, 114, 178),
@@ -37,11 +43,14 @@ type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 type Pixel = (i32, i32);
 
 impl Figure {
+    /// The text of an SVG file.
     pub fn svg(&self) -> Result<String> {
         let header = if self.legend.is_empty() { 52 } else { 74 };
         let rows = self.panels.len().div_ceil(self.columns).max(1);
-        let (width, height) = ((self.columns as u32 * self.size.0).max(480), header + rows as u32 * self.size.1);
-        let (mut svg, units) = (String::new(), UNITS as u32);
+        let width = (self.columns as u32 * self.size.0).max(480);
+        let height = header + rows as u32 * self.size.1;
+        let mut svg = String::new();
+        let units = UNITS as u32;
         let root = SVGBackend::with_string(&mut svg, (width * units, height * units)).into_drawing_area();
         self.draw(&root, header * units, rows).context("cannot draw the plot")?;
         drop(root);
@@ -59,31 +68,41 @@ impl Figure {
         root.fill(&WHITE)?;
         let (top, body) = root.split_vertically(header);
         let room = root.dim_in_pixel().0 as i32 - 32 * UNITS;
-        top.draw_text(&truncated(&self.title, characters(room, 15)), &style(15, HPos::Left), (16 * UNITS, 20 * UNITS))?;
+        top.draw_text(
+            &truncated(&self.title, characters(room, LARGE)),
+            &style(LARGE, HPos::Left),
+            (16 * UNITS, 20 * UNITS),
+        )?;
         top.draw_text(
             &truncated(&self.caption, characters(room, SMALL)),
             &style(SMALL, HPos::Left).color(&RGBColor(90, 90, 90)),
             (16 * UNITS, 39 * UNITS),
         )?;
-        let (mut x, y) = (16 * UNITS, 62 * UNITS);
+        let mut x = 16 * UNITS;
+        let y = 62 * UNITS;
         for (index, name) in self.legend.iter().enumerate() {
             self.stroke(&top, vec![(x, y), (x + 30 * UNITS, y)], Ink::Series(index), 2 * UNITS)?;
             top.draw_text(name, &style(NORMAL, HPos::Left), (x + 36 * UNITS, y))?;
             x += 54 * UNITS + text_width(name, NORMAL);
         }
-        self.panels
-            .iter()
-            .zip(body.split_evenly((rows, self.columns)))
-            .try_for_each(|(panel, area)| self.draw_panel(panel, &area))
+        for (panel, area) in self.panels.iter().zip(body.split_evenly((rows, self.columns))) {
+            self.draw_panel(panel, &area)?;
+        }
+        Ok(())
     }
 
     fn draw_panel(&self, panel: &Panel, area: &Area) -> Drawn {
-        let (width, height) = (area.dim_in_pixel().0 as i32, area.dim_in_pixel().1 as i32);
-        let y_ticks = panel.y.ticks(if height > 250 * UNITS { 7 } else { 5 });
-        let (top, right, bottom) = (30 * UNITS, 22 * UNITS, 46 * UNITS);
+        let width = area.dim_in_pixel().0 as i32;
+        let height = area.dim_in_pixel().1 as i32;
+        let y_ticks = panel.y.ticks(if height > TALL_PANEL * UNITS { 7 } else { 5 });
+        let top = 30 * UNITS;
+        let right = 22 * UNITS;
+        let bottom = 46 * UNITS;
         let labels = y_ticks.iter().map(|tick| text_width(&tick.1, SMALL)).max().unwrap_or(0);
-        let left = (labels + if panel.y.label.is_empty() { 22 * UNITS } else { 38 * UNITS }).max(66 * UNITS);
-        let (across, up) = (width - left - right, height - top - bottom);
+        let beside_labels = if panel.y.label.is_empty() { 22 * UNITS } else { 38 * UNITS };
+        let left = (labels + beside_labels).max(66 * UNITS);
+        let across = width - left - right;
+        let up = height - top - bottom;
         // A label at the very end would hang over the edge.
         let mut x_ticks = panel.x.ticks_across(characters(across, SMALL));
         x_ticks.retain(|tick| {
@@ -105,7 +124,8 @@ impl Figure {
             .x_label_formatter(&|value| label(&x_ticks, value))
             .y_label_formatter(&|value| label(&y_ticks, value))
             .draw()?;
-        let (middle_x, middle_y) = (left + across / 2, top + up / 2);
+        let middle_x = left + across / 2;
+        let middle_y = top + up / 2;
         area.draw_text(
             &truncated(&panel.title, characters(across + right, NORMAL)),
             &style(NORMAL, HPos::Left),
@@ -122,52 +142,34 @@ impl Figure {
     }
 
     fn draw_layers(&self, panel: &Panel, area: &Area) -> Drawn {
-        let (width, height) = (area.dim_in_pixel().0 as i32 - 1, area.dim_in_pixel().1 as i32 - 1);
-        let at_share =
-            |(x, y): Point| ((x * f64::from(width)).round() as i32, ((1.0 - y) * f64::from(height)).round() as i32);
-        let at = |point: &Point| at_share(panel.shares(*point));
-        let marked = panel
-            .layers
-            .iter()
-            .filter_map(|layer| if let Layer::Label(point, _) = layer { Some(at(point)) } else { None });
-        let mut taken: Vec<_> =
-            marked.map(|(x, y)| (x - 4 * UNITS..x + 4 * UNITS, y - 4 * UNITS..y + 4 * UNITS)).collect();
+        let at = |point: &Point| pixel(area, panel.shares(*point));
+        // Labels keep clear of the marked points and of each other, and cover as few dots as they can.
+        let mut taken = Vec::new();
+        for layer in &panel.layers {
+            if let Layer::Label(point, _) = layer {
+                let (x, y) = at(point);
+                taken.push((x - 4 * UNITS..x + 4 * UNITS, y - 4 * UNITS..y + 4 * UNITS));
+            }
+        }
         let mut dots = Vec::new();
         for layer in &panel.layers {
             match layer {
                 Layer::Cloud(rows) => {
                     let marks = marks(panel, rows);
-                    for (x, y, shade) in &marks.cells {
-                        // Cells overlap a little, or a viewer would show the seams.
-                        let (low, high) = (at_share((x.start, y.start)), at_share((x.end, y.end)));
-                        area.draw(&Rectangle::new(
-                            [(low.0 - 2, high.1 - 2), (high.0 + 2, low.1 + 2)],
-                            shaded(*shade).filled(),
-                        ))?;
-                    }
-                    let radius = if !marks.cells.is_empty() {
-                        6
-                    } else if marks.dots.len() > 300 {
-                        9
-                    } else {
-                        13
-                    };
-                    dots = marks.dots.into_iter().map(at_share).collect();
-                    dots.iter().try_for_each(|&dot| {
-                        area.draw(&Circle::new(dot, radius, color(Ink::Data).mix(0.6).filled()))
-                    })?;
+                    draw_cloud(area, &marks)?;
+                    dots = marks.dots.into_iter().map(|dot| pixel(area, dot)).collect();
                 }
                 Layer::Dots(points, ink) => {
-                    points.iter().try_for_each(|point| area.draw(&Circle::new(at(point), 17, color(*ink).filled())))?
+                    for point in points {
+                        area.draw(&Circle::new(at(point), 17, color(*ink).filled()))?;
+                    }
                 }
-                Layer::Line(points, ink) => self.stroke(
-                    area,
-                    points.iter().map(at).collect(),
-                    *ink,
-                    if *ink == Ink::Reference { UNITS } else { 9 },
-                )?,
+                Layer::Line(points, ink) => {
+                    let width = if *ink == Ink::Reference { UNITS } else { 9 };
+                    self.stroke(area, points.iter().map(at).collect(), *ink, width)?;
+                }
                 Layer::Trace(points, ink) => {
-                    let line = if points.len() > 150 {
+                    let line = if points.len() > LONG_TRACE {
                         color(*ink).mix(0.55).stroke_width(3)
                     } else {
                         color(*ink).stroke_width(6)
@@ -177,28 +179,14 @@ impl Figure {
                 Layer::Band(edges, ink) => {
                     let [low, high] =
                         [0, 1].map(|side| edges.iter().map(|&(x, edges)| at(&(x, edges[side]))).collect::<Vec<_>>());
-                    area.draw(&Polygon::new(
-                        low.iter().chain(high.iter().rev()).copied().collect::<Vec<_>>(),
-                        color(*ink).mix(0.08),
-                    ))?;
-                    [low, high].into_iter().try_for_each(|edge| self.stroke(area, edge, *ink, 6))?;
+                    let outline: Vec<_> = low.iter().chain(high.iter().rev()).copied().collect();
+                    area.draw(&Polygon::new(outline, color(*ink).mix(0.08)))?;
+                    self.stroke(area, low, *ink, 6)?;
+                    self.stroke(area, high, *ink, 6)?;
                 }
                 Layer::Label(point, text) => {
-                    let (x, y) = at(point);
-                    let place = place_label((x, y), text_width(text, SMALL), (width, height), &taken, &dots);
-                    let (left, middle) = (place.0.start, place.1.start.midpoint(place.1.end));
-                    if (middle - y).abs() > 10 * UNITS {
-                        area.draw(&PathElement::new(
-                            vec![(x, y), (x.clamp(left, place.0.end), y.clamp(place.1.start, place.1.end))],
-                            SERIES[1].stroke_width(3),
-                        ))?;
-                    }
-                    area.draw(&Circle::new((x, y), 15, SERIES[1].filled()))?;
-                    area.draw(&Rectangle::new(
-                        [(left, place.1.start), (place.0.end, place.1.end)],
-                        WHITE.mix(0.7).filled(),
-                    ))?;
-                    area.draw_text(text, &style(SMALL, HPos::Left), (left, middle))?;
+                    let place = place_label(at(point), text_width(text, SMALL), last_pixel(area), &taken, &dots);
+                    draw_label(area, at(point), text, &place)?;
                     taken.push(place);
                 }
             }
@@ -220,11 +208,61 @@ impl Figure {
     }
 }
 
+/// The bottom right corner.
+fn last_pixel(area: &Area) -> Pixel {
+    let (width, height) = area.dim_in_pixel();
+    (width as i32 - 1, height as i32 - 1)
+}
+
+/// The pixel at these shares of the way across and up.
+fn pixel(area: &Area, (x, y): Point) -> Pixel {
+    let (width, height) = last_pixel(area);
+    ((x * f64::from(width)).round() as i32, ((1.0 - y) * f64::from(height)).round() as i32)
+}
+
+fn draw_cloud(area: &Area, marks: &CloudMarks) -> Drawn {
+    /// Cells overlap a little, or a viewer would show the seams.
+    const OVERLAP: i32 = 2;
+    for (x, y, shade) in &marks.cells {
+        let (left, bottom) = pixel(area, (x.start, y.start));
+        let (right, top) = pixel(area, (x.end, y.end));
+        let corners = [(left - OVERLAP, top - OVERLAP), (right + OVERLAP, bottom + OVERLAP)];
+        area.draw(&Rectangle::new(corners, shaded(*shade).filled()))?;
+    }
+    let radius = if !marks.cells.is_empty() {
+        6
+    } else if marks.dots.len() > MANY_DOTS {
+        9
+    } else {
+        13
+    };
+    for &dot in &marks.dots {
+        area.draw(&Circle::new(pixel(area, dot), radius, color(Ink::Data).mix(0.6).filled()))?;
+    }
+    Ok(())
+}
+
+/// A box: its extent across, then down.
 type Bounds = (Range<i32>, Range<i32>);
+
+/// Marks a point, and writes `text` in its box.
+fn draw_label(area: &Area, (x, y): Pixel, text: &str, (across, down): &Bounds) -> Drawn {
+    /// A label further above or below its point than this is joined to it by a line.
+    const FAR: i32 = 10 * UNITS;
+    let middle = down.start.midpoint(down.end);
+    if (middle - y).abs() > FAR {
+        let nearest = (x.clamp(across.start, across.end), y.clamp(down.start, down.end));
+        area.draw(&PathElement::new(vec![(x, y), nearest], SERIES[1].stroke_width(3)))?;
+    }
+    area.draw(&Circle::new((x, y), 15, SERIES[1].filled()))?;
+    area.draw(&Rectangle::new([(across.start, down.start), (across.end, down.end)], WHITE.mix(0.7).filled()))?;
+    area.draw_text(text, &style(SMALL, HPos::Left), (across.start, middle))
+}
 
 /// The place near a point that stays inside the panel, clears other labels, and covers the fewest dots.
 fn place_label((x, y): Pixel, length: i32, (width, height): Pixel, taken: &[Bounds], dots: &[Pixel]) -> Bounds {
-    let (gap, line) = (6 * UNITS, (SMALL + 2) * UNITS);
+    let gap = 6 * UNITS;
+    let line = (SMALL + 2) * UNITS;
     let places = [0, -1, 1, -2, 2, -3, 3]
         .into_iter()
         .flat_map(|lines: i32| [x + gap, x - gap - length].map(|left| (left, y - line / 2 + lines * line)));
@@ -282,7 +320,10 @@ impl Ranged for Ticked<'_> {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        self.1.iter().map(|tick| tick.0).filter(|_| !hint.weight().allow_light_points()).collect()
+        if hint.weight().allow_light_points() {
+            return Vec::new();
+        }
+        self.1.iter().map(|tick| tick.0).collect()
     }
 
     fn range(&self) -> Range<f64> {

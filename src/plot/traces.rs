@@ -6,19 +6,22 @@ use crate::bayes::Posterior;
 use crate::diagnostic::counted;
 use crate::numeric::{Moments, quantile, vector};
 
+/// Past these counts the figure is cut short, and its caption says so.
 const MOST_PARAMETERS: usize = 12;
 const MOST_CHAINS: usize = 6;
 /// Longer traces are thinned to the highest and lowest draw of this many runs.
 const RUNS: usize = 250;
 
-/// `length` is the number of draws in a chain.
+/// A trace and a density for each of the first parameters and the last, with a line for each chain.
 pub fn traces(posterior: &Posterior) -> Figure {
     let length = posterior.draws.chain_length;
-    let (count, chains) = (posterior.draws.names.len(), posterior.draws.log_densities.len() / length);
+    let count = posterior.draws.names.len();
+    let chains = posterior.draws.log_densities.len() / length;
     // The last parameter is the scale, which is always worth seeing.
     let shown = (0..count).filter(|&index| index < MOST_PARAMETERS - 1 || index == count - 1);
     let panels = shown.flat_map(|index| {
-        let (name, draws) = (&posterior.draws.names[index], &posterior.draws.parameters[index]);
+        let name = &posterior.draws.names[index];
+        let draws = &posterior.draws.parameters[index];
         let layers = |points: &dyn Fn(&[f64]) -> Vec<Point>| {
             draws
                 .chunks(length)
@@ -57,20 +60,26 @@ pub fn traces(posterior: &Posterior) -> Figure {
 fn thinned(draws: &[f64]) -> Vec<Point> {
     let points: Vec<_> = (1_u32..).map(f64::from).zip(draws.iter().copied()).collect();
     let ends = |run: &[Point]| {
-        let mut ends = [Iterator::min_by, Iterator::max_by]
-            .map(|pick| pick(run.iter(), |a: &&Point, b: &&Point| a.1.total_cmp(&b.1)).copied().unwrap_or_default());
+        let by_height = |a: &Point, b: &Point| a.1.total_cmp(&b.1);
+        let lowest = run.iter().copied().min_by(by_height).unwrap_or_default();
+        let highest = run.iter().copied().max_by(by_height).unwrap_or_default();
+        let mut ends = [lowest, highest];
         ends.sort_by(|a, b| a.0.total_cmp(&b.0));
         ends
     };
     points.chunks(points.len().div_ceil(RUNS)).flat_map(ends).collect()
 }
 
-/// A Gaussian kernel with Silverman's bandwidth, over the bulk of `all` the draws.
+/// A Gaussian kernel with Silverman's bandwidth, over the bulk of `all` the draws, which are sorted.
 fn density(draws: &[f64], all: &[f64]) -> Vec<Point> {
     const STEPS: u32 = 100;
-    let spread = Moments::of(draws).variance().sqrt().min((quantile(all, 0.75) - quantile(all, 0.25)) / 1.34);
-    let (width, low, high) =
-        (0.9 * spread * (draws.len() as f64).powf(-0.2), quantile(all, 0.001), quantile(all, 0.999));
+    /// The interquartile range of a standard normal distribution.
+    const NORMAL_IQR: f64 = 1.34;
+    let interquartile = quantile(all, 0.75) - quantile(all, 0.25);
+    let spread = Moments::of(draws).variance().sqrt().min(interquartile / NORMAL_IQR);
+    let width = 0.9 * spread * (draws.len() as f64).powf(-0.2);
+    let low = quantile(all, 0.001);
+    let high = quantile(all, 0.999);
     let height = |x: f64| {
         vector::sum_of(draws, move |draw| vector::exp(-0.5 * ((draw - x) / width).powi(2)))
             / (draws.len() as f64 * width * std::f64::consts::TAU.sqrt())
