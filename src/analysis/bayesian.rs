@@ -13,6 +13,10 @@ use crate::report::{BayesReport, Parameter, Report};
 /// The thresholds that Vehtari et al. (2021) recommend.
 const HIGH_RHAT: f64 = 1.01;
 const LOW_ESS_PER_CHAIN: f64 = 100.0;
+/// With flat priors and fewer residual degrees of freedom than this, the posterior has no finite sd.
+const LEAST_DF_FOR_SD: usize = 4;
+/// How many parameters a warning names.
+const MOST_NAMED: usize = 5;
 
 /// Samples the posterior, and summarises it with central intervals at `level`.
 pub fn sample_posterior(sample: &Arc<Sample>, settings: &Settings, level: f64) -> Result<(Fitted, Report)> {
@@ -80,20 +84,46 @@ fn summarize(name: &str, draws: &[f64], diagnoser: &Diagnoser, level: f64) -> Pa
 
 fn warnings(parameters: &[Parameter], divergences: usize, posterior: &Posterior, settings: &Settings) -> Vec<Note> {
     let names = |is_bad: &dyn Fn(&Parameter) -> bool| {
-        some_of(parameters.iter().filter(|parameter| is_bad(parameter)).map(|parameter| &parameter.name), 5)
+        some_of(parameters.iter().filter(|parameter| is_bad(parameter)).map(|parameter| &parameter.name), MOST_NAMED)
     };
     let least_ess = LOW_ESS_PER_CHAIN * settings.chains as f64;
     let unmixed = names(&|parameter| parameter.rhat > HIGH_RHAT || parameter.rhat.is_nan());
     let scarce = names(&|parameter| parameter.ess_bulk.min(parameter.ess_tail) < least_ess);
-    let (diverged, saturated) = (counted(divergences, "draw"), counted(posterior.saturated, "draw"));
-    let has_heavy_tails = posterior.estimate.df_resid() < 4 && settings.priors.is_empty();
-    let warnings = [
-        (posterior.has_second_mode, NoteCode::SecondMode, "The priors conflict with the data, and the posterior has a second mode of some weight that these draws may leave out. Widen the priors.".to_owned()),
-        (divergences > 0, NoteCode::Divergences, format!("{diverged} diverged, so part of the posterior may be missed. Try fewer --variance terms, a weakly informative --prior, or more --warmup.")),
-        (!unmixed.is_empty(), NoteCode::HighRhat, format!("Rhat is above {HIGH_RHAT} for {unmixed}: the chains disagree. Raise --warmup and --draws before using the results.")),
-        (!scarce.is_empty(), NoteCode::LowEss, format!("The effective sample size is under {least_ess} for {scarce}, so their figures are rough. Raise --draws.")),
-        (posterior.saturated > 0, NoteCode::TreeDepth, format!("{saturated} reached the greatest tree depth, which wastes time. Try a weakly informative --prior.")),
-        (has_heavy_tails, NoteCode::HeavyTails, "With so few rows and flat priors the posterior has no finite sd, and perhaps no mean. Use the quantiles, or add a --prior.".to_owned()),
-    ];
-    warnings.into_iter().filter(|warning| warning.0).map(|(_, code, message)| Note::new(code, message)).collect()
+    let diverged = counted(divergences, "draw");
+    let saturated = counted(posterior.saturated, "draw");
+    let has_heavy_tails = posterior.estimate.df_resid() < LEAST_DF_FOR_SD && settings.priors.is_empty();
+    let mut notes = Vec::new();
+    if posterior.has_second_mode {
+        let message = "The priors conflict with the data, and the posterior has a second mode of some weight that these draws may leave out. Widen the priors.";
+        notes.push(Note::new(NoteCode::SecondMode, message));
+    }
+    if divergences > 0 {
+        let message = format!(
+            "{diverged} diverged, so part of the posterior may be missed. Try fewer --variance terms, a weakly informative --prior, or more --warmup."
+        );
+        notes.push(Note::new(NoteCode::Divergences, message));
+    }
+    if !unmixed.is_empty() {
+        let message = format!(
+            "Rhat is above {HIGH_RHAT} for {unmixed}: the chains disagree. Raise --warmup and --draws before using the results."
+        );
+        notes.push(Note::new(NoteCode::HighRhat, message));
+    }
+    if !scarce.is_empty() {
+        let message = format!(
+            "The effective sample size is under {least_ess} for {scarce}, so their figures are rough. Raise --draws."
+        );
+        notes.push(Note::new(NoteCode::LowEss, message));
+    }
+    if posterior.saturated > 0 {
+        let message = format!(
+            "{saturated} reached the greatest tree depth, which wastes time. Try a weakly informative --prior."
+        );
+        notes.push(Note::new(NoteCode::TreeDepth, message));
+    }
+    if has_heavy_tails {
+        let message = "With so few rows and flat priors the posterior has no finite sd, and perhaps no mean. Use the quantiles, or add a --prior.";
+        notes.push(Note::new(NoteCode::HeavyTails, message));
+    }
+    notes
 }

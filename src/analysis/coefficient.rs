@@ -11,6 +11,7 @@ pub struct Tabulator {
 }
 
 impl Tabulator {
+    /// `level` is the coverage, between 0 and 1.
     pub fn new(level: f64) -> Self {
         Self { level, multiplier: TMultiplier::default() }
     }

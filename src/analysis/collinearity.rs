@@ -8,6 +8,9 @@ use crate::table::Schema;
 
 /// How many cut columns get a note of their own.
 const DESCRIBED: usize = 5;
+/// How many categories have their reference level named, and how many levels that share it.
+const MOST_REFERENCES: usize = 8;
+const MOST_SHARING: usize = 3;
 
 /// The baseline of each category that has coefficients, and then why each column is cut.
 pub fn notes(estimate: &Estimate, labels: &[String]) -> Vec<Note> {
@@ -24,14 +27,11 @@ pub fn cuts(estimate: &Estimate, labels: &[String]) -> Vec<Note> {
         };
         format!("{}. It is left out{consequence}.", cut.describe(labels))
     };
-    let others =
-        (cuts.len() > DESCRIBED).then(|| format!("Also left out as collinear: {} more.", cuts.len() - DESCRIBED));
-    cuts.iter()
-        .take(DESCRIBED)
-        .map(describe)
-        .chain(others)
-        .map(|message| Note::new(NoteCode::Collinear, message))
-        .collect()
+    let mut messages: Vec<_> = cuts.iter().take(DESCRIBED).map(describe).collect();
+    if cuts.len() > DESCRIBED {
+        messages.push(format!("Also left out as collinear: {} more.", cuts.len() - DESCRIBED));
+    }
+    messages.into_iter().map(|message| Note::new(NoteCode::Collinear, message)).collect()
 }
 
 /// The term of a cut column, if other columns of that term stand in for it.
@@ -54,15 +54,16 @@ fn references(estimate: &Estimate) -> Option<Note> {
         // A level that is cut from a main effect shares the first level's coefficient, which is zero.
         let cut = columns.filter(|&column| is_alone && estimate.parameters.is_cut(column));
         let first = variable.label_at(schema, matrix.frozen[index].levels[0]);
-        let shared = some_of(cut.filter_map(|column| level_of(column, matrix, schema)).map(quoted), 3);
+        let shared = some_of(cut.filter_map(|column| level_of(column, matrix, schema)).map(quoted), MOST_SHARING);
         let shared = if shared.is_empty() { shared } else { format!(" (together with {shared})") };
         references.push(format!("{}{shared} for {}", quoted(first), variable.label));
     }
-    let verb = if references.len() == 1 { " is" } else { "s are" };
-    (!references.is_empty()).then(|| {
-        Note::new(NoteCode::ReferenceLevels, format!("The reference level{verb} {}.", some_of(&references, 8)))
-            .routine_if(true)
-    })
+    if references.is_empty() {
+        return None;
+    }
+    let subject = if references.len() == 1 { "level is" } else { "levels are" };
+    let message = format!("The reference {subject} {}.", some_of(&references, MOST_REFERENCES));
+    Some(Note::new(NoteCode::ReferenceLevels, message).routine_if(true))
 }
 
 fn level_of<'a>(column: usize, matrix: &'a Matrix, schema: &'a Schema) -> Option<&'a str> {

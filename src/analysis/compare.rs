@@ -45,9 +45,24 @@ pub fn compare(
     }
     add("fwls", feasible_least_squares(ols.clone(), method, variance_terms), Hc3);
 
+    let notes = notes(&ols, &fits, &estimates);
+    let compared = |(name, fit): (_, Result<_>)| Compared {
+        name,
+        outcome: fit.map_or_else(|error| Outcome::Failed { error: error.one_line() }, Outcome::Done),
+    };
+    let comparison = Comparison { fits: fits.into_iter().map(compared).collect(), notes };
+    Ok((Fitted::Several(estimates), Report::Comparison(comparison)))
+}
+
+fn notes(
+    ols: &Estimate,
+    fits: &[(&str, Result<FitReport>)],
+    estimates: &[(&str, Arc<Estimate>, Uncertainty)],
+) -> Vec<Note> {
+    let sample = &ols.sample;
     let mut notes = sample.notes.clone();
-    notes.extend(collinearity::notes(&ols, &sample.labels()));
-    for (name, fit) in &fits {
+    notes.extend(collinearity::notes(ols, &sample.labels()));
+    for (name, fit) in fits {
         match fit {
             Err(error) => notes.push(Note::new(NoteCode::FailedFit, format!("No {name} fit: {}.", error.one_line()))),
             Ok(report) => {
@@ -60,11 +75,5 @@ pub fn compare(
         notes.push(Note::new(NoteCode::VarianceTerms, message));
     }
     notes.push(Note::new(NoteCode::ComparableFigures, CAUTION).routine_if(true));
-
-    let compared = |(name, fit): (_, Result<_>)| Compared {
-        name,
-        outcome: fit.map_or_else(|error| Outcome::Failed { error: error.one_line() }, Outcome::Done),
-    };
-    let comparison = Comparison { fits: fits.into_iter().map(compared).collect(), notes };
-    Ok((Fitted::Several(estimates), Report::Comparison(comparison)))
+    notes
 }

@@ -28,6 +28,7 @@ impl Fitted {
         }
     }
 
+    /// What predicts new rows from this model, or from the first of several.
     pub fn predictor(&self) -> Result<Predictor> {
         match self {
             Self::Point(estimate, errors) => Predictor::new(estimate, errors),

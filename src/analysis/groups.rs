@@ -24,6 +24,7 @@ pub enum Task {
     Bayes(Settings),
 }
 
+/// A task, and how its results are reported.
 #[derive(Debug, Clone)]
 pub struct Analysis {
     pub task: Task,

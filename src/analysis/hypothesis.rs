@@ -25,6 +25,15 @@ impl Equation {
     fn new(text: String, parameters: &Parameters, weights: &Combination, value: f64) -> Self {
         Self { text, sum: parameters.contrast(weights, 0.0), gap: parameters.contrast(weights, value), value }
     }
+
+    /// It is an error if any of the weighted columns is cut.
+    fn typed(text: String, parameters: &Parameters, weights: &[(usize, f64)], value: f64) -> Result<Self> {
+        if weights.iter().any(|&(column, _)| parameters.is_cut(column)) {
+            return Err(Error::data(format!("the hypothesis {text} is about a column that was left out as collinear")));
+        }
+        let weights = weights.iter().map(|&(column, weight)| (column, Weight::typed(weight))).collect();
+        Ok(Self::new(text, parameters, &weights, value))
+    }
 }
 
 /// Tests the hypothesis in `text`. `labels` are those of the fit's coefficients.
@@ -50,7 +59,7 @@ pub fn test(
     );
     let added_by = |term: usize| term_columns[term].clone().filter(|&column| !added.is_cut(column));
 
-    let mut lines = Vec::new();
+    let mut equations = Vec::new();
     for claim in claims {
         match claim {
             Claim::NoEffect(term) if added_by(term).next().is_none() => {
@@ -60,55 +69,48 @@ pub fn test(
                 )));
             }
             Claim::NoEffect(term) => {
-                let zero = |column: usize| {
-                    Equation::new(format!("{} = 0", labels[column]), &added, &Combination::unit(column), 0.0)
-                };
-                lines.extend(added_by(term).map(zero));
-            }
-            Claim::Linear(restriction)
-                if restriction.weights.iter().any(|entry| estimate.parameters.is_cut(entry.0)) =>
-            {
-                let text = restriction.text;
-                return Err(Error::data(format!(
-                    "the hypothesis {text} is about a column that was left out as collinear"
-                )));
+                for column in added_by(term) {
+                    let text = format!("{} = 0", labels[column]);
+                    equations.push(Equation::new(text, &added, &Combination::unit(column), 0.0));
+                }
             }
             Claim::Linear(restriction) => {
-                let weights =
-                    restriction.weights.iter().map(|&(column, weight)| (column, Weight::typed(weight))).collect();
-                lines.push(Equation::new(restriction.text, &estimate.parameters, &weights, restriction.value));
+                let weights = &restriction.weights;
+                equations.push(Equation::typed(restriction.text, &estimate.parameters, weights, restriction.value)?);
             }
         }
     }
     let assumed: Vec<_> =
         interactions.iter().flat_map(|&term| added_by(term)).filter_map(|column| added.coefficient(column)).collect();
-    if lines.len().max(assumed.len()) > MOST_RESTRICTIONS {
+    if equations.len().max(assumed.len()) > MOST_RESTRICTIONS {
         return Err(Error::data(format!(
             "the hypothesis has over {MOST_RESTRICTIONS} restrictions, which is the limit"
         ))
         .help("compare the AIC of the fits with and without the term"));
     }
 
-    let gaps: Vec<_> = lines.iter().map(|line| line.gap.clone()).collect();
+    let gaps: Vec<_> = equations.iter().map(|equation| equation.gap.clone()).collect();
     let wald = test_restrictions(estimate, errors, &gaps, &assumed)?;
     let mut tabulator = Tabulator::new(level);
-    let tested = |(place, line): (usize, Equation)| {
+    let tested = |(place, equation): (usize, Equation)| {
         let estimated = match &wald.adjusted {
-            Some(gaps) => Estimated { value: gaps[place].value + line.value, ..gaps[place] },
-            None => errors.of_contrast(estimate, &line.sum),
+            Some(gaps) => Estimated { value: gaps[place].value + equation.value, ..gaps[place] },
+            None => errors.of_contrast(estimate, &equation.sum),
         };
-        Tested { coefficient: tabulator.line(line.text, estimated, line.value), value: line.value }
+        Tested { coefficient: tabulator.line(equation.text, estimated, equation.value), value: equation.value }
     };
-    let df_num = lines.len();
+    let df_num = equations.len();
     let f = wald.statistic / df_num as f64;
-    let set_aside =
-        interactions.iter().filter(|_| wald.adjusted.is_some()).map(|&term| term_labels[term].clone()).collect();
+    let mut set_aside = Vec::new();
+    if wald.adjusted.is_some() {
+        set_aside.extend(interactions.iter().map(|&term| term_labels[term].clone()));
+    }
     Ok(Hypothesis {
         f,
         df_num,
         df_den: errors.df,
         p_value: f_tail(f, df_num as f64, errors.df),
-        restrictions: lines.into_iter().enumerate().map(tested).collect(),
+        restrictions: equations.into_iter().enumerate().map(tested).collect(),
         set_aside,
     })
 }

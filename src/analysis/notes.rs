@@ -6,7 +6,7 @@ use crate::diagnostic::{Note, NoteCode, counted, figure, p_clause, significant, 
 use crate::fit::Estimate;
 use crate::inference::{CovarianceKind, Uncertainty};
 use crate::numeric::Coordinates;
-use crate::report::{ChiSquaredTest, Coefficient, FitReport, LARGE_CONDITION};
+use crate::report::{ChiSquaredTest, Coefficient, FitReport, Hypothesis, LARGE_CONDITION};
 
 /// A variance inflation factor above this is what makes a condition number large.
 const COLLINEAR: f64 = 100.0;
@@ -15,6 +15,9 @@ const COLLINEAR: f64 = 100.0;
 const FEW_CLUSTERS: usize = 30;
 /// A chi-squared this far into its lower tail says that the stated errors are too large.
 const TOO_GOOD: f64 = 0.999;
+/// How many interactions, and how many coefficients, a note names.
+const MOST_SET_ASIDE: usize = 4;
+const MOST_WITHOUT_ERROR: usize = 3;
 
 /// statsmodels' own footnotes come first, then those on the input, then the advice.
 pub fn of_fit(
@@ -31,36 +34,11 @@ pub fn of_fit(
     if report.condition_number > LARGE_CONDITION {
         notes.push(condition(report, estimate, labels, constant));
     }
-    let mut add = |applies: bool, code, message: &str| notes.extend(applies.then(|| Note::new(code, message)));
-    add(
-        !report.has_constant && report.is_least_squares,
-        NoteCode::Uncentered,
-        "R² is computed without centring, since the model has no constant. It cannot be compared with that of a model that has one.",
-    );
-    add(
-        report.df_resid == 0 && report.chi_squared.is_none(),
-        NoteCode::NoDegreesOfFreedom,
-        "There are as many coefficients as rows, so the fit is exact and nothing is left to estimate errors from.",
-    );
-    add(
-        estimate.is_perfect() && report.df_resid > 0 && report.chi_squared.is_none(),
-        NoteCode::PerfectFit,
-        "The fit is exact to rounding error, so tests and residual figures are undefined.",
-    );
-    add(
-        report.hypothesis.as_ref().is_some_and(|hypothesis| hypothesis.f.is_nan()),
-        NoteCode::NoHypothesisTest,
-        "The hypothesis has no joint test: the covariance of its restrictions is singular or unknown.",
-    );
-    if let Some(hypothesis) = report.hypothesis.as_ref().filter(|hypothesis| !hypothesis.set_aside.is_empty()) {
-        let message = format!(
-            "The hypothesis is tested, and its rows are estimated, as if {} had no effect (Type II), so no reference level changes the test.",
-            some_of(&hypothesis.set_aside, 4)
-        );
-        notes.push(Note::new(NoteCode::TypeIiTest, message));
+    notes.extend(degenerate_figures(report, estimate));
+    if let Some(hypothesis) = &report.hypothesis {
+        notes.extend(of_hypothesis(hypothesis));
     }
     notes.extend(test_of_fit(report));
-
     notes.extend(undefined_tests(report, estimate, errors));
     notes.extend(within_clusters(report, estimate));
     notes.extend(exact_rows(report, estimate, errors));
@@ -69,6 +47,41 @@ pub fn of_fit(
     notes.extend_from_slice(&estimate.notes);
     notes.extend(report.breusch_pagan.and_then(|test| unequal_variance(report, test)));
     notes.extend(dependence(report));
+    notes
+}
+
+/// Why the usual figures are missing, or mean something else.
+fn degenerate_figures(report: &FitReport, estimate: &Estimate) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if !report.has_constant && report.is_least_squares {
+        let message = "R² is computed without centring, since the model has no constant. It cannot be compared with that of a model that has one.";
+        notes.push(Note::new(NoteCode::Uncentered, message));
+    }
+    if report.df_resid == 0 && report.chi_squared.is_none() {
+        let message =
+            "There are as many coefficients as rows, so the fit is exact and nothing is left to estimate errors from.";
+        notes.push(Note::new(NoteCode::NoDegreesOfFreedom, message));
+    }
+    if estimate.is_perfect() && report.df_resid > 0 && report.chi_squared.is_none() {
+        let message = "The fit is exact to rounding error, so tests and residual figures are undefined.";
+        notes.push(Note::new(NoteCode::PerfectFit, message));
+    }
+    notes
+}
+
+fn of_hypothesis(hypothesis: &Hypothesis) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if hypothesis.f.is_nan() {
+        let message = "The hypothesis has no joint test: the covariance of its restrictions is singular or unknown.";
+        notes.push(Note::new(NoteCode::NoHypothesisTest, message));
+    }
+    if !hypothesis.set_aside.is_empty() {
+        let message = format!(
+            "The hypothesis is tested, and its rows are estimated, as if {} had no effect (Type II), so no reference level changes the test.",
+            some_of(&hypothesis.set_aside, MOST_SET_ASIDE)
+        );
+        notes.push(Note::new(NoteCode::TypeIiTest, message));
+    }
     notes
 }
 
@@ -94,14 +107,18 @@ fn test_of_fit(report: &FitReport) -> Option<Note> {
 fn exact_rows(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> Option<Note> {
     let is_explained =
         errors.clusters.is_some() || errors.unit_leverages > 0 || estimate.is_perfect() || !report.is_least_squares;
-    let without_error = report
-        .coefficients
-        .iter()
-        .filter(|coefficient| !is_explained && coefficient.std_error.is_nan() && !coefficient.estimate.is_nan());
-    let labels = some_of(without_error.map(|coefficient| &coefficient.term), 3);
+    if is_explained {
+        return None;
+    }
+    let without_error = report.coefficients.iter().filter(|coefficient| has_no_error(coefficient));
+    let labels = some_of(without_error.map(|coefficient| &coefficient.term), MOST_WITHOUT_ERROR);
     let message =
         format!("There is no robust standard error for {labels}: the rows that it would come from are fitted exactly.");
     (!labels.is_empty()).then(|| Note::new(NoteCode::NoRobustError, message))
+}
+
+fn has_no_error(coefficient: &Coefficient) -> bool {
+    coefficient.std_error.is_nan() && !coefficient.estimate.is_nan()
 }
 
 fn undefined_tests(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> Option<Note> {
@@ -136,11 +153,12 @@ fn within_clusters(report: &FitReport, estimate: &Estimate) -> Option<Note> {
     let is_cluster = |variable: &Variable| {
         variable.is_category() && variable.expression.as_column().is_some_and(|column| columns[column].name == *name)
     };
-    let has_no_error = |coefficient: &Coefficient| coefficient.std_error.is_nan() && !coefficient.estimate.is_nan();
-    let subject = match () {
-        () if sample.matrix.variables.iter().any(is_cluster) => format!("The coefficients for the levels of {name}"),
-        () if report.coefficients.iter().any(has_no_error) && !estimate.is_perfect() => "Some coefficients".to_owned(),
-        () => return None,
+    let subject = if sample.matrix.variables.iter().any(is_cluster) {
+        format!("The coefficients for the levels of {name}")
+    } else if report.coefficients.iter().any(has_no_error) && !estimate.is_perfect() {
+        "Some coefficients".to_owned()
+    } else {
+        return None;
     };
     let message = format!(
         "{subject} are each fitted within single clusters, whose residuals cancel. Their standard errors, and the \
@@ -152,7 +170,9 @@ fn within_clusters(report: &FitReport, estimate: &Estimate) -> Option<Note> {
 fn dependence(report: &FitReport) -> Option<Note> {
     // A correlation of this size can make the true errors half as large again.
     const STRONG: f64 = 0.4;
-    report.autocorrelation().filter(|&correlation| correlation > STRONG && report.assumes_independence())?;
+    if report.autocorrelation()? <= STRONG || !report.assumes_independence() {
+        return None;
+    }
     let remedy = report.how_to_use("--cov hac (for time) or --cluster (for groups)");
     let message = format!(
         "Neighbouring rows have similar residuals (Durbin-Watson {}). If the rows are in time order or come in related \
@@ -179,11 +199,8 @@ fn assumption(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> 
             counted(errors.lags.unwrap_or(0), "lag")
         ),
         CovarianceKind::Cluster => {
-            let name = estimate
-                .sample
-                .specification
-                .cluster
-                .map_or("", |column| &estimate.sample.table.schema.columns[column].name);
+            let sample = &estimate.sample;
+            let name = sample.specification.cluster.map_or("", |column| &sample.table.schema.columns[column].name);
             let clusters = errors.clusters.unwrap_or(0);
             let caution = if clusters < FEW_CLUSTERS { " With so few clusters they tend to be too small." } else { "" };
             format!(

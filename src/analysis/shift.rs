@@ -8,6 +8,8 @@ use crate::inference::{CovarianceKind, Uncertainty};
 use crate::numeric::distributions::t_multiplier;
 use crate::report::SIGNIFICANCE;
 
+/// A note on the coefficient that weighting moves furthest, if that is beyond chance.
+///
 /// The gap's variance is at most about that of OLS (Hausman 1978), so this test errs towards silence.
 pub fn of_estimates(ols: &Estimate, weighted: &Estimate, labels: &[String]) -> Result<Option<Note>> {
     // The levels of a long factor have too few rows each for robust errors.
@@ -25,13 +27,14 @@ pub fn of_estimates(ols: &Estimate, weighted: &Estimate, labels: &[String]) -> R
         return Ok(None);
     }
     let (column, gap) = widest(Uncertainty::of(ols, CovarianceKind::Hc3)?);
-    Ok((gap > most).then(|| {
-        let [before, after] = [ols, weighted].map(|estimate| figure(estimate.coefficient(column)));
-        let message = format!(
-            "Weighting moves {} from {before} to {after}, further than chance would. The formula probably misses a curve \
-             or an interaction, and the weighted fit may be far off in the noisier rows. Plot the residuals, and mend that first.",
-            labels[column]
-        );
-        Note::new(NoteCode::FormulaSuspect, message)
-    }))
+    if gap <= most || most.is_nan() {
+        return Ok(None);
+    }
+    let [before, after] = [ols, weighted].map(|estimate| figure(estimate.coefficient(column)));
+    let message = format!(
+        "Weighting moves {} from {before} to {after}, further than chance would. The formula probably misses a curve \
+         or an interaction, and the weighted fit may be far off in the noisier rows. Plot the residuals, and mend that first.",
+        labels[column]
+    );
+    Ok(Some(Note::new(NoteCode::FormulaSuspect, message)))
 }
