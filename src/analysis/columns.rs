@@ -7,7 +7,7 @@ use crate::name::spell_name;
 use crate::numeric::{Extent, vector};
 use crate::report::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 use crate::runtime::Runtime;
-use crate::source::{Input, Inputs, ReadOptions, Request, Wanted};
+use crate::source::{Input, InputFormat, Inputs, ReadOptions, Request, Wanted};
 use crate::table::{Batch, Column, Kind, Mode, Pass, Table};
 
 /// Levels are counted up to this many in a column.
@@ -61,7 +61,8 @@ pub fn describe_columns(inputs: &[Input], options: &ReadOptions, runtime: &Runti
     let counts = count(&loaded.table)?;
     let file = |(source, dialect): (usize, &crate::source::Dialect)| SourceReport {
         name: dialect.source.clone(),
-        separator: dialect.delimiter.into(),
+        format: dialect.format,
+        separator: (dialect.format == InputFormat::Csv).then_some(dialect.delimiter.into()),
         header_line: dialect.header_line,
         decimal: loaded.decimal_marks[source],
     };

@@ -6,6 +6,7 @@ use clap::builder::PossibleValue;
 use crate::fit::{Method, Norm};
 use crate::inference::Variant;
 use crate::render::Format;
+use crate::source::InputFormat;
 
 /// Gives each variant its word and a line of help.
 macro_rules! choices {
@@ -50,4 +51,11 @@ choices!(Format {
     Markdown "markdown" "Tables for pasting",
     Latex "latex" "Tables for pasting, with booktabs",
     Html "html" "One self-contained page with the tables, the explanation and the plots",
+});
+
+choices!(InputFormat {
+    Csv "csv" "Text with any separator",
+    Xlsx "xlsx" "An Excel or ODS workbook",
+    Parquet "parquet" "Apache Parquet",
+    Jsonl "jsonl" "One JSON object to a line",
 });

@@ -12,7 +12,7 @@ use crate::formula::{Node, parse_expression};
 use crate::inference::CovarianceKind;
 use crate::render::Format;
 use crate::runtime::{Progress, Runtime};
-use crate::source::{Input, LineRanges, ReadOptions};
+use crate::source::{Input, InputFormat, LineRanges, ReadOptions};
 use crate::table::Mark;
 
 // What every command that takes a formula has, after its own options.
@@ -53,7 +53,7 @@ pub struct VarianceArgs {
 pub struct ModelArgs {
     /// The model, such as 'price ~ size + district'
     pub formula: String,
-    /// CSV files, read as one table [default: standard input]
+    /// CSV, Excel, Parquet or JSON Lines files, read as one table [default: standard input]
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
 }
@@ -215,6 +215,12 @@ pub struct SavingArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Reading (only for what the file cannot settle)")]
 pub struct ReadingArgs {
+    /// csv, xlsx, parquet or jsonl [default: by the ending of each name]
+    #[arg(long, value_name = "FORMAT", hide_possible_values = true, hide_short_help = true)]
+    input: Option<InputFormat>,
+    /// The sheet of a workbook [default: the first]
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
+    sheet: Option<String>,
     /// The separator: one character, tab, or space for runs of spaces and tabs
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter, hide_short_help = true)]
     delimiter: Option<u8>,
@@ -256,6 +262,8 @@ pub struct ReadingArgs {
 impl ReadingArgs {
     pub fn options(self) -> ReadOptions {
         ReadOptions {
+            format: self.input,
+            sheet: self.sheet,
             delimiter: self.delimiter,
             decimal: self.decimal,
             date_format: self.date_format,

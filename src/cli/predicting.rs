@@ -41,6 +41,8 @@ impl PredictArgs {
             delimiter: Some(b','),
             decimal: reading.decimal.or(Some(Mark::Point)),
             encoding: None,
+            format: None,
+            sheet: None,
             skip: 0,
             lines: None,
             no_header: false,

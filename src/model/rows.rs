@@ -6,7 +6,7 @@ use anyhow::Context;
 use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::{Error, Result};
-use crate::source::{Dialect, Original, find_column, fold_name};
+use crate::source::{Dialect, Original, find_column, fold_name, write_cell};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum RowFormat {
@@ -153,18 +153,4 @@ fn numbered(names: impl Iterator<Item = String>) -> impl Iterator<Item = (String
         *count += 1;
         (name, *count)
     })
-}
-
-/// Appends `cell` to `out`, in quotes if `quoting` says that it needs them.
-fn write_cell(quoting: &csv_core::Writer, cell: &[u8], out: &mut Vec<u8>) {
-    if !quoting.should_quote(cell) {
-        return out.extend_from_slice(cell);
-    }
-    out.push(b'"');
-    let start = out.len();
-    // Room for every byte to be a quote, and so doubled.
-    out.resize(start + 2 * cell.len(), 0);
-    let (_, _, written) = csv_core::quote(cell, &mut out[start..], b'"', b'\\', true);
-    out.truncate(start + written);
-    out.push(b'"');
 }

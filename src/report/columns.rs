@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::diagnostic::Note;
+use crate::source::InputFormat;
 use crate::table::{Kind, Mark};
 
 /// How the input was read, and what each column holds.
@@ -18,8 +19,10 @@ pub struct ColumnsReport {
 #[derive(Serialize, JsonSchema)]
 pub struct SourceReport {
     pub name: String,
-    pub separator: char,
-    /// Null with `--no-header`.
+    pub format: InputFormat,
+    /// Null unless it is CSV.
+    pub separator: Option<char>,
+    /// Null with `--no-header`, and for a format that has no header.
     pub header_line: Option<u64>,
     /// Null if no number shows it.
     pub decimal: Option<Mark>,

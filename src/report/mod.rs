@@ -12,7 +12,7 @@ use serde::Serialize;
 
 pub use crate::fit::{Figures, Method, Model, Norm, RobustFigures, VarianceFigures};
 pub use crate::inference::{CovarianceKind, Variant};
-pub use crate::source::format_days;
+pub use crate::source::{InputFormat, format_days};
 pub use crate::table::{Kind, Mark};
 pub use bayes::{BayesReport, Parameter};
 pub use columns::{ColumnReport, ColumnsReport, LevelCount, SourceReport};

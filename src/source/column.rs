@@ -1,6 +1,5 @@
 //! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
 
-use super::ReadOptions;
 use super::cell::{Cell, Number, Shows, UNKNOWN, label, resembles_season, residue, trim, without_closing_zeros};
 use super::csv::{Dialect, Piece, Rows, unquote};
 use super::decimals::{CellText, Decimals};
@@ -8,6 +7,7 @@ use super::doubt::{Doubt, doubts};
 use super::evidence::{Evidence, Sign};
 use super::labels::Labels;
 use super::memo::Memo;
+use super::{InputFormat, ReadOptions};
 use crate::numeric::vector;
 use crate::table::{DateOrder, Doubts, Mark, Mode, Origin, Packer};
 
@@ -18,6 +18,12 @@ pub struct Cells<'a> {
     pub dialect: &'a Dialect,
     pub options: &'a ReadOptions,
     pub source: usize,
+}
+
+impl Cells<'_> {
+    fn origin(&self, row: usize) -> Origin {
+        Origin::new(self.source, self.rows.line(self.piece, row))
+    }
 }
 
 /// Buffers that a thread's columns take turns with.
@@ -94,6 +100,9 @@ impl<'a> ColumnReader<'a> {
         scratch.values.resize(count, 0.0);
         if self.mode == Mode::Residue {
             return self.read_residues(cells, &mut scratch.values, packer);
+        }
+        if let Some(Some(numbers)) = cells.piece.decoded.numbers.get(self.place) {
+            return self.take_numbers(cells, numbers, &mut scratch.values, packer);
         }
         scratch.doubts.clear();
         let mut places = 0;
@@ -174,6 +183,23 @@ impl<'a> ColumnReader<'a> {
         }
     }
 
+    /// For a format that has the column as `numbers` already. `values` is scratch space.
+    fn take_numbers(&mut self, cells: &Cells, numbers: &[f64], values: &mut [f64], packer: &mut Packer) {
+        values.copy_from_slice(numbers);
+        self.blank_missing_numbers(values);
+        self.counts.has_missing |= vector::any(values, f64::is_nan);
+        if let Some(row) = values.iter().position(|value| !value.is_nan()) {
+            self.evidence.record(Sign::Number, cells.origin(row), || values[row].to_string());
+        }
+        packer.push_numbers(values, 0, Doubts::None);
+    }
+
+    fn blank_missing_numbers(&self, values: &mut [f64]) {
+        for &missing in self.missing_numbers {
+            vector::map(values, move |value| if value == missing { f64::NAN } else { value });
+        }
+    }
+
     fn read_residues(&self, cells: &Cells, values: &mut [f64], packer: &mut Packer) {
         /// Without an exponent, no shorter cell holds a number that has a residue.
         const LEAST_LENGTH: usize = "9007199254740992".len();
@@ -195,10 +221,10 @@ impl<'a> ColumnReader<'a> {
         let source =
             CellText { bytes, rows: cells.rows, column: self.place, mark: mark.byte(), is_wrapped: self.is_wrapped };
         scratch.decimals.parse(source, &mut self.words, &mut scratch.values);
-        for &missing in self.missing_numbers {
-            vector::map(&mut scratch.values, move |value| if value == missing { f64::NAN } else { value });
-        }
-        let (decimals, values, places) = (&scratch.decimals, &scratch.values, scratch.decimals.most_places());
+        self.blank_missing_numbers(&mut scratch.values);
+        let decimals = &scratch.decimals;
+        let values = &scratch.values;
+        let places = decimals.most_places();
         self.look_for(cells, Sign::Number, || values.iter().position(|value| !value.is_nan()));
         self.look_for(cells, Sign::Bare, || values.iter().position(|value| value.abs() > 0.0));
         if places > 0 && sure != Some(mark) {
@@ -222,7 +248,10 @@ impl<'a> ColumnReader<'a> {
     fn record(&mut self, cells: &Cells, row: usize, sign: Sign) {
         let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
         let text = || trim(&String::from_utf8_lossy(&unquote(raw))).chars().take(200).collect();
-        self.evidence.record(sign, Origin::new(cells.source, cells.rows.line(cells.piece, row)), text);
+        // Only CSV can group thousands by a point. Other formats write their numbers in one way.
+        let is_sure = sign == Sign::DoubtfulMark(Mark::Point) && cells.dialect.format != InputFormat::Csv;
+        let sign = if is_sure { Sign::Decimal(Mark::Point) } else { sign };
+        self.evidence.record(sign, cells.origin(row), text);
     }
 
     fn interpret(&mut self, cells: &Cells, row: usize) -> Reading {

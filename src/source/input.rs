@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::InputFormat;
 use super::decompress::{Bytes, MAGIC_LENGTH, decompress, is_compressed};
 use crate::diagnostic::{Error, Result};
 
@@ -26,6 +27,18 @@ pub(super) struct Opened {
     pub is_pipe: bool,
     /// Whether the text is decoded from something other than UTF-8.
     pub is_transcoded: bool,
+}
+
+impl Opened {
+    /// UTF-8 that is already in memory.
+    pub fn of_text(text: Vec<u8>) -> Self {
+        Self {
+            size: Some(text.len() as u64),
+            reader: Box::new(Cursor::new(text)),
+            is_pipe: false,
+            is_transcoded: false,
+        }
+    }
 }
 
 impl Input {
@@ -54,15 +67,52 @@ impl Input {
         anyhow::Error::new(error).context(format!("cannot read {}", self.name())).into()
     }
 
+    /// `stated` is what the user said of all inputs.
+    pub(super) fn format(&self, stated: Option<InputFormat>) -> InputFormat {
+        match self {
+            Self::File(path) => stated.unwrap_or_else(|| InputFormat::of(path)),
+            Self::Stdin | Self::Text(..) => stated.unwrap_or_default(),
+        }
+    }
+
+    /// All of it, decompressed but not decoded.
+    pub(super) fn read_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open_bytes()?.reader.read_to_end(&mut bytes).map_err(|error| self.unreadable(error))?;
+        Ok(bytes)
+    }
+
+    /// Its path, if it is a file that can be read at any place as it is.
+    pub(super) fn seekable_path(&self) -> Result<Option<PathBuf>> {
+        match self {
+            Self::File(path) if path.is_file() && self.open_bytes()?.size.is_some() => Ok(Some(path.clone())),
+            _ => Ok(None),
+        }
+    }
+
+    /// As text, which is in `encoding` unless a byte-order mark says otherwise.
     pub(super) fn open(&self, encoding: Option<&'static Encoding>) -> Result<Opened> {
+        let opened = self.open_bytes()?;
+        let (start, bytes) = peek(opened.reader).map_err(|error| self.unreadable(error))?;
+        // UTF-8 passes untouched, so that a bad byte can be named by its line.
+        let encoding = Encoding::for_bom(&start)
+            .map(|found| found.0)
+            .or(encoding)
+            .filter(|&encoding| encoding != encoding_rs::UTF_8);
+        let decoded =
+            DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(bytes);
+        Ok(Opened { reader: Box::new(decoded), is_transcoded: encoding.is_some(), ..opened })
+    }
+
+    fn open_bytes(&self) -> Result<Opened> {
         if *self == Self::Stdin && io::stdin().is_terminal() {
             return Err(Error::usage("no file was named, and nothing is piped in")
                 .help("add the file after the formula or model"));
         }
-        self.try_open(encoding).map_err(|error| self.unreadable(error))
+        self.try_open().map_err(|error| self.unreadable(error))
     }
 
-    fn try_open(&self, encoding: Option<&'static Encoding>) -> io::Result<Opened> {
+    fn try_open(&self) -> io::Result<Opened> {
         let (raw, size): (Bytes, _) = match self {
             Self::Text(_, bytes) => (Box::new(Cursor::new(bytes.clone())), Some(bytes.len() as u64)),
             Self::File(path) => {
@@ -79,20 +129,8 @@ impl Input {
         };
         let (magic, raw) = peek(raw)?;
         let is_compressed = is_compressed(&magic);
-        let (start, plain) = if is_compressed { peek(decompress(&magic, raw)?)? } else { (magic, raw) };
-        // A byte-order mark wins over the option. UTF-8 passes untouched, so that a bad byte can be named by its line.
-        let encoding = Encoding::for_bom(&start)
-            .map(|found| found.0)
-            .or(encoding)
-            .filter(|&encoding| encoding != encoding_rs::UTF_8);
-        let decoded =
-            DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(plain);
-        Ok(Opened {
-            reader: Box::new(decoded),
-            size: size.filter(|_| !is_compressed),
-            is_pipe: size.is_none(),
-            is_transcoded: encoding.is_some(),
-        })
+        let reader = if is_compressed { decompress(&magic, raw)? } else { raw };
+        Ok(Opened { reader, size: size.filter(|_| !is_compressed), is_pipe: size.is_none(), is_transcoded: false })
     }
 }
 

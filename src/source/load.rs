@@ -85,7 +85,8 @@ impl Inputs<'_> {
                 Ok(ColumnPlan { place, mode: request.mode, labels: &labels[index] })
             };
             let columns = wanted.columns.iter().enumerate().map(plan_column).collect::<Result<_>>()?;
-            gathering.read(cutter, &Plan::new(dialect, options, source, Pace::Whole, columns))
+            let plan = Plan::new(dialect, options, source, Pace::Whole, columns);
+            gathering.read(cutter, &if wanted.keeps_text { plan.with_all_text() } else { plan })
         })?;
         gathering.finish(options)
     }
@@ -94,7 +95,7 @@ impl Inputs<'_> {
 impl Gathering<'_> {
     fn read(&mut self, cutter: Cutter, plan: &Plan) -> Result<()> {
         let Plan { dialect, options, source, .. } = *plan;
-        let sheet = cutter.whole().map(|piece| Sheet::new(piece, dialect));
+        let sheet = cutter.whole(dialect).map(|piece| Sheet::new(piece, dialect));
         let mut review = Review::new(dialect, options.skip_bad_rows);
         let mut chunks = Vec::new();
         let mut texts = Vec::new();

@@ -2,12 +2,15 @@
 
 use encoding_rs::Encoding;
 
-use super::LineRanges;
+use super::{InputFormat, LineRanges};
 use crate::table::{Mark, Mode};
 
 /// What the user says about the input, for what the file itself cannot settle.
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
+    /// By default the ending of each name decides.
+    pub format: Option<InputFormat>,
+    pub sheet: Option<String>,
     pub delimiter: Option<u8>,
     pub decimal: Option<Mark>,
     pub date_format: Option<String>,

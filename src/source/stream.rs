@@ -114,7 +114,7 @@ impl Inputs<'_> {
                 Ok(ColumnPlan { place, mode, labels: &labels[index] })
             };
             let planned = (0..columns.len()).map(plan_column).collect::<Result<_>>()?;
-            let plan = Plan::new(dialect, options, source, Pace::Streaming, planned);
+            let plan = Plan::new(dialect, options, source, Pace::Streaming, planned).with_all_text();
             let stream = Stream { input: &all[source], names: &names, plan: &plan, expected, ahead: OnceLock::new() };
             let (notes, seen) = stream.run(cutter, runtime, &work, &mut write)?;
             streamed.notes.extend(notes);
@@ -210,7 +210,9 @@ impl Stream<'_> {
 
     /// Only a short input is at hand before its rows are written.
     fn leave_out_totals(&self, cutter: &mut Cutter, review: &mut Review) {
-        let Some(sheet) = cutter.whole().map(|piece| Sheet::new(piece, self.plan.dialect)) else { return };
+        let Some(sheet) = cutter.whole(self.plan.dialect).map(|piece| Sheet::new(piece, self.plan.dialect)) else {
+            return;
+        };
         let mut candidates = sheet.candidates.clone();
         candidates.retain(|row| self.may_be_total(row));
         let confirmed = sheet.confirm(&candidates);
@@ -241,7 +243,7 @@ impl Stream<'_> {
         let mut parser = Parser::new(self.plan);
         if let Ok((mut cutter, _)) = Cutter::open(self.input, self.plan.options, self.names, Pace::Whole) {
             let mut was_open = false;
-            while cutter.next(&mut parser.piece, self.plan.dialect).unwrap_or(false) {
+            while cutter.next(&mut parser.piece, self.plan.dialect).unwrap_or(false) && parser.decode().is_ok() {
                 parser.parse();
                 let is_open = self.leaves_open(&Seen::by(&parser));
                 if was_open && !is_open {

@@ -7,6 +7,7 @@ mod examples;
 mod faults;
 mod files;
 mod fitting;
+mod formats;
 mod invariance;
 mod outputs;
 mod predicting;

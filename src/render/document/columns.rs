@@ -3,7 +3,7 @@
 use super::item::Item;
 use super::table::TextTable;
 use crate::diagnostic::{counted, significant, some_of};
-use crate::report::{ColumnReport, ColumnsReport, Kind, Mark, format_days};
+use crate::report::{ColumnReport, ColumnsReport, InputFormat, Kind, Mark, format_days};
 
 /// How many levels are shown, and how many characters of each, to keep a row short.
 const SHOWN_LEVELS: usize = 3;
@@ -23,14 +23,24 @@ pub fn items(report: &ColumnsReport) -> Vec<Item> {
     let mut items =
         vec![Item::Heading(format!("{}, {}", counted(report.n, "row"), counted(report.columns.len(), "column")))];
     for file in &report.files {
-        let separator = if file.separator == '\t' { "tab".to_owned() } else { format!("\"{}\"", file.separator) };
-        let header = file.header_line.map_or_else(|| "no header".to_owned(), |line| format!("header on line {line}"));
+        let layout = match (file.separator, file.format) {
+            (Some('\t'), _) => "separator tab".to_owned(),
+            (Some(separator), _) => format!("separator \"{separator}\""),
+            (None, InputFormat::Parquet) => "Parquet".to_owned(),
+            (None, InputFormat::Jsonl) => "JSON Lines".to_owned(),
+            (None, _) => "a spreadsheet".to_owned(),
+        };
+        let header = match file.header_line {
+            Some(line) => format!(", header on line {line}"),
+            None if matches!(file.format, InputFormat::Csv | InputFormat::Xlsx) => ", no header".to_owned(),
+            None => String::new(),
+        };
         let decimal = match file.decimal {
             Some(Mark::Point) => ", decimal point",
             Some(_) => ", decimal comma",
             None => "",
         };
-        items.push(Item::Text(format!("{}: separator {separator}, {header}{decimal}.", file.name)));
+        items.push(Item::Text(format!("{}: {layout}{header}{decimal}.", file.name)));
     }
     let rows = report
         .columns

@@ -3,14 +3,17 @@
 
 use std::io::{self, Cursor, ErrorKind, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::aligned::SingleSpaced;
-use super::scan::{count_lines, cut, is_line_end};
-use super::{Defect, Dialect, Fault, Pace};
+use super::names::fold_name;
+use super::scan::{count_lines, cut, cut_lines, is_line_end};
+use super::{Decoded, Decoder, Defect, Dialect, Fault, Pace};
 use crate::diagnostic::{Error, Result};
+use crate::source::formats::{JsonKeys, ParquetFile, sheet_as_csv};
 use crate::source::input::Opened;
 use crate::source::lines::SelectedLines;
-use crate::source::{Input, ReadOptions};
+use crate::source::{Input, InputFormat, ReadOptions};
 
 const LONGEST_ROW: usize = 64 << 20;
 const HEAD: usize = 64 << 10;
@@ -23,8 +26,9 @@ pub struct Piece {
     pub end: usize,
     pub first_line: u64,
     pub lines: u64,
-    /// Lines with an unclosed quote that were blanked under `--skip-bad-rows`.
+    /// Lines that could not be made into records, and are blank in the text.
     pub blanked: Vec<Fault>,
+    pub decoded: Decoded,
 }
 
 impl Default for Piece {
@@ -35,6 +39,7 @@ impl Default for Piece {
             first_line: 1,
             lines: 0,
             blanked: Vec::new(),
+            decoded: Decoded::default(),
         }
     }
 }
@@ -87,16 +92,25 @@ pub struct Cutter<'a> {
 impl<'a> Cutter<'a> {
     /// Opens `input` and reads up to its first row. `names` are the columns that the header should have.
     pub fn open(input: &'a Input, options: &ReadOptions, names: &[String], pace: Pace) -> Result<(Self, Dialect)> {
-        let mut opened = input.open(options.encoding)?;
-        let mut skipped = options.skip;
-        if let Some(ranges) = &options.lines {
-            opened.reader = Box::new(SelectedLines::new(opened.reader, ranges.clone()));
-            skipped = skipped.max(ranges.skipped());
-        }
-        if options.delimiter == Some(b' ') {
-            opened.reader = Box::new(SingleSpaced::new(opened.reader));
-        }
-        let mut cutter = Self {
+        let format = input.format(options.format);
+        let (cutter, dialect) = match format {
+            InputFormat::Csv | InputFormat::Jsonl => {
+                Self::open_text(input, input.open(options.encoding)?, options, names, pace)?
+            }
+            InputFormat::Xlsx => {
+                let (text, note) = sheet_as_csv(&input.read_bytes()?, &input.name(), options.sheet.as_deref())?;
+                let options = ReadOptions { delimiter: Some(b','), ..options.clone() };
+                let (cutter, mut dialect) = Self::open_text(input, Opened::of_text(text), &options, names, pace)?;
+                dialect.notes.splice(..0, note);
+                (cutter, dialect)
+            }
+            InputFormat::Parquet => Self::open_parquet(input, options)?,
+        };
+        Ok((cutter, Dialect { format, ..dialect }))
+    }
+
+    fn new(input: &'a Input, opened: Opened, options: &ReadOptions, pace: Pace) -> Self {
+        Self {
             input,
             eager: pace == Pace::Streaming && opened.is_pipe,
             opened,
@@ -106,10 +120,52 @@ impl<'a> Cutter<'a> {
             ended: false,
             skip_bad_rows: options.skip_bad_rows,
             piece_size: 0,
-        };
+        }
+    }
+
+    fn open_parquet(input: &'a Input, options: &ReadOptions) -> Result<(Self, Dialect)> {
+        let source = input.name();
+        if options.skip > 0 || options.lines.is_some() || options.no_header {
+            return Err(Error::usage(format!(
+                "{source} is Parquet, which has no lines to skip and always names its columns"
+            ))
+            .help("leave out --skip, --lines and --no-header"));
+        }
+        let file = Arc::new(match input.seekable_path()? {
+            Some(path) => ParquetFile::open(path, &source)?,
+            None => ParquetFile::from_bytes(input.read_bytes()?, &source)?,
+        });
+        let mut dialect =
+            Dialect::of_records(&source, file.names(), Decoder::Parquet(file.clone()), &Piece::default())?;
+        dialect.notes.extend(file.note());
+        let opened = Opened { size: Some(file.rows() as u64), ..Opened::of_text(Vec::new()) };
+        Ok((Self::new(input, opened, options, Pace::Whole), dialect))
+    }
+
+    fn open_text(
+        input: &'a Input,
+        mut opened: Opened,
+        options: &ReadOptions,
+        names: &[String],
+        pace: Pace,
+    ) -> Result<(Self, Dialect)> {
+        let is_json = input.format(options.format) == InputFormat::Jsonl;
+        let mut skipped = options.skip;
+        if let Some(ranges) = &options.lines {
+            opened.reader = Box::new(SelectedLines::new(opened.reader, ranges.clone()));
+            skipped = skipped.max(ranges.skipped());
+        }
+        if options.delimiter == Some(b' ') && !is_json {
+            opened.reader = Box::new(SingleSpaced::new(opened.reader));
+        }
+        let mut cutter = Self::new(input, opened, options, pace);
         let mut head = Piece::default();
         cutter.skip_lines(&mut head, skipped)?;
-        let mut dialect = cutter.read_head(&mut head, options, names)?;
+        let mut dialect = if is_json {
+            cutter.read_json_head(&mut head, names)?
+        } else {
+            cutter.read_head(&mut head, options, names)?
+        };
         dialect.is_transcoded = cutter.opened.is_transcoded;
         // Enough rows to make work by column worthwhile, and few enough to stay in cache.
         cutter.piece_size = options.piece_size.unwrap_or((128 * dialect.row_bytes).clamp(256 << 10, 8 << 20));
@@ -153,6 +209,28 @@ impl<'a> Cutter<'a> {
         }
     }
 
+    /// Reads into `head` until it has a key for each of `names`, or as much as may be held.
+    fn read_json_head(&mut self, head: &mut Piece, names: &[String]) -> Result<Dialect> {
+        let source = self.input.name();
+        let keys = loop {
+            self.fill(head, HEAD.max(2 * head.text().len()))?;
+            let keys = JsonKeys::of(head.text());
+            let folded: foldhash::HashSet<_> = keys.names.iter().map(|key| fold_name(key)).collect();
+            let has_all = !folded.is_empty() && names.iter().all(|name| folded.contains(&fold_name(name)));
+            if has_all || self.ended || head.text().len() > LONGEST_ROW {
+                break Arc::new(keys);
+            }
+        };
+        let names = keys.names.clone();
+        let decoder = Decoder::JsonLines(keys);
+        let mut rows = Piece { first_line: self.line, ..head.clone() };
+        decoder.decode(&mut rows, &[], &mut Vec::new())?;
+        if let Some(fault) = rows.blanked.first().filter(|_| names.is_empty()) {
+            return Err(fault.error(&source));
+        }
+        Ok(Dialect { data_line: self.line, ..Dialect::of_records(&source, names, decoder, &rows)? })
+    }
+
     /// Whether runs of spaces give `head` the wanted columns, where the `dialect` that was found for it does not.
     fn is_aligned(&self, head: &Piece, dialect: &Dialect, options: &ReadOptions, names: &[String]) -> bool {
         let has_names = !names.is_empty() && !options.no_header;
@@ -170,6 +248,7 @@ impl<'a> Cutter<'a> {
         })
     }
 
+    /// How much there is to read, if that is known: the rows of Parquet, and otherwise bytes.
     pub fn size(&self) -> Option<u64> {
         self.opened.size
     }
@@ -180,8 +259,8 @@ impl<'a> Cutter<'a> {
     }
 
     /// All the rows, if the input was short enough to have been read with its header.
-    pub fn whole(&self) -> Option<Piece> {
-        self.ended.then(|| {
+    pub fn whole(&self, dialect: &Dialect) -> Option<Piece> {
+        (self.ended && dialect.decoder.is_none()).then(|| {
             let mut piece = Piece { first_line: self.line, ..Piece::default() };
             piece.set_text(&self.pending.text()[self.handed..]);
             piece
@@ -197,7 +276,14 @@ impl<'a> Cutter<'a> {
     pub fn next(&mut self, piece: &mut Piece, dialect: &Dialect) -> Result<bool> {
         piece.set_text(&[]);
         piece.blanked.clear();
-        let (mut wanted, mut end) = (self.piece_size, Piece::START);
+        if let Some(Decoder::Parquet(file)) = &dialect.decoder {
+            piece.first_line = self.line;
+            piece.lines = file.run_from(self.line as usize - 1).len() as u64;
+            self.line += piece.lines;
+            return Ok(piece.lines > 0);
+        }
+        let mut wanted = self.piece_size;
+        let mut end = Piece::START;
         loop {
             let pending = &self.pending.text()[self.handed..];
             let taken = pending.len().min(wanted.saturating_sub(piece.text().len()));
@@ -237,7 +323,8 @@ impl<'a> Cutter<'a> {
     /// The end of the last whole record, scanning on from `start`.
     fn whole_records(&self, piece: &mut Piece, mut start: usize, is_last: bool, dialect: &Dialect) -> Result<usize> {
         loop {
-            let cut = cut(piece, start, dialect.delimiter);
+            let cut =
+                if dialect.decoder.is_some() { cut_lines(piece, start) } else { cut(piece, start, dialect.delimiter) };
             let is_too_long = piece.end - cut.end > LONGEST_ROW;
             let Some(quote) = cut.runaway.or(cut.open.filter(|_| is_last || is_too_long)) else {
                 return if is_too_long { Err(self.too_long()) } else { Ok(cut.end) };

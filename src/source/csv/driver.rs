@@ -1,10 +1,10 @@
-//! The one loop over CSV text, for loading a table and for streaming alike: cut a piece, parse it on any
+//! The one loop over an input of any format, for loading a table and for streaming alike: cut a piece, parse it on any
 //! thread, and review its odd rows in file order.
 
 use super::{Cutter, Dialect, Findings, Parser, Plan, Review};
 use crate::diagnostic::Result;
 use crate::runtime::Runtime;
-use crate::source::{Input, ReadOptions};
+use crate::source::{Input, InputFormat, ReadOptions};
 
 /// Whether rows are wanted as soon as they arrive.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,9 +91,15 @@ impl<'a> Plan<'a> {
         let new = || (Parser::new(self), State::default());
         let next = |(parser, _): &mut (Parser, State)| Ok(cutter.next(&mut parser.piece, self.dialect)?.then_some(()));
         let parse = |(parser, state): &mut (Parser<'a>, State), ()| {
+            let size = if self.dialect.format == InputFormat::Parquet {
+                parser.piece.lines as usize
+            } else {
+                parser.piece.text().len()
+            };
+            parser.decode()?;
             let mut findings = parser.parse();
             let outcome = work(parser, state, &mut findings)?;
-            runtime.progress.advance(parser.piece.text().len());
+            runtime.progress.advance(size);
             Ok((findings, outcome))
         };
         let threads = runtime.pipeline(most_threads, new, next, parse, |(findings, outcome)| {

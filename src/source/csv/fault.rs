@@ -2,7 +2,8 @@
 
 use crate::diagnostic::{Error, counted, quoted};
 
-#[derive(Debug, Clone, Copy)]
+/// What is wrong with a row.
+#[derive(Debug, Clone)]
 pub enum Defect {
     Width {
         cells: usize,
@@ -15,6 +16,8 @@ pub enum Defect {
     UnclosedQuote,
     StrayQuotes,
     Comment,
+    /// A line of JSON Lines, and what the parser says of it.
+    NotAnObject(String),
 }
 
 #[derive(Debug, Clone)]
@@ -40,9 +43,11 @@ impl Fault {
             }
             Defect::UnclosedQuote => "has a quote that is never closed".to_owned(),
             Defect::StrayQuotes => "has a quote that turns the rows below it into one cell".to_owned(),
+            Defect::NotAnObject(ref problem) => format!("is not a JSON object ({problem})"),
             Defect::Comment => "starts with #, so it could be a comment or a row".to_owned(),
         };
         let mend = match self.problem {
+            Defect::NotAnObject(_) => "write each row as one object on one line",
             _ if self.has_escaped_quote => {
                 r#"it has a backslash before a quote, but CSV doubles a quote within a cell: replace each \" with """#
             }

@@ -8,10 +8,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::names::{fold_name, tidy_name};
 use super::scan::is_line_end;
-use super::{Index, Piece, Record, count_lines, unquote};
+use super::{Decoder, Index, Piece, Record, count_lines, unquote};
 use crate::diagnostic::{Error, Note, NoteCode, Result, counted, quoted};
-use crate::source::ReadOptions;
 use crate::source::cell::{Cell, Marks};
+use crate::source::{InputFormat, ReadOptions};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many records are tried as the header, and how many rows are sampled below it.
@@ -21,6 +21,9 @@ const SAMPLE: usize = 100;
 #[derive(Debug, Clone, Default)]
 pub struct Dialect {
     pub source: String,
+    pub format: InputFormat,
+    /// For a format that is not cut as CSV is.
+    pub decoder: Option<Decoder>,
     pub delimiter: u8,
     /// Empty for an unnamed column.
     pub names: Vec<String>,
@@ -211,6 +214,33 @@ impl Dialect {
         Ok(dialect)
     }
 
+    /// That of a format which gives the `names` itself. `rows` are the first of its records.
+    pub(super) fn of_records(source: &str, names: Vec<String>, decoder: Decoder, rows: &Piece) -> Result<Self> {
+        if names.is_empty() {
+            return Err(Error::data(format!("{source} has no columns")));
+        }
+        let mut dialect = Self {
+            source: source.to_owned(),
+            decoder: Some(decoder),
+            delimiter: b',',
+            names: names.iter().map(|name| tidy_name(name)).collect(),
+            headings: names.into_iter().map(String::into_bytes).collect(),
+            data_start: Piece::START,
+            ..Self::default()
+        };
+        dialect.index_names();
+        let head = Head::new(rows, dialect.delimiter);
+        dialect.sample(&head, &head.records[..head.records.len().min(SAMPLE)]);
+        dialect.filled = dialect.names.len();
+        Ok(dialect)
+    }
+
+    fn index_names(&mut self) {
+        for (place, name) in self.names.iter().enumerate() {
+            self.places.entry(fold_name(name)).or_default().push(place);
+        }
+    }
+
     fn describe(
         &mut self,
         head: &Head,
@@ -257,9 +287,7 @@ impl Dialect {
         }
         rows = &rows[extra..];
         self.data_line = line_of(self.data_start);
-        for (place, name) in self.names.iter().enumerate() {
-            self.places.entry(fold_name(name)).or_default().push(place);
-        }
+        self.index_names();
         self.is_settled = !rows.is_empty() && wanted.iter().all(|name| self.places.contains_key(name));
         let marked = rows.iter().filter(|&&row| head.raw(row, 0).starts_with(b"#")).count();
         self.may_have_comments = !options.no_comments && (marked == 0 || 10 * marked < 9 * rows.len());

@@ -1,10 +1,12 @@
 //! One thread's work on one input: a piece of text in, a packed chunk out.
 
 use super::{Dialect, Findings, Pace, Piece, Rows, unquote};
+use crate::diagnostic::Result;
 use crate::source::ReadOptions;
 use crate::source::cell::{Cell, Marks, Number};
 use crate::source::column::{Cells, ColumnReader, Scratch};
 use crate::source::evidence::{Evidence, Surroundings};
+use crate::source::formats::Need;
 use crate::source::labels::Labels;
 use crate::table::{Doubts, Mode, Origin, Packer};
 
@@ -25,6 +27,8 @@ pub struct Plan<'a> {
     pub pace: Pace,
     columns: Vec<ColumnPlan<'a>>,
     missing_numbers: Vec<f64>,
+    /// For each column of the input.
+    needs: Vec<Need>,
 }
 
 impl<'a> Plan<'a> {
@@ -37,7 +41,21 @@ impl<'a> Plan<'a> {
     ) -> Self {
         let missing_numbers =
             options.na.iter().filter_map(|text| Number::parse(text)).map(|number| number.value).collect();
-        Self { dialect, options, source, pace, columns, missing_numbers }
+        let mut needs = vec![Need::Unused; dialect.names.len()];
+        for column in &columns {
+            let takes_numbers =
+                column.mode == Mode::Detect && options.date_format.is_none() && options.not_na.is_empty();
+            if let Some(need) = needs.get_mut(column.place) {
+                *need = if takes_numbers && *need != Need::Text { Need::Values } else { Need::Text };
+            }
+        }
+        Self { dialect, options, source, pace, columns, missing_numbers, needs }
+    }
+
+    /// For output that has every cell of the input.
+    pub fn with_all_text(mut self) -> Self {
+        self.needs.fill(Need::Text);
+        self
     }
 
     pub fn surroundings(&'a self, in_use: &[Evidence], other_marks: Marks) -> Surroundings<'a> {
@@ -48,6 +66,7 @@ impl<'a> Plan<'a> {
 pub struct Parser<'a> {
     plan: &'a Plan<'a>,
     scratch: Scratch,
+    decoded_text: Vec<u8>,
     pub piece: Piece,
     pub rows: Rows,
     pub packer: Packer,
@@ -62,8 +81,22 @@ impl<'a> Parser<'a> {
             .columns
             .iter()
             .map(|column| ColumnReader::new(column.place, column.mode, column.labels, &plan.missing_numbers));
-        let (scratch, piece, rows, packer) = Default::default();
-        Self { plan, scratch, piece, rows, packer, readers: readers.collect(), other_marks: plan.dialect.marks }
+        Self {
+            plan,
+            scratch: Scratch::default(),
+            decoded_text: Vec::new(),
+            piece: Piece::default(),
+            rows: Rows::default(),
+            packer: Packer::default(),
+            readers: readers.collect(),
+            other_marks: plan.dialect.marks,
+        }
+    }
+
+    /// Makes CSV records of a `piece` that was just cut, if it is in another format.
+    pub fn decode(&mut self) -> Result<()> {
+        let Some(decoder) = &self.plan.dialect.decoder else { return Ok(()) };
+        decoder.decode(&mut self.piece, &self.plan.needs, &mut self.decoded_text)
     }
 
     /// Parses `piece` into `packer`.

@@ -1,5 +1,7 @@
 //! Follows an input's odd rows in file order, and decides which are errors and which are left out.
 
+use std::collections::BTreeSet;
+
 use super::{CLOSING_ROWS, Candidate, Defect, Dialect, Fault, Findings, Remark};
 use crate::diagnostic::{Error, Note, NoteCode, Result, counted, quoted, some_of};
 use crate::source::totals::MOST_CANDIDATES;
@@ -15,6 +17,7 @@ pub struct Review<'a> {
     pub last_data_line: u64,
     last_data_end: u64,
     pub notes: Vec<Note>,
+    other_keys: BTreeSet<String>,
     skipped: Lines,
     repeats: Lines,
     tail: Vec<Remark>,
@@ -52,6 +55,7 @@ impl<'a> Review<'a> {
             last_data_line: 0,
             last_data_end: 0,
             notes: dialect.notes.clone(),
+            other_keys: BTreeSet::new(),
             skipped: Lines::default(),
             repeats: Lines::default(),
             tail: Vec::new(),
@@ -84,6 +88,10 @@ impl<'a> Review<'a> {
             self.reject_tail()?;
         }
         self.add_candidates(found.totals);
+        self.other_keys.extend(found.other_keys);
+        if let Some(first_unlisted) = self.other_keys.iter().nth(EXAMPLES).cloned() {
+            self.other_keys.split_off(&first_unlisted);
+        }
         self.filled = self.filled.max(found.filled);
         for (line, cells) in found.short {
             if self.skip_bad_rows || self.short.last().is_none_or(|shortest| cells < shortest.1) {
@@ -132,6 +140,13 @@ impl<'a> Review<'a> {
             }
         }
         self.reject_short()?;
+        if !self.other_keys.is_empty() {
+            let keys = some_of(self.other_keys.iter().map(|key| quoted(key)), EXAMPLES);
+            let message = format!(
+                "Keys that the first lines of {source} lack are not read unless the formula names them, such as {keys}."
+            );
+            self.notes.push(Note::new(NoteCode::LateKeys, message));
+        }
         self.notes.extend(self.skipped.note(NoteCode::BadRows, "bad row", source));
         self.notes.extend(self.repeats.note(NoteCode::RepeatedHeader, "repeated header or comment line", source));
         Ok(())

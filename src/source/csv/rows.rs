@@ -1,13 +1,14 @@
 //! Tells a piece's rows of data from its blank lines, remarks, repeated headers and broken rows.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::scan::{count_lines, is_line_end};
 use super::{Defect, Dialect, Fault, Index, Piece, Record, unquote};
 use crate::diagnostic::quoted;
-use crate::source::ReadOptions;
 use crate::source::cell::{Cell, aggregate, is_totals_label};
+use crate::source::{InputFormat, ReadOptions};
 
 /// A row of words that is a footnote if no data follows it.
 #[derive(Debug, Clone)]
@@ -75,6 +76,8 @@ pub struct Findings {
     pub short: Vec<(u64, usize)>,
     /// The columns up to the last that holds anything.
     pub filled: usize,
+    /// Some of the JSON keys that are no column.
+    pub other_keys: BTreeSet<String>,
 }
 
 /// The rows of data in a piece.
@@ -93,10 +96,32 @@ impl Rows {
     pub fn read(&mut self, piece: &Piece, dialect: &Dialect, keep_blank: bool) -> Findings {
         self.index.build(piece, dialect.delimiter);
         self.lines.clear();
-        let mut found = Findings { faults: piece.blanked.clone(), filled: dialect.filled, ..Findings::default() };
-        let is_line_a_record = piece.lines == self.index.records.len() as u64;
+        let mut found = Findings {
+            faults: piece.blanked.clone(),
+            filled: dialect.filled,
+            other_keys: piece.decoded.other_keys.clone(),
+            ..Findings::default()
+        };
+        let is_line_a_record = dialect.decoder.is_some() || piece.lines == self.index.records.len() as u64;
         let row = |record: Record| Line { piece, index: &self.index, record, dialect, line: 0 };
         let ordinary = match is_line_a_record {
+            // Parquet has no lines but rows, and its text may have only some of their cells.
+            true if dialect.format == InputFormat::Parquet => {
+                let rows = self
+                    .index
+                    .records
+                    .iter()
+                    .zip(piece.first_line..)
+                    .map(|(&record, line)| Line { line, ..row(record) });
+                let has_words = piece.text().len() > self.index.records.len() * dialect.width;
+                if has_words {
+                    found.totals.extend(
+                        rows.filter(|row| row.first_filled().is_some_and(is_totals_label))
+                            .map(|row| row.as_candidate()),
+                    );
+                }
+                self.index.records.len()
+            }
             true => self.index.records.iter().take_while(|&&record| row(record).is_ordinary(dialect.filled)).count(),
             false => 0,
         };

@@ -132,12 +132,18 @@ pub(super) struct WholeRecords {
     pub runaway: Option<usize>,
 }
 
+/// For text in which every line is a record.
+pub(super) fn cut_lines(piece: &Piece, start: usize) -> WholeRecords {
+    let last_end = memchr::memrchr2(b'\n', b'\r', &piece.buffer[start..piece.end]);
+    WholeRecords { end: last_end.map_or(start, |at| start + at + 1), open: None, runaway: None }
+}
+
 /// Scans `piece` from `start`, the start of a record.
 pub(super) fn cut(piece: &Piece, start: usize, delimiter: u8) -> WholeRecords {
-    let (text, mut cut) = (&piece.buffer[start..piece.end], WholeRecords { end: start, open: None, runaway: None });
-    if memchr::memchr(b'"', text).is_none() {
-        return WholeRecords { end: memchr::memrchr2(b'\n', b'\r', text).map_or(start, |at| start + at + 1), ..cut };
+    if memchr::memchr(b'"', &piece.buffer[start..piece.end]).is_none() {
+        return cut_lines(piece, start);
     }
+    let mut cut = WholeRecords { end: start, open: None, runaway: None };
     let (mut scanner, mut quoted_line_ends) = (Scanner::new(piece, delimiter), 0);
     with_lanes!(|lanes| 'scan: for base in (start..piece.end).step_by(64) {
         let was_closed = scanner.closed;

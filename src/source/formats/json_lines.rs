@@ -1,0 +1,189 @@
+//! JSON Lines: an object on each line. A key is a column, and `a.b` is the key b within the object at a.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::Range;
+
+use foldhash::HashMap;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{end_row, write_cell};
+
+/// Objects that are nested deeper than this are cells of text.
+const DEEPEST: usize = 16;
+/// How many of the keys that are no column are remembered.
+const MOST_OTHER_KEYS: usize = 5;
+
+/// The keys that are columns, in the order of their first appearance.
+#[derive(Debug, Clone, Default)]
+pub struct JsonKeys {
+    pub names: Vec<String>,
+    places: HashMap<String, usize>,
+}
+
+/// What some lines hold besides rows.
+#[derive(Default)]
+pub struct Leftovers {
+    /// Each line that is no object: its place among the lines, where its text lies, and what is wrong.
+    pub faults: Vec<(u64, Range<usize>, String)>,
+    /// The first few, in alphabetical order, of the keys that are no column.
+    pub other_keys: BTreeSet<String>,
+}
+
+impl JsonKeys {
+    /// Those of the objects in `text`. Lines that are no object are passed over.
+    pub fn of(text: &[u8]) -> Self {
+        let mut keys = Self::default();
+        for line in lines(text) {
+            let _ = each_value(&text[line], &mut |key, _| {
+                if !keys.places.contains_key(key) {
+                    keys.places.insert(key.to_owned(), keys.names.len());
+                    keys.names.push(key.to_owned());
+                }
+            });
+        }
+        // An object that is null in some lines is no column itself.
+        let parents: BTreeSet<_> =
+            keys.names.iter().flat_map(|name| name.match_indices('.').map(|(at, _)| name[..at].to_owned())).collect();
+        let mut with_values = BTreeSet::new();
+        for line in lines(text).filter(|_| !parents.is_empty()) {
+            let _ = each_value(&text[line], &mut |key, value| {
+                if value != "null" && parents.contains(key) {
+                    with_values.insert(key.to_owned());
+                }
+            });
+        }
+        keys.names.retain(|name| !parents.contains(name) || with_values.contains(name));
+        keys.places = keys.names.iter().cloned().zip(0..).collect();
+        keys
+    }
+
+    /// Appends a CSV record to `out` for each line of `text`. That of a line with no object is empty.
+    pub fn write_rows(&self, text: &[u8], out: &mut Vec<u8>) -> Leftovers {
+        let quoting = csv_core::Writer::new();
+        let mut leftovers = Leftovers::default();
+        let mut values = Vec::new();
+        for (number, span) in (0..).zip(lines(text)) {
+            let line = &text[span.clone()];
+            if line.trim_ascii().is_empty() {
+                out.push(b'\n');
+                continue;
+            }
+            values.clear();
+            values.resize(self.names.len(), "null");
+            let mut next = 0;
+            let outcome = each_value(line, &mut |key, value| {
+                // Most lines have the same keys in the same order.
+                let is_next = self.names.get(next).is_some_and(|name| name == key);
+                match if is_next { Some(next) } else { self.places.get(key).copied() } {
+                    Some(place) => {
+                        values[place] = value;
+                        next = place + 1;
+                    }
+                    None if value == "null" || leftovers.other_keys.contains(key) => {}
+                    None => {
+                        leftovers.other_keys.insert(key.to_owned());
+                        if leftovers.other_keys.len() > MOST_OTHER_KEYS {
+                            leftovers.other_keys.pop_last();
+                        }
+                    }
+                }
+            });
+            let start = out.len();
+            match outcome.and_then(|()| values.iter().try_for_each(|value| write_value(&quoting, value, out))) {
+                Ok(()) => end_row(out),
+                Err(error) => {
+                    out.truncate(start);
+                    out.push(b'\n');
+                    leftovers.faults.push((number, span, error.to_string().replace("line 1 ", "")));
+                }
+            }
+        }
+        leftovers
+    }
+}
+
+/// Where each whole line of `text` lies, without its end: LF, CRLF or CR.
+fn lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    memchr::memchr2_iter(b'\n', b'\r', text).filter_map(move |end| {
+        let line = std::mem::replace(&mut start, end + 1)..end;
+        let ends_pair = text[end] == b'\n' && end > 0 && text[end - 1] == b'\r';
+        (!ends_pair).then_some(line)
+    })
+}
+
+/// Appends the JSON `value` as a cell, and a comma. A number keeps its very digits.
+fn write_value(quoting: &csv_core::Writer, value: &str, out: &mut Vec<u8>) -> serde_json::Result<()> {
+    match value.as_bytes() {
+        b"null" => {}
+        [b'"', text @ .., _] if !text.contains(&b'\\') => write_cell(quoting, text, out),
+        [b'"', ..] => write_cell(quoting, serde_json::from_str::<String>(value)?.as_bytes(), out),
+        text @ [b'[' | b'{', ..] => write_cell(quoting, text, out),
+        text => out.extend_from_slice(text),
+    }
+    out.push(b',');
+    Ok(())
+}
+
+/// Shows `visit` each key of the object on `line`, with the JSON of its value.
+fn each_value<'a>(line: &'a [u8], visit: &mut impl FnMut(&str, &'a str)) -> serde_json::Result<()> {
+    let text = std::str::from_utf8(line).map_err(serde::de::Error::custom)?;
+    let mut reader = serde_json::Deserializer::from_str(text);
+    reader.deserialize_map(Object { path: "", depth: 0, visit })?;
+    reader.end()
+}
+
+struct Object<'a, Visit> {
+    /// What goes before each key: those of the objects around this one, each followed by a point.
+    path: &'a str,
+    depth: usize,
+    visit: &'a mut Visit,
+}
+
+#[derive(serde::Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de, Visit: FnMut(&str, &'de str)> Visitor<'de> for Object<'_, Visit> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<Entries: MapAccess<'de>>(self, mut entries: Entries) -> Result<(), Entries::Error> {
+        while let Some((Key(key), value)) = entries.next_entry::<Key, &RawValue>()? {
+            let name = if self.path.is_empty() { key } else { format!("{}{key}", self.path).into() };
+            if value.get().starts_with('{') && self.depth < DEEPEST {
+                let inner = Object { path: &format!("{name}."), depth: self.depth + 1, visit: &mut *self.visit };
+                value.deserialize_map(inner).map_err(serde::de::Error::custom)?;
+            } else {
+                (self.visit)(&name, value.get());
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_in_any_order_and_depth_become_columns() {
+        let text = br#"{"a": 1.50, "b": null}
+{"b": {"c": "x,\"y\""}, "a": true}
+
+[1]
+{"d": [1, 2]}
+"#;
+        let keys = JsonKeys::of(text);
+        let mut out = Vec::new();
+        let leftovers = keys.write_rows(text, &mut out);
+        assert_eq!(keys.names, ["a", "b.c", "d"]);
+        assert_eq!(String::from_utf8(out).unwrap(), "1.50,,\ntrue,\"x,\"\"y\"\"\",\n\n\n,,\"[1, 2]\"\n");
+        assert_eq!(leftovers.faults.iter().map(|fault| fault.0).collect::<Vec<_>>(), [3]);
+    }
+}

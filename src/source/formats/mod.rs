@@ -1,0 +1,59 @@
+//! The formats besides CSV. Each writes its rows as CSV text, so that a cell means the same in all of them.
+
+mod json_lines;
+mod parquet;
+mod parquet_cells;
+mod spreadsheet;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+pub use self::parquet::{Need, ParquetFile};
+pub use json_lines::JsonKeys;
+pub use spreadsheet::sheet_as_csv;
+
+/// How an input is written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum InputFormat {
+    #[default]
+    Csv,
+    /// Excel or ODS.
+    Xlsx,
+    Parquet,
+    Jsonl,
+}
+
+impl InputFormat {
+    /// By the ending of the name, before that of any compression.
+    pub fn of(path: &Path) -> Self {
+        let name = path.to_string_lossy().to_ascii_lowercase();
+        match name.trim_suffix(".gz").trim_suffix(".zst").rsplit_once('.').map(|(_, ending)| ending) {
+            Some("xlsx" | "xlsm" | "xlsb" | "xls" | "ods") => Self::Xlsx,
+            Some("parquet") => Self::Parquet,
+            Some("jsonl" | "ndjson") => Self::Jsonl,
+            _ => Self::Csv,
+        }
+    }
+}
+
+/// Appends `cell` to `out`, in quotes if `quoting` says that it needs them.
+pub fn write_cell(quoting: &csv_core::Writer, cell: &[u8], out: &mut Vec<u8>) {
+    if !quoting.should_quote(cell) {
+        return out.extend_from_slice(cell);
+    }
+    out.push(b'"');
+    let start = out.len();
+    // Room for every byte to be a quote, and so doubled.
+    out.resize(start + 2 * cell.len(), 0);
+    let (_, _, written) = csv_core::quote(cell, &mut out[start..], b'"', b'\\', true);
+    out.truncate(start + written);
+    out.push(b'"');
+}
+
+/// Ends a row each of whose cells is followed by a comma.
+fn end_row(out: &mut Vec<u8>) {
+    out.pop_if(|last| *last == b',');
+    out.push(b'\n');
+}

@@ -1,0 +1,161 @@
+//! Parquet. Each thread decodes the needed columns of its own run of rows.
+
+use std::fs::File;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context;
+use bytes::Bytes;
+use parquet::column::page::PageReader;
+use parquet::column::reader::get_column_reader;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::ColumnDescPtr;
+
+use super::end_row;
+use super::parquet_cells::{ColumnRows, Decoded};
+use crate::diagnostic::{Note, NoteCode, Result, some_of};
+
+/// About this many cells are decoded at a time. Starting within a row group decodes its dictionaries again, so
+/// this is enough to take the usual group whole.
+const CELLS_AT_ONCE: usize = 3 << 20;
+
+/// How a column is wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Unused,
+    /// As numbers if it holds plain ones, and otherwise as text.
+    Values,
+    Text,
+}
+
+#[derive(Debug)]
+enum Content {
+    /// Each reader opens it anew, as threads cannot share a place in a file.
+    File(PathBuf),
+    Memory(Bytes),
+}
+
+/// An open file, whose rows are counted from 0.
+#[derive(Debug)]
+pub struct ParquetFile {
+    content: Content,
+    source: String,
+    metadata: ParquetMetaData,
+    /// Each column that holds one value to a row, and its place among all.
+    columns: Vec<(usize, ColumnDescPtr)>,
+    /// For each row group, the rows up to its end.
+    group_ends: Vec<usize>,
+}
+
+impl ParquetFile {
+    pub fn open(path: PathBuf, source: &str) -> Result<Self> {
+        Self::new(Content::File(path), source)
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>, source: &str) -> Result<Self> {
+        Self::new(Content::Memory(bytes.into()), source)
+    }
+
+    fn new(content: Content, source: &str) -> Result<Self> {
+        let read = || -> anyhow::Result<_> {
+            let reader = ParquetMetaDataReader::new();
+            let metadata = match &content {
+                Content::File(path) => reader.parse_and_finish(&File::open(path)?)?,
+                Content::Memory(bytes) => reader.parse_and_finish(bytes)?,
+            };
+            let mut group_ends = Vec::new();
+            for group in metadata.row_groups() {
+                let rows = u32::try_from(group.num_rows()).context("a row group has an impossible number of rows")?;
+                group_ends.push(group_ends.last().unwrap_or(&0) + rows as usize);
+            }
+            Ok((metadata, group_ends))
+        };
+        let (metadata, group_ends) = read().with_context(|| format!("cannot read {source} as Parquet"))?;
+        let all_columns = metadata.file_metadata().schema_descr().columns().iter().cloned().enumerate();
+        let columns = all_columns.filter(|(_, column)| column.max_rep_level() == 0).collect();
+        Ok(Self { content, source: source.to_owned(), metadata, columns, group_ends })
+    }
+
+    /// The fields of a struct are named with a point, as in `a.b`.
+    pub fn names(&self) -> Vec<String> {
+        self.columns.iter().map(|(_, column)| column.path().string()).collect()
+    }
+
+    /// Says so if some columns cannot be read.
+    pub fn note(&self) -> Option<Note> {
+        let all_columns = self.metadata.file_metadata().schema_descr().columns();
+        let mut lists: Vec<_> = all_columns
+            .iter()
+            .filter(|column| column.max_rep_level() > 0)
+            .map(|column| &column.path().parts()[0])
+            .collect();
+        lists.dedup();
+        let message = format!("Passed over the lists and maps in {}: {}.", self.source, some_of(&lists, 5));
+        (!lists.is_empty()).then(|| Note::new(NoteCode::UnusableColumn, message))
+    }
+
+    pub fn rows(&self) -> usize {
+        self.group_ends.last().copied().unwrap_or(0)
+    }
+
+    /// The run of rows from `first` on that is decoded at once. It is empty at the end of the file.
+    pub fn run_from(&self, first: usize) -> Range<usize> {
+        let group_end = self.group_ends.iter().copied().find(|&end| end > first).unwrap_or(first);
+        let most_rows = CELLS_AT_ONCE.div_ceil(self.columns.len().max(1));
+        let runs = (group_end - first).div_ceil(most_rows).max(1);
+        first..first + (group_end - first).div_ceil(runs)
+    }
+
+    /// Decodes `rows`, which are within one of [`Self::run_from`]. It appends a CSV record for each to `text`, and
+    /// returns for each column its numbers, if they were not written there. An unused column's cells are empty.
+    pub fn decode(&self, rows: Range<usize>, needs: &[Need], text: &mut Vec<u8>) -> Result<Vec<Option<Vec<f64>>>> {
+        let group = self.group_ends.partition_point(|&end| end <= rows.start);
+        let mut numbers = vec![None; self.columns.len()];
+        let mut cells = Vec::new();
+        for (place, &need) in needs.iter().enumerate().filter(|(_, need)| **need != Need::Unused) {
+            let cannot_read = || {
+                format!(
+                    "cannot read {} as Parquet, in the column {}",
+                    self.source,
+                    self.columns[place].1.path().string()
+                )
+            };
+            match self.decode_column(place, group, &rows, need).with_context(cannot_read)? {
+                Decoded::Numbers(values) => numbers[place] = Some(values),
+                Decoded::Cells(column) => cells.push((place, column)),
+            }
+        }
+        for row in 0..rows.len() {
+            let mut written = 0;
+            for (place, column) in &cells {
+                text.extend(std::iter::repeat_n(b',', place - written));
+                text.extend_from_slice(column.cell(row));
+                written = *place;
+            }
+            text.extend(std::iter::repeat_n(b',', self.columns.len() - written));
+            end_row(text);
+        }
+        Ok(numbers)
+    }
+
+    fn decode_column(&self, place: usize, group: usize, rows: &Range<usize>, need: Need) -> anyhow::Result<Decoded> {
+        let (index, column) = &self.columns[place];
+        let chunk = self.metadata.row_group(group).columns().get(*index).context("a row group lacks it")?;
+        let offsets = [chunk.dictionary_page_offset().unwrap_or(0), chunk.data_page_offset(), chunk.compressed_size()];
+        anyhow::ensure!(offsets.iter().all(|&offset| offset >= 0), "it has an impossible place in the file");
+        let group_start = group.checked_sub(1).map_or(0, |previous| self.group_ends[previous]);
+        let group_rows = self.group_ends[group] - group_start;
+        let pages: Box<dyn PageReader> = match &self.content {
+            Content::File(path) => {
+                Box::new(SerializedPageReader::new(Arc::new(File::open(path)?), chunk, group_rows, None)?)
+            }
+            Content::Memory(bytes) => {
+                Box::new(SerializedPageReader::new(Arc::new(bytes.clone()), chunk, group_rows, None)?)
+            }
+        };
+        let wanted = ColumnRows { column, skipped: rows.start - group_start, count: rows.len() };
+        wanted.decode(get_column_reader(column.clone(), pages), need == Need::Values)
+    }
+}
