@@ -12,7 +12,7 @@ const ADDED: [&str; 6] = ["fitted", "residual", "weight", "leverage", "student_r
 
 /// A thread's buffers.
 #[derive(Default)]
-struct Buffers {
+struct AugmentBuffers {
     group: Batch,
     frame: Frame,
     values: Vec<f64>,
@@ -27,8 +27,8 @@ pub fn augment(
     write: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
 ) -> Result<()> {
     let writer = RowWriter::new(study.archive.dialects(), &ADDED, RowFormat::Csv);
-    let augment_piece = |buffers: &mut Buffers, batch: &Batch, original: &Original| {
-        let Buffers { group, frame, values, influence } = buffers;
+    let augment_piece = |buffers: &mut AugmentBuffers, batch: &Batch, original: &Original| {
+        let AugmentBuffers { group, frame, values, influence } = buffers;
         let mut is_fitted = vec![true; batch.rows()];
         study.judge_wanted(&mut Omissions::default(), values, batch, &mut is_fitted)?;
         // A row that made its group fail has no fit to find.
@@ -45,7 +45,9 @@ pub fn augment(
             influence.fill(surface, *scale, group);
             for (place, &row) in rows.iter().enumerate() {
                 let figures = figures_of(influence, scale, group, place);
-                added.iter_mut().zip(figures).for_each(|(column, figure)| column[row as usize] = figure);
+                for (column, figure) in added.iter_mut().zip(figures) {
+                    column[row as usize] = figure;
+                }
             }
             Ok(())
         })?;

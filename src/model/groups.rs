@@ -13,8 +13,10 @@ pub struct Groups<T> {
 }
 
 impl<T> Groups<T> {
+    /// Each of `items` comes with its key: for each of `columns`, a place among its labels.
     pub fn new(columns: Vec<usize>, items: Vec<(Vec<usize>, T)>) -> Self {
-        Self { columns, places: items.iter().map(|item| item.0.clone()).zip(0..).collect(), items }
+        let places = items.iter().map(|(key, _)| key.clone()).zip(0..).collect();
+        Self { columns, items, places }
     }
 
     /// Shows `visit` the `rows` of each group as a batch of their own. Rows of no group are passed over.
@@ -30,9 +32,14 @@ impl<T> Groups<T> {
         let mut key = vec![0; self.columns.len()];
         let place = |row: u32| {
             for (place, &column) in key.iter_mut().zip(&self.columns) {
-                *place = Some(batch.column(column)[row as usize]).filter(|label| !label.is_nan())? as usize;
+                let label = batch.column(column)[row as usize];
+                if label.is_nan() {
+                    return None;
+                }
+                *place = label as usize;
             }
-            Some((if key.is_empty() { 0 } else { *self.places.get(&key)? }, row))
+            let group = if key.is_empty() { 0 } else { *self.places.get(&key)? };
+            Some((group, row))
         };
         let mut placed: Vec<_> = rows.filter_map(place).collect();
         placed.sort_unstable();

@@ -2,6 +2,7 @@
 
 mod augment;
 mod groups;
+mod load;
 mod migrate;
 mod predict;
 mod predictor;
@@ -11,7 +12,8 @@ mod simulate;
 
 pub use augment::augment;
 pub use groups::Groups;
+pub use load::LoadedModel;
 pub use predict::{PredictOptions, predict, prediction_schema};
 pub use predictor::{Predictions, Predictor};
 pub use rows::RowFormat;
-pub use saved::{LoadedModel, SavedModel};
+pub use saved::SavedModel;

@@ -92,6 +92,7 @@ impl Predictor {
         })
     }
 
+    /// What a [`Loader`] needs to make rows for this fit.
     pub fn regression(&self) -> Regression<'_> {
         Regression { matrix: &self.matrix, response: &self.response, weighting: &self.weighting }
     }
@@ -147,7 +148,9 @@ impl Predictor {
 /// Makes `out` NaN in the rows of `frame` that miss a variable of `matrix`, or break one of its `dependencies`.
 fn blank_undetermined(matrix: &Matrix, dependencies: &[Dependency], batch: &Batch, frame: &Frame, out: &mut [f64]) {
     matrix.blank_undefined(batch, frame, out);
-    dependencies.iter().for_each(|dependency| dependency.blank_violations(&matrix.layout, &frame.block, out));
+    for dependency in dependencies {
+        dependency.blank_violations(&matrix.layout, &frame.block, out);
+    }
 }
 
 /// Each numeric column that the terms use, with its range.
@@ -156,11 +159,16 @@ fn input_ranges(sample: &Sample) -> Result<Vec<(usize, Extent)>> {
     columns.retain(|&column| sample.table.schema.columns[column].is_quantity());
     let new = || vec![Extent::default(); columns.len()];
     let add = |ranges: &mut Vec<Extent>, (): &mut (), batch: &Batch| {
-        ranges.iter_mut().zip(&columns).for_each(|(range, &column)| range.merge(Extent::of(batch.column(column))));
+        for (range, &column) in ranges.iter_mut().zip(&columns) {
+            range.merge(Extent::of(batch.column(column)));
+        }
         Ok(())
     };
-    let merge =
-        |all: &mut Vec<Extent>, some: Vec<Extent>| all.iter_mut().zip(some).for_each(|(all, some)| all.merge(some));
+    let merge = |all: &mut Vec<Extent>, some: Vec<Extent>| {
+        for (all, some) in all.iter_mut().zip(some) {
+            all.merge(some);
+        }
+    };
     let ranges = sample.table.reduce(Pass::named("finding ranges").reading(&columns), new, add, merge)?;
     Ok(columns.into_iter().zip(ranges).collect())
 }

@@ -6,6 +6,10 @@ use crate::numeric::distributions::normal_quantile;
 use crate::numeric::{Block, Layout, Moments, quantile, vector};
 use crate::table::Batch;
 
+/// 2⁶⁴ over the golden ratio. Its successive multiples, wrapped, spread evenly.
+const SCRAMBLER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// The draws that a Bayesian fit predicts from.
 pub struct Simulation {
     /// For each centred column of the mean, and then of the log variance, the draws of its coefficient.
     pub draws: Vec<Vec<f64>>,
@@ -15,11 +19,13 @@ pub struct Simulation {
 }
 
 impl Simulation {
+    /// Every coefficient must have the same number of `draws`.
     pub fn new(draws: Vec<Vec<f64>>) -> Self {
         let count = draws.first().map_or(0, Vec::len);
         let mut order: Vec<_> = (0..count as u64).collect();
-        order.sort_by_key(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        Self { errors: order.iter().map(|&rank| normal_quantile((rank as f64 + 0.5) / count as f64)).collect(), draws }
+        order.sort_by_key(|index| index.wrapping_mul(SCRAMBLER));
+        let errors = order.iter().map(|&rank| normal_quantile((rank as f64 + 0.5) / count as f64)).collect();
+        Self { draws, errors }
     }
 
     /// Fills in the rest of `out`, given its fits and noise for `rows`.
@@ -30,7 +36,9 @@ impl Simulation {
         let mut means = Vec::new();
         let mut spreads = Vec::new();
         let mut roots = vec![1.0; batch.rows()];
-        weighting.given.iter().for_each(|given| given.roots(batch, &mut roots));
+        if let Some(given) = &weighting.given {
+            given.roots(batch, &mut roots);
+        }
         for column in out.mean.iter_mut().chain(&mut out.new_row).chain([&mut out.se_fit]) {
             column.clear();
             column.resize(batch.rows(), f64::NAN);
@@ -67,18 +75,18 @@ fn combine(block: &Block, layout: &Layout, row: usize, draws: &[Vec<f64>], offse
         .iter()
         .zip(&layout.slots)
         .map(|(slot, columns)| (columns.start + slot.index[row] as usize, slot.value[row]));
-    dense.chain(sparse).for_each(|(column, value)| vector::add_scaled(out, value, &draws[column]));
+    for (column, value) in dense.chain(sparse) {
+        vector::add_scaled(out, value, &draws[column]);
+    }
 }
 
+/// The interval that holds the middle `level` of `values`, which it reorders.
 fn central_interval(values: &mut [f64], level: f64) -> [f64; 2] {
     let shares = [0.5 - level / 2.0, 0.5 + level / 2.0];
     // Only the values on either side of each quantile need to be in their sorted places.
     let mut settled = 0;
-    for place in shares
-        .map(|share| share * (values.len() - 1) as f64)
-        .into_iter()
-        .flat_map(|place| [place.floor(), place.ceil()])
-    {
+    let places = shares.map(|share| share * (values.len() - 1) as f64);
+    for place in places.into_iter().flat_map(|place| [place.floor(), place.ceil()]) {
         if let Some(rank) = (place as usize).checked_sub(settled) {
             values[settled..].select_nth_unstable_by(rank, f64::total_cmp);
             settled += rank + 1;
