@@ -16,15 +16,8 @@ impl ColumnsArgs {
         runtime.progress.finish();
         let entry =
             Entry { group: Vec::new(), outcome: Outcome::Done(Report::Columns(report?)), explanation: Vec::new() };
-        show(
-            &[entry],
-            None,
-            &Style {
-                format: if self.json { Format::Json } else { self.format },
-                is_full: true,
-                digits: None,
-                is_quiet: self.machine.quiet,
-            },
-        )
+        let format = if self.json { Format::Json } else { self.format };
+        let style = Style { format, is_full: true, digits: None, is_quiet: self.machine.quiet };
+        show(&[entry], None, &style)
     }
 }

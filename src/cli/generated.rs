@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anyhow::Context;
+use clap::builder::StyledStr;
 use clap::{CommandFactory, ValueEnum};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -14,6 +15,7 @@ use crate::diagnostic::Result;
 use crate::model::{SavedModel, prediction_schema};
 use crate::report::{BayesReport, ColumnsReport, Comparison, Entry, FitReport, TestReport};
 
+/// The completion script for `shell`.
 pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "csvreg", &mut script);
@@ -24,44 +26,49 @@ pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
 pub fn manual() -> Result<Vec<u8>> {
     let mut command = Arguments::command().disable_help_subcommand(true);
     command.build();
-    let write = |page: &mut Vec<u8>| {
-        let main = clap_mangen::Man::new(command.clone());
-        main.render_title(page)?;
-        main.render_name_section(page)?;
-        main.render_synopsis_section(page)?;
-        section(page, "DESCRIPTION", &command)?;
-        command
-            .get_subcommands()
-            .try_for_each(|own| section(page, &format!("CSVREG {}", own.get_name().to_uppercase()), own))
-    };
     let mut page = Vec::new();
-    write(&mut page).context("cannot make the manual page")?;
+    write_manual(&mut page, &command).context("cannot make the manual page")?;
     Ok(page)
 }
 
+fn write_manual(page: &mut Vec<u8>, command: &clap::Command) -> std::io::Result<()> {
+    let main = clap_mangen::Man::new(command.clone());
+    main.render_title(page)?;
+    main.render_name_section(page)?;
+    main.render_synopsis_section(page)?;
+    section(page, "DESCRIPTION", command)?;
+    for subcommand in command.get_subcommands() {
+        let title = format!("CSVREG {}", subcommand.get_name().to_uppercase());
+        section(page, &title, subcommand)?;
+    }
+    Ok(())
+}
+
 fn section(page: &mut Vec<u8>, title: &str, command: &clap::Command) -> std::io::Result<()> {
-    let (man, mut body) = (clap_mangen::Man::new(command.clone()), Vec::new());
+    let man = clap_mangen::Man::new(command.clone());
+    let mut body = Vec::new();
     if !command.has_subcommands() {
         man.render_synopsis_section(&mut body)?;
         man.render_options_section(&mut body)?;
     }
-    let literal = |text: String| {
-        text.replace('\\', "\\e")
-            .replace('-', "\\-")
-            .replace('\'', "\\(aq")
-            .replace('`', "\\(ga")
-            .replace('~', "\\(ti")
-            .replace('^', "\\(ha")
-    };
-    let [about, examples] = [command.get_about(), command.get_after_long_help()]
-        .map(|text| literal(text.map(ToString::to_string).unwrap_or_default()));
-    write!(
-        page,
-        ".SH \"{title}\"\n{about}.\n{}.PP\n.nf\n{examples}\n.fi\n",
-        String::from_utf8_lossy(&body).replace(".SH ", ".SS ")
-    )
+    let about = roff_literal(command.get_about());
+    let examples = roff_literal(command.get_after_long_help());
+    let subsections = String::from_utf8_lossy(&body).replace(".SH ", ".SS ");
+    write!(page, ".SH \"{title}\"\n{about}.\n{subsections}.PP\n.nf\n{examples}\n.fi\n")
 }
 
+/// Escapes the characters that roff would otherwise act on or typeset differently.
+fn roff_literal(text: Option<&StyledStr>) -> String {
+    text.map_or_default(ToString::to_string)
+        .replace('\\', "\\e")
+        .replace('-', "\\-")
+        .replace('\'', "\\(aq")
+        .replace('`', "\\(ga")
+        .replace('~', "\\(ti")
+        .replace('^', "\\(ha")
+}
+
+/// The JSON Schema of `output`, as indented text.
 pub fn schema(output: Output) -> String {
     let mut schema = match output {
         Output::Fit => of_report::<FitReport>(),
@@ -72,13 +79,8 @@ pub fn schema(output: Output) -> String {
         Output::Predict => prediction_schema(),
         Output::Model => schemars::schema_for!(SavedModel),
     };
-    schema.insert(
-        "title".to_owned(),
-        json!(format!(
-            "csvreg {}",
-            output.to_possible_value().map_or(String::new(), |name| name.get_name().to_owned())
-        )),
-    );
+    let name = output.to_possible_value().map_or_default(|value| value.get_name().to_owned());
+    schema.insert("title".to_owned(), json!(format!("csvreg {name}")));
     format!("{:#}\n", schema.as_value())
 }
 

@@ -3,9 +3,9 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use super::artifacts::{Artifact, Kept, KeptGroup, Materials};
 use super::options::{CommonArgs, SavingArgs, WeightArgs, inputs};
 use super::output::{Target, print, print_aside};
-use super::products::{Kept, KeptGroup, Materials, Product};
 use super::show::{for_terminal, show, show_aside};
 use crate::analysis::{Analysis, Fitted, GroupResult, Reporting, Task};
 use crate::design::Question;
@@ -30,7 +30,7 @@ pub struct Job {
     explains: bool,
     pub draws_figure: bool,
     pub plots_to_terminal: bool,
-    pub products: Vec<(Product, PathBuf)>,
+    pub artifacts: Vec<(Artifact, PathBuf)>,
 }
 
 /// What is made from one group's model besides its report.
@@ -70,35 +70,43 @@ impl Job {
             explains: presentation.explain || format == Format::Html,
             draws_figure: presentation.plot.is_some() || format == Format::Html,
             plots_to_terminal: false,
-            products: Vec::new(),
+            artifacts: Vec::new(),
         };
         match presentation.plot {
             Some(path) if path == *"-" => job.plots_to_terminal = true,
-            Some(path) => job.products.push((Product::picture(&path)?, path)),
+            Some(path) => job.artifacts.push((Artifact::picture(&path)?, path)),
             None => {}
         }
         Ok(job)
     }
 
+    /// Adds what `--save` and `--augment` ask for.
     pub fn saving(mut self, saving: SavingArgs) -> Self {
-        self.products.extend(saving.save.map(|path| (Product::Model, path)));
-        self.products.extend(saving.augment.map(|path| (Product::Rows, path)));
+        if let Some(path) = saving.save {
+            self.artifacts.push((Artifact::Model, path));
+        }
+        if let Some(path) = saving.augment {
+            self.artifacts.push((Artifact::Rows, path));
+        }
         self
     }
 
+    /// It is an error if the weights do not parse.
     pub fn with_weights(mut self, weights: &WeightArgs) -> Result<Self> {
         self.question.weights = weights.parse()?;
         Ok(self)
     }
 
+    /// `terms` is the text of `--variance`. It is an error if that does not parse.
     pub fn with_variance(mut self, terms: Option<String>) -> Result<Self> {
         self.question.variance = terms.as_deref().map(parse_terms).transpose()?;
         Ok(self)
     }
 
+    /// Reads the data, fits, writes the artifacts, and only then shows the reports.
     pub fn run(self) -> Result<()> {
         let targets = self.targets()?;
-        let is_stdout_taken = targets.iter().any(|target| target.1.is_stdout());
+        let is_stdout_taken = targets.iter().any(|(_, target)| target.is_stdout());
         let outcome = self.compute_and_deliver(targets);
         self.runtime.progress.finish();
         let (entries, figure) = outcome?;
@@ -107,40 +115,48 @@ impl Job {
         } else {
             show(&entries, figure.as_ref(), &self.style)?;
         }
-        // Beside data for another program, the picture goes to standard error.
-        let is_beside_text = !is_stdout_taken && matches!(self.style.format, Format::Summary | Format::R);
-        match figure.filter(|_| self.plots_to_terminal) {
-            Some(figure) if is_beside_text => print(for_terminal(&figure, std::io::stdout().is_terminal()).as_bytes())?,
-            Some(figure) => print_aside(&for_terminal(&figure, std::io::stderr().is_terminal())),
-            None => {}
+        if self.plots_to_terminal
+            && let Some(figure) = &figure
+        {
+            self.draw_on_terminal(figure, is_stdout_taken)?;
         }
         Ok(())
     }
 
-    fn wants(&self, wanted: Product) -> bool {
-        self.products.iter().any(|product| product.0 == wanted)
+    /// Beside data for another program, the picture goes to standard error.
+    fn draw_on_terminal(&self, figure: &Figure, is_stdout_taken: bool) -> Result<()> {
+        let is_beside_text = !is_stdout_taken && matches!(self.style.format, Format::Summary | Format::R);
+        if is_beside_text {
+            return print(for_terminal(figure, std::io::stdout().is_terminal()).as_bytes());
+        }
+        print_aside(&for_terminal(figure, std::io::stderr().is_terminal()));
+        Ok(())
+    }
+
+    fn wants(&self, wanted: Artifact) -> bool {
+        self.artifacts.iter().any(|(artifact, _)| *artifact == wanted)
     }
 
     fn is_grouped(&self) -> bool {
         !self.question.by.is_empty()
     }
 
-    /// Fails before any slow work if a product cannot be written.
-    fn targets(&self) -> Result<Vec<(Product, Target)>> {
-        let mut targets: Vec<(Product, Target)> = Vec::new();
-        for (product, path) in &self.products {
+    /// Fails before any slow work if an artifact cannot be written.
+    fn targets(&self) -> Result<Vec<(Artifact, Target)>> {
+        let mut targets: Vec<(Artifact, Target)> = Vec::new();
+        for (artifact, path) in &self.artifacts {
             let target = Target::prepare(path, &self.inputs)?;
-            if targets.iter().any(|earlier| earlier.1.clashes_with(&target)) {
+            if targets.iter().any(|(_, earlier)| earlier.clashes_with(&target)) {
                 return Err(Error::usage("two outputs are sent to the same place").help("give each a file of its own"));
             }
-            targets.push((*product, target));
+            targets.push((*artifact, target));
         }
         Ok(targets)
     }
 
-    /// Writes the products, and returns what is left to show.
-    fn compute_and_deliver(&self, targets: Vec<(Product, Target)>) -> Result<(Vec<Entry>, Option<Figure>)> {
-        let study = self.question.read(&self.inputs, &self.options, &self.runtime, self.wants(Product::Rows))?;
+    /// Writes the artifacts, and returns what is left to show.
+    fn compute_and_deliver(&self, targets: Vec<(Artifact, Target)>) -> Result<(Vec<Entry>, Option<Figure>)> {
+        let study = self.question.read(&self.inputs, &self.options, &self.runtime, self.wants(Artifact::Rows))?;
         let results = self.analysis.run(&study, |fitted, report| self.derive(fitted, report))?;
         let mut entries = Vec::with_capacity(results.len());
         let mut figure = None;
@@ -149,7 +165,9 @@ impl Job {
             if let Some(derived) = derived {
                 entry.explanation = derived.explanation;
                 figure = derived.figure.map(|figure| *figure);
-                all_kept.extend(derived.kept.map(|kept| (key, entries.len(), kept)));
+                if let Some(kept) = derived.kept {
+                    all_kept.push((key, entries.len(), kept));
+                }
             }
             entries.push(entry);
         }
@@ -167,16 +185,16 @@ impl Job {
         let requested = Requested {
             plot: self.draws_figure,
             is_grouped: self.is_grouped(),
-            model: self.wants(Product::Model),
-            rows: self.wants(Product::Rows),
+            model: self.wants(Artifact::Model),
+            rows: self.wants(Artifact::Rows),
         };
         let explanation = if self.explains { explain(report, fitted.estimate(), requested) } else { Vec::new() };
-        let draws_own_figure = self.draws_figure && !self.is_grouped();
-        let figure = draws_own_figure.then(|| fitted.figure(report, self.analysis.reporting.level)).transpose()?;
+        let draws_single_fit = self.draws_figure && !self.is_grouped();
+        let figure = draws_single_fit.then(|| fitted.figure(report, self.analysis.reporting.level)).transpose()?;
         Ok(Derived {
             explanation,
             figure: figure.map(Box::new),
-            kept: Kept::of(fitted, |product| self.wants(product))?,
+            kept: Kept::of(fitted, |artifact| self.wants(artifact))?,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! The command line: arguments to a validated request, and its results to their places.
 
 mod arguments;
+mod artifacts;
 mod choices;
 mod columns;
 mod estimators;
@@ -10,7 +11,6 @@ mod job;
 mod options;
 mod output;
 mod predicting;
-mod products;
 mod request;
 mod show;
 mod tips;

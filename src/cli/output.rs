@@ -10,6 +10,7 @@ use same_file::Handle;
 use crate::diagnostic::{Error, Result, printable};
 use crate::source::Input;
 
+/// Writes to standard output, and flushes it.
 pub fn print(bytes: &[u8]) -> Result<()> {
     let mut out = io::stdout().lock();
     let written = out.write_all(bytes).and_then(|()| out.flush());
@@ -26,9 +27,10 @@ pub fn print_remarks<T: AsRef<str>>(kind: &str, lines: impl IntoIterator<Item = 
     print_aside(&lines.into_iter().map(|line| format!("{kind}: {}\n", printable(line.as_ref()))).collect::<String>());
 }
 
+/// Where one artifact is written. A file changes only on [`Self::commit`].
 pub struct Target {
     name: PathBuf,
-    place: Place,
+    destination: Destination,
 }
 
 /// Who may use a file.
@@ -51,7 +53,7 @@ impl Access {
     }
 }
 
-enum Place {
+enum Destination {
     Stdout,
     /// A pipe or device. It is opened at the first write, because opening a pipe waits for its reader.
     Stream(Option<File>),
@@ -67,48 +69,42 @@ impl Target {
     /// Fails now, before any slow work, if `name` cannot be written.
     pub fn prepare(name: &Path, inputs: &[Input]) -> Result<Self> {
         let existing = fs::metadata(name).ok();
-        let handle = existing.as_ref().filter(|existing| existing.is_file()).and_then(|_| Handle::from_path(name).ok());
-        let handle_of = |input: &Input| match input {
-            Input::File(path) if path.is_file() => Handle::from_path(path).ok(),
-            Input::Stdin => Handle::stdin().ok(),
-            _ => None,
+        let is_file = existing.as_ref().is_some_and(Metadata::is_file);
+        let handle = if is_file { Handle::from_path(name).ok() } else { None };
+        let is_input = || handle.is_some() && inputs.iter().any(|input| handle_of(input) == handle);
+        let is_stdout =
+            || name == "/dev/stdout" || name == "/dev/fd/1" || (handle.is_some() && handle == Handle::stdout().ok());
+        let destination = if name == "-" {
+            Destination::Stdout
+        } else if is_input() {
+            return Err(Error::usage(format!("{} is an input, and would be overwritten", name.display()))
+                .help("write to another file"));
+        } else if is_stdout() {
+            Destination::Stdout
+        } else {
+            stream_or_replacement(name, existing).with_context(|| cannot_write(name))?
         };
-        let place = match existing {
-            _ if name == "-" => Ok(Place::Stdout),
-            _ if handle.is_some() && inputs.iter().any(|input| handle_of(input) == handle) => {
-                return Err(Error::usage(format!("{} is an input, and would be overwritten", name.display()))
-                    .help("write to another file"));
-            }
-            _ if ["/dev/stdout", "/dev/fd/1"].iter().any(|own| name == *own)
-                || (handle.is_some() && handle == Handle::stdout().ok()) =>
-            {
-                Ok(Place::Stdout)
-            }
-            Some(existing) if existing.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-            Some(existing) if !existing.is_file() || name.starts_with("/dev/fd") || name == "/dev/stderr" => {
-                Ok(Place::Stream(None))
-            }
-            existing => replacement(name, existing),
-        };
-        Ok(Self { name: name.to_owned(), place: place.with_context(|| cannot_write(name))? })
+        Ok(Self { name: name.to_owned(), destination })
     }
 
     pub fn is_stdout(&self) -> bool {
-        matches!(self.place, Place::Stdout)
+        matches!(self.destination, Destination::Stdout)
     }
 
+    /// Whether both are the same file, or both standard output.
     pub fn clashes_with(&self, other: &Self) -> bool {
-        match (&self.place, &other.place) {
-            (Place::Replacement { path, .. }, Place::Replacement { path: other, .. }) => path == other,
+        match (&self.destination, &other.destination) {
+            (Destination::Replacement { path, .. }, Destination::Replacement { path: other, .. }) => path == other,
             _ => self.is_stdout() && other.is_stdout(),
         }
     }
 
+    /// Adds `bytes` to what was written before.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = match &mut self.place {
-            Place::Stdout => return print(bytes),
-            Place::Stream(Some(file)) | Place::Replacement { draft: file, .. } => file.write_all(bytes),
-            Place::Stream(unopened) => {
+        let written = match &mut self.destination {
+            Destination::Stdout => return print(bytes),
+            Destination::Stream(Some(file)) | Destination::Replacement { draft: file, .. } => file.write_all(bytes),
+            Destination::Stream(unopened) => {
                 OpenOptions::new().append(true).open(&self.name).and_then(|file| unopened.insert(file).write_all(bytes))
             }
         };
@@ -117,12 +113,30 @@ impl Target {
 
     /// Puts the finished file in place.
     pub fn commit(self) -> Result<()> {
-        let Place::Replacement { path, mut draft, access } = self.place else { return Ok(()) };
+        let Destination::Replacement { path, mut draft, access } = self.destination else { return Ok(()) };
         let named = tempfile::Builder::new()
             .prefix(".csvreg")
             .make_in(folder(&path), |temporary| name_draft(&mut draft, temporary, &access));
         let persisted = named.and_then(|named| Ok(named.persist(&path)?));
         Ok(persisted.with_context(|| cannot_write(&self.name))?)
+    }
+}
+
+fn handle_of(input: &Input) -> Option<Handle> {
+    match input {
+        Input::File(path) if path.is_file() => Handle::from_path(path).ok(),
+        Input::Stdin => Handle::stdin().ok(),
+        _ => None,
+    }
+}
+
+fn stream_or_replacement(name: &Path, existing: Option<Metadata>) -> io::Result<Destination> {
+    match existing {
+        Some(existing) if existing.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        Some(existing) if !existing.is_file() || name.starts_with("/dev/fd") || name == "/dev/stderr" => {
+            Ok(Destination::Stream(None))
+        }
+        existing => replacement(name, existing),
     }
 }
 
@@ -134,11 +148,14 @@ fn folder(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn replacement(name: &Path, existing: Option<Metadata>) -> io::Result<Place> {
+fn replacement(name: &Path, existing: Option<Metadata>) -> io::Result<Destination> {
     let name = follow_links(name)?;
     let is_folder = name.as_os_str().as_encoded_bytes().ends_with(b"/");
-    let path = fs::canonicalize(folder(&name))?
-        .join(name.file_name().filter(|_| !is_folder).ok_or(io::ErrorKind::IsADirectory)?);
+    let parent = fs::canonicalize(folder(&name))?;
+    let path = match name.file_name() {
+        Some(file_name) if !is_folder => parent.join(file_name),
+        _ => return Err(io::ErrorKind::IsADirectory.into()),
+    };
     let draft = tempfile::tempfile_in(folder(&path))?;
     let permissions = match &existing {
         Some(existing) => OpenOptions::new().write(true).open(&path).map(|_| existing.permissions())?,
@@ -156,7 +173,7 @@ fn replacement(name: &Path, existing: Option<Metadata>) -> io::Result<Place> {
         #[cfg(unix)]
         owner: existing.map(|existing| (existing.uid(), existing.gid())),
     };
-    Ok(Place::Replacement { path, draft, access })
+    Ok(Destination::Replacement { path, draft, access })
 }
 
 /// Where a chain of links ends, whether or not there is a file yet. The links themselves are never replaced.
@@ -187,9 +204,15 @@ fn name_draft(draft: &mut File, name: &Path, access: &Access) -> io::Result<()> 
     }
     let mut copy = File::create_new(name)?;
     let _ = access.grant(&copy);
-    draft
-        .rewind()
-        .and_then(|()| io::copy(draft, &mut copy))
-        .and_then(|_| copy.sync_all())
-        .inspect_err(|_| _ = fs::remove_file(name))
+    let copied = copy_draft(draft, &mut copy);
+    if copied.is_err() {
+        let _ = fs::remove_file(name);
+    }
+    copied
+}
+
+fn copy_draft(draft: &mut File, copy: &mut File) -> io::Result<()> {
+    draft.rewind()?;
+    io::copy(draft, copy)?;
+    copy.sync_all()
 }

@@ -1,9 +1,9 @@
 //! The jobs of the commands that take a formula but are not one estimator.
 
 use super::arguments::{BayesArgs, BptestArgs, CompareArgs};
+use super::artifacts::Artifact;
 use super::job::Job;
 use super::options::SavingArgs;
-use super::products::Product;
 use crate::analysis::Task;
 use crate::bayes::Settings;
 use crate::diagnostic::{Error, Result};
@@ -19,7 +19,9 @@ impl BayesArgs {
         };
         let mut job = Job::new("bayes", Task::Bayes(settings), self.common)?
             .saving(SavingArgs { save: self.save, augment: None });
-        job.products.extend(self.save_draws.map(|path| (Product::Draws, path)));
+        if let Some(path) = self.save_draws {
+            job.artifacts.push((Artifact::Draws, path));
+        }
         job.with_weights(&self.weighting)?.with_variance(self.variance)
     }
 }
@@ -28,7 +30,7 @@ impl BptestArgs {
     pub fn job(self) -> Result<Job> {
         let mut job = Job::new("bptest", Task::Test(self.test), self.common)?;
         if !job.question.by.is_empty() {
-            if job.plots_to_terminal || !job.products.is_empty() {
+            if job.plots_to_terminal || !job.artifacts.is_empty() {
                 return Err(Error::usage("bptest has no plot for --by").help("plot one group with --where"));
             }
             job.draws_figure = false;

@@ -24,6 +24,7 @@ const HABITS: [(&str, &str); 12] = [
     ("--no-intercept --noconstant", "add - 1 to the formula"),
 ];
 
+/// Puts a tip in place of clap's guess, where there is one for the wrong word.
 pub fn improve(mut error: clap::Error) -> clap::Error {
     let context = match error.kind() {
         ErrorKind::UnknownArgument => ContextKind::InvalidArg,
@@ -33,10 +34,7 @@ pub fn improve(mut error: clap::Error) -> clap::Error {
         }
         _ => return error,
     };
-    let given = text(&error, context);
-    let habit = HABITS.iter().find(|(words, _)| words.split(' ').any(|word| word == given)).map(|habit| habit.1);
-    let unnamed = given.contains('~').then_some("a command goes before the formula: csvreg ols 'y ~ x' data.csv");
-    if let Some(tip) = habit.or(unnamed).map(str::to_owned).or_else(|| owners(given)) {
+    if let Some(tip) = tip_for(text(&error, context)) {
         for guess in [ContextKind::SuggestedArg, ContextKind::SuggestedValue, ContextKind::SuggestedSubcommand] {
             error.remove(guess);
         }
@@ -45,15 +43,26 @@ pub fn improve(mut error: clap::Error) -> clap::Error {
     error
 }
 
+fn tip_for(given: &str) -> Option<String> {
+    if let Some(&(_, tip)) = HABITS.iter().find(|(words, _)| words.split(' ').any(|word| word == given)) {
+        return Some(tip.to_owned());
+    }
+    if given.contains('~') {
+        return Some("a command goes before the formula: csvreg ols 'y ~ x' data.csv".to_owned());
+    }
+    owners(given)
+}
+
 fn text(error: &clap::Error, context: ContextKind) -> &str {
     if let Some(ContextValue::String(text)) = error.get(context) { text } else { "" }
 }
 
 /// Says which commands have an option that was given to one that does not.
 fn owners(given: &str) -> Option<String> {
-    let (long, mut command) = (given.strip_prefix("--")?, Arguments::command());
+    let long = given.strip_prefix("--")?;
+    let mut command = Arguments::command();
     command.build();
-    let has_it = |own: &&clap::Command| own.get_arguments().any(|option| option.get_long() == Some(long));
+    let has_it = |subcommand: &&clap::Command| subcommand.get_arguments().any(|option| option.get_long() == Some(long));
     let owners = some_of(command.get_subcommands().filter(has_it).map(clap::Command::get_name), 10);
     (!owners.is_empty()).then(|| format!("{given} belongs after one of these commands: {owners}"))
 }

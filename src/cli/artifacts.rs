@@ -15,8 +15,9 @@ use crate::plot::Figure;
 use crate::render::draws_csv;
 use crate::report::Entry;
 
+/// Something that a command writes besides its report.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Product {
+pub enum Artifact {
     Model,
     Rows,
     Draws,
@@ -24,7 +25,7 @@ pub enum Product {
     Png,
 }
 
-impl Product {
+impl Artifact {
     /// The kind of picture that `path` names.
     pub fn picture(path: &Path) -> Result<Self> {
         match path.extension().map(|extension| extension.to_ascii_lowercase()) {
@@ -38,7 +39,7 @@ impl Product {
     }
 }
 
-/// What the products need of one group's model. It outlives the group's rows.
+/// What the artifacts need of one group's model. It outlives the group's rows.
 pub struct Kept {
     predictor: Option<Predictor>,
     residual_scale: Option<ResidualScale>,
@@ -46,16 +47,16 @@ pub struct Kept {
 }
 
 impl Kept {
-    /// `None` if the products that it `wants` need nothing.
-    pub fn of(fitted: Fitted, wants: impl Fn(Product) -> bool) -> Result<Option<Box<Self>>> {
-        let needs_predictor = wants(Product::Model) || wants(Product::Rows);
-        if !needs_predictor && !wants(Product::Draws) {
+    /// `None` if the artifacts that it `wants` need nothing.
+    pub fn of(fitted: Fitted, wants: impl Fn(Artifact) -> bool) -> Result<Option<Box<Self>>> {
+        let needs_predictor = wants(Artifact::Model) || wants(Artifact::Rows);
+        if !needs_predictor && !wants(Artifact::Draws) {
             return Ok(None);
         }
         let predictor = needs_predictor.then(|| fitted.predictor()).transpose()?;
-        let residual_scale = wants(Product::Rows).then(|| fitted.residual_scale()).transpose()?;
+        let residual_scale = wants(Artifact::Rows).then(|| fitted.residual_scale()).transpose()?;
         let draws = match fitted {
-            Fitted::Posterior(posterior) if wants(Product::Draws) => Some(posterior.draws),
+            Fitted::Posterior(posterior) if wants(Artifact::Draws) => Some(posterior.draws),
             _ => None,
         };
         Ok(Some(Box::new(Self { predictor, residual_scale, draws })))
@@ -70,7 +71,7 @@ pub struct KeptGroup<'a> {
     pub kept: Box<Kept>,
 }
 
-/// All that the products are made from.
+/// All that the artifacts are made from.
 pub struct Materials<'a> {
     pub command: &'static str,
     pub level: f64,
@@ -81,47 +82,51 @@ pub struct Materials<'a> {
 
 impl Materials<'_> {
     /// No file is replaced until all are written. Standard output comes last, as its reader may stop early.
-    pub fn deliver(&self, targets: Vec<(Product, Target)>) -> Result<()> {
-        let (to_stdout, mut files): (Vec<_>, Vec<_>) = targets.into_iter().partition(|target| target.1.is_stdout());
-        for (product, target) in &mut files {
-            match self.write(*product, target) {
+    pub fn deliver(&self, targets: Vec<(Artifact, Target)>) -> Result<()> {
+        let (to_stdout, mut files): (Vec<_>, Vec<_>) = targets.into_iter().partition(|(_, target)| target.is_stdout());
+        for (artifact, target) in &mut files {
+            match self.write(*artifact, target) {
                 // One pipe's reader has seen enough; the other outputs are still wanted.
                 Err(error) if error.cause() == Cause::ClosedPipe => {}
                 outcome => outcome?,
             }
         }
-        files.into_iter().try_for_each(|(_, target)| target.commit())?;
+        for (_, target) in files {
+            target.commit()?;
+        }
         if !to_stdout.is_empty() {
             self.study.table.runtime.progress.finish();
         }
-        to_stdout.into_iter().try_for_each(|(product, mut target)| self.write(product, &mut target))
+        for (artifact, mut target) in to_stdout {
+            self.write(artifact, &mut target)?;
+        }
+        Ok(())
     }
 
-    fn write(&self, product: Product, target: &mut Target) -> Result<()> {
+    fn write(&self, artifact: Artifact, target: &mut Target) -> Result<()> {
         let predictors = self.groups.iter().filter_map(|group| Some((group, group.kept.predictor.as_ref()?)));
-        match (product, self.figure) {
-            (Product::Model, _) => {
+        match (artifact, self.figure) {
+            (Artifact::Model, _) => {
                 let fits: Vec<_> = predictors.map(|(group, predictor)| (&group.key[..], predictor)).collect();
                 let model = SavedModel::new(self.study, self.command, self.level, &fits);
                 let json = serde_json::to_string(&model).context("cannot write the model")?;
                 target.write((json + "\n").as_bytes())
             }
-            (Product::Rows, _) => {
+            (Artifact::Rows, _) => {
                 let fits = predictors.filter_map(|(group, predictor)| {
                     Some((group.key.clone(), (predictor, group.kept.residual_scale?)))
                 });
-                augment(self.study, &Groups::new(self.study.by.clone(), fits.collect()), &mut |bytes| {
-                    target.write(bytes)
-                })
+                let groups = Groups::new(self.study.by.clone(), fits.collect());
+                augment(self.study, &groups, &mut |bytes| target.write(bytes))
             }
-            (Product::Draws, _) => {
+            (Artifact::Draws, _) => {
                 let fits: Vec<_> =
                     self.groups.iter().filter_map(|group| Some((group.entry, group.kept.draws.as_ref()?))).collect();
                 target.write(&draws_csv(&fits)?)
             }
-            (Product::Svg, Some(figure)) => target.write(figure.svg()?.as_bytes()),
-            (Product::Png, Some(figure)) => target.write(&figure.png()?),
-            (Product::Svg | Product::Png, None) => Err(Error::data("there is nothing to plot")),
+            (Artifact::Svg, Some(figure)) => target.write(figure.svg()?.as_bytes()),
+            (Artifact::Png, Some(figure)) => target.write(&figure.png()?),
+            (Artifact::Svg | Artifact::Png, None) => Err(Error::data("there is nothing to plot")),
         }
     }
 }
