@@ -11,6 +11,7 @@ pub use store::{Store, StoreWriter, Stored};
 
 use store::Budget;
 
+/// Clones share one memory budget and one progress bar.
 #[derive(Clone)]
 pub struct Runtime {
     threads: Option<usize>,
@@ -35,6 +36,7 @@ impl Runtime {
         self.threads.unwrap_or_else(|| *CORES)
     }
 
+    /// A new, empty store that draws on the budget.
     pub fn store(&self) -> Arc<Store> {
         Arc::new(Store::new(self.budget.clone()))
     }

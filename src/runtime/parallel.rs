@@ -9,6 +9,11 @@ use std::time::Duration;
 use super::Runtime;
 use crate::diagnostic::Result;
 
+/// How often a waiting thread yields before it sleeps.
+const SPINS: u64 = 500;
+/// Each sleep is longer than the last, up to this.
+const LONGEST_SLEEP_MICROS: u64 = 500;
+
 impl Runtime {
     /// Runs `work` on each task that `next` hands out and gives the outcomes to `merge` in that order.
     /// Each thread has a state of its own; they are returned. The earliest error wins.
@@ -31,7 +36,9 @@ impl Runtime {
         let source = Mutex::new((0, next));
         let sink = Mutex::new(Ok(merge));
         let waiting = Mutex::new(BTreeMap::new());
-        let (merged, finished, failed) = (AtomicUsize::new(0), AtomicBool::new(false), AtomicBool::new(false));
+        let merged = AtomicUsize::new(0);
+        let finished = AtomicBool::new(false);
+        let failed = AtomicBool::new(false);
         let merge_ready = || {
             // Whoever holds the sink looks again after letting go, so no outcome is left behind.
             let is_ready = || lock(&waiting).contains_key(&merged.load(Ordering::SeqCst));
@@ -56,8 +63,10 @@ impl Runtime {
                 if finished.load(Ordering::SeqCst) || failed.load(Ordering::SeqCst) {
                     return state;
                 }
-                let (index, task) = (source.0, source.1(&mut state));
-                source.0 += 1;
+                let (started, next) = &mut *source;
+                let index = *started;
+                let task = next(&mut state);
+                *started += 1;
                 finished.store(!matches!(task, Ok(Some(_))), Ordering::SeqCst);
                 drop(source);
                 let Some(task) = task.transpose() else { return state };
@@ -94,7 +103,7 @@ impl Runtime {
 
 /// Locks are held for microseconds, less than it takes to wake a sleeping thread, so try for a while first.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    for _ in 0..500 {
+    for _ in 0..SPINS {
         if let Ok(guard) = mutex.try_lock() {
             return guard;
         }
@@ -107,8 +116,8 @@ fn wait_until(ready: impl Fn() -> bool) {
     for attempt in 0_u64.. {
         match attempt {
             _ if ready() => return,
-            0..500 => std::thread::yield_now(),
-            _ => std::thread::sleep(Duration::from_micros(attempt.min(2000) / 4)),
+            0..SPINS => std::thread::yield_now(),
+            _ => std::thread::sleep(Duration::from_micros((attempt / 4).min(LONGEST_SLEEP_MICROS))),
         }
     }
 }

@@ -6,6 +6,10 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+/// A run that ends sooner shows no bar.
+const QUIET_START: Duration = Duration::from_secs(1);
+
+/// Clones share one bar.
 #[derive(Clone)]
 pub struct Progress(Option<Arc<(Instant, ProgressBar)>>);
 
@@ -14,8 +18,12 @@ impl Progress {
         Self(None)
     }
 
+    /// Hidden unless standard error is a terminal.
     pub fn on_terminal() -> Self {
-        Self(std::io::stderr().is_terminal().then(|| Arc::new((Instant::now(), ProgressBar::hidden()))))
+        if !std::io::stderr().is_terminal() {
+            return Self::hidden();
+        }
+        Self(Some(Arc::new((Instant::now(), ProgressBar::hidden()))))
     }
 
     /// Starts a stage of `total` steps, or of an unknown number of bytes.
@@ -34,7 +42,7 @@ impl Progress {
 
     pub fn advance(&self, steps: usize) {
         let Some((start, bar)) = self.0.as_deref() else { return };
-        if bar.is_hidden() && !bar.is_finished() && start.elapsed() > Duration::from_secs(1) {
+        if bar.is_hidden() && !bar.is_finished() && start.elapsed() > QUIET_START {
             bar.set_draw_target(ProgressDrawTarget::stderr());
         }
         bar.inc(steps as u64);

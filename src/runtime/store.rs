@@ -15,6 +15,7 @@ use crate::diagnostic::{Error, Result};
 const HUGE_PAGE: usize = 2 << 20;
 const WORD: usize = size_of::<u64>();
 
+/// How many bytes all stores together may keep in memory, and how many they do.
 pub(super) struct Budget {
     limit: OnceLock<u64>,
     used: AtomicU64,
@@ -29,11 +30,14 @@ impl Budget {
         // Small runs never ask the system, which takes longer than they do.
         const ALWAYS_AVAILABLE: u64 = 8 << 20;
         let fits = |total: u64| {
+            if self.limit.get().is_none() && total <= ALWAYS_AVAILABLE {
+                return true;
+            }
+            let limit = self.limit.get_or_init(|| usable_memory() / 2);
             // A quarter of the budget is left for buffers and matrices.
-            (self.limit.get().is_none() && total <= ALWAYS_AVAILABLE)
-                || total <= self.limit.get_or_init(|| usable_memory() / 2) / 4 * 3
+            total <= limit / 4 * 3
         };
-        self.used.try_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|&total| fits(total))).is_ok()
+        self.used.try_update(Relaxed, Relaxed, |used| fits(used + bytes).then_some(used + bytes)).is_ok()
     }
 }
 
@@ -42,9 +46,9 @@ fn usable_memory() -> u64 {
     let mut limits = Vec::new();
     if let (Ok(mut system), Ok(pid)) = (sysinfo::System::new(), sysinfo::get_current_pid()) {
         system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
-        let (own, nothing) = (sysinfo::ProcessesToUpdate::Some(&[pid]), sysinfo::ProcessRefreshKind::nothing());
-        system.refresh_processes_specifics(own, false, nothing);
-        let groups = [system.cgroup_limits(), system.process(pid).and_then(|own| own.cgroup_limits())];
+        let this_process = sysinfo::ProcessesToUpdate::Some(&[pid]);
+        system.refresh_processes_specifics(this_process, false, sysinfo::ProcessRefreshKind::nothing());
+        let groups = [system.cgroup_limits(), system.process(pid).and_then(|process| process.cgroup_limits())];
         limits.extend(groups.map(|group| Some(group?.total_memory)));
         limits.push(Some(system.total_memory()));
     }
@@ -105,26 +109,30 @@ pub struct StoreWriter {
 }
 
 impl StoreWriter {
+    /// Copies `bytes` into `store`. It fails only if they must be spilled and cannot be.
     pub fn put(&mut self, store: &Arc<Store>, bytes: &[u8]) -> Result<Stored> {
-        let (length, padded) = (bytes.len(), bytes.len().next_multiple_of(WORD));
-        let place = if self.slab.capacity() >= padded || self.open_slab(store, padded) {
+        let length = bytes.len();
+        let padded = length.next_multiple_of(WORD);
+        let residence = if self.slab.capacity() >= padded || self.open_slab(store, padded) {
             self.slab.extend_from_slice(bytes);
             self.slab.resize(padded, 0);
             self.total += padded;
-            Place::Memory(self.slab.split().freeze())
+            Residence::Memory(self.slab.split().freeze())
         } else {
             let offset = store.file_length.fetch_add(length as u64, Relaxed);
             store.with_file(|file| positioned::write(file, bytes, offset))?;
-            Place::File(offset)
+            Residence::File(offset)
         };
-        Ok(Stored { store: store.clone(), place, length })
+        Ok(Stored { store: store.clone(), residence, length })
     }
 
+    /// Starts a slab of at least `least` bytes, and says whether the budget allowed it.
     fn open_slab(&mut self, store: &Store, least: usize) -> bool {
         let (size, alignment) = match self.total {
             0..HUGE_PAGE => (least, WORD),
             total => {
-                ((total / 4).clamp(HUGE_PAGE, 8 * HUGE_PAGE).max(4 * least).next_multiple_of(HUGE_PAGE), HUGE_PAGE)
+                let size = (total / 4).clamp(HUGE_PAGE, 8 * HUGE_PAGE).max(4 * least);
+                (size.next_multiple_of(HUGE_PAGE), HUGE_PAGE)
             }
         };
         if !store.reserve(size) {
@@ -157,12 +165,12 @@ fn ask_for_huge_pages(_: &mut [std::mem::MaybeUninit<u8>]) {}
 #[derive(Clone)]
 pub struct Stored {
     store: Arc<Store>,
-    place: Place,
+    residence: Residence,
     length: usize,
 }
 
 #[derive(Clone)]
-enum Place {
+enum Residence {
     Memory(Bytes),
     File(u64),
 }
@@ -170,7 +178,7 @@ enum Place {
 impl Stored {
     /// The bytes, by way of `buffer` if they were spilled.
     pub fn load<'a>(&'a self, buffer: &'a mut Vec<u64>) -> Result<&'a [u8]> {
-        if let Place::File(offset) = self.place {
+        if let Residence::File(offset) = self.residence {
             buffer.resize(buffer.len().max(self.length.div_ceil(WORD)), 0);
             let bytes = &mut bytemuck::cast_slice_mut(buffer)[..self.length];
             self.store.with_file(|file| positioned::read(file, bytes, offset))?;
@@ -180,9 +188,9 @@ impl Stored {
 
     /// The bytes again, after [`Self::load`] with the same `buffer`.
     pub fn loaded<'a>(&'a self, buffer: &'a [u64]) -> &'a [u8] {
-        match &self.place {
-            Place::Memory(bytes) => &bytes[..self.length],
-            Place::File(_) => &bytemuck::cast_slice(buffer)[..self.length],
+        match &self.residence {
+            Residence::Memory(bytes) => &bytes[..self.length],
+            Residence::File(_) => &bytemuck::cast_slice(buffer)[..self.length],
         }
     }
 }
@@ -229,7 +237,9 @@ mod tests {
         let (store, mut writer) = (Arc::new(Store::new(budget.clone())), StoreWriter::default());
         let blobs: Vec<Vec<u8>> = (0..60).map(|i| (0..250_001 + i).map(|j| (i * 7 + j) as u8).collect()).collect();
         let stored: Vec<_> = blobs.iter().map(|blob| writer.put(&store, blob).unwrap()).collect();
-        assert!(matches!(stored[12].place, Place::Memory(_)) && matches!(stored[59].place, Place::File(_)));
+        assert!(
+            matches!(stored[12].residence, Residence::Memory(_)) && matches!(stored[59].residence, Residence::File(_))
+        );
         for (blob, stored) in blobs.iter().zip(&stored) {
             assert_eq!(stored.load(&mut Vec::new()).unwrap(), blob);
         }
