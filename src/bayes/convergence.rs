@@ -4,6 +4,10 @@
 use crate::numeric::distributions::normal_quantile;
 use crate::numeric::{Moments, quantile, vector};
 
+/// The quantiles whose lesser effective size is that of the tails.
+const TAILS: [f64; 2] = [0.05, 0.95];
+
+/// How well the chains have sampled one parameter.
 #[derive(Debug, Clone, Copy)]
 pub struct Convergence {
     pub rhat: f64,
@@ -31,20 +35,21 @@ impl Diagnoser {
 
     /// `values` holds chain after chain, and `sorted` the same in order.
     pub fn diagnose(&self, values: &[f64], sorted: &[f64]) -> Convergence {
-        let split: Vec<_> = values
-            .chunks(self.draws)
-            .flat_map(|chain| chain[..self.half].iter().chain(&chain[self.draws - self.half..]))
-            .copied()
-            .collect();
+        let mut split = Vec::with_capacity(values.len());
+        for chain in values.chunks(self.draws) {
+            split.extend_from_slice(&chain[..self.half]);
+            split.extend_from_slice(&chain[self.draws - self.half..]);
+        }
         let (ranked, median) = self.rank_normalize(&split);
         let folded: Vec<_> = split.iter().map(|value| (value - median).abs()).collect();
+        let (folded_ranked, _) = self.rank_normalize(&folded);
         let below = |share: f64| {
             let limit = quantile(sorted, share);
             self.effective_size(split.iter().map(|&value| f64::from(value <= limit)).collect())
         };
         Convergence {
-            rhat: self.rhat(&ranked).max(self.rhat(&self.rank_normalize(&folded).0)),
-            ess_tail: below(0.05).min(below(0.95)),
+            rhat: self.rhat(&ranked).max(self.rhat(&folded_ranked)),
+            ess_tail: below(TAILS[0]).min(below(TAILS[1])),
             ess_bulk: self.effective_size(ranked),
             se_mean: (Moments::of(values).variance() / self.effective_size(split)).sqrt(),
         }
@@ -54,7 +59,8 @@ impl Diagnoser {
     fn rank_normalize(&self, values: &[f64]) -> (Vec<f64>, f64) {
         let mut order: Vec<_> = values.iter().copied().zip(0_usize..).collect();
         order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut ranked, mut rank) = (vec![0.0; values.len()], 0);
+        let mut ranked = vec![0.0; values.len()];
+        let mut rank = 0;
         for ties in order.chunk_by(|a, b| a.0 == b.0) {
             let last = rank + ties.len() - 1;
             let shared = if ties.len() % 2 == 1 {
@@ -62,15 +68,20 @@ impl Diagnoser {
             } else {
                 score((rank + last) as f64 / 2.0, values.len())
             };
-            ties.iter().for_each(|&(_, place)| ranked[place] = shared);
+            for &(_, place) in ties {
+                ranked[place] = shared;
+            }
             rank = last + 1;
         }
-        (ranked, order[values.len() / 2 - 1].0.midpoint(order[values.len() / 2].0))
+        let middle = values.len() / 2;
+        let median = order[middle - 1].0.midpoint(order[middle].0);
+        (ranked, median)
     }
 
     /// The mean variance within the half chains, and the estimate of the whole variance.
     fn variances(&self, values: &[f64]) -> (f64, f64) {
-        let (chains, length): (Vec<_>, _) = (values.chunks(self.half).map(Moments::of).collect(), self.half as f64);
+        let chains: Vec<_> = values.chunks(self.half).map(Moments::of).collect();
+        let length = self.half as f64;
         let within = chains.iter().map(Moments::variance).sum::<f64>() / chains.len() as f64;
         let means: Vec<_> = chains.iter().map(|chain| chain.mean).collect();
         (within, within * (length - 1.0) / length + Moments::of(&means).variance())
@@ -83,7 +94,8 @@ impl Diagnoser {
 
     /// By Geyer's initial monotone sequence of pairs of autocorrelations.
     fn effective_size(&self, mut values: Vec<f64>) -> f64 {
-        let ((within, whole), count) = (self.variances(&values), values.len() as f64);
+        let (within, whole) = self.variances(&values);
+        let count = values.len() as f64;
         for chain in values.chunks_mut(self.half) {
             let mean = Moments::of(chain).mean;
             vector::map(chain, move |value| value - mean);
@@ -93,12 +105,17 @@ impl Diagnoser {
                 values.chunks(self.half).map(|chain| vector::dot(&chain[lag..], chain)).sum::<f64>() / count;
             1.0 - (within - covariance) / whole
         };
-        let (mut even, mut odd, mut lag) = (1.0, correlation(1), 1);
-        let (mut total, mut ceiling) = (0.0, f64::INFINITY);
+        let mut even = 1.0;
+        let mut odd = correlation(1);
+        let mut lag = 1;
+        let mut total = 0.0;
+        let mut ceiling = f64::INFINITY;
         while lag + 3 < self.half && even + odd > 0.0 {
             ceiling = f64::min(ceiling, even + odd);
             total += ceiling;
-            (even, odd, lag) = (correlation(lag + 1), correlation(lag + 2), lag + 2);
+            even = correlation(lag + 1);
+            odd = correlation(lag + 2);
+            lag += 2;
         }
         let last = if even > 0.0 || even + odd >= 0.0 { even } else { 0.0 };
         if whole > 0.0 { count / (2.0 * total - 1.0 + last).max(count.log10().recip()) } else { f64::NAN }

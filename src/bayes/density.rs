@@ -2,13 +2,13 @@
 
 use faer::Mat;
 
-use super::likelihood::{Buffers, Likelihood};
+use super::likelihood::{Likelihood, LikelihoodBuffers};
 use super::prior::Distribution;
 use crate::diagnostic::Result;
 use crate::numeric::vector;
 
 /// A reported parameter as a function of the coordinates.
-pub struct Parameter {
+pub struct ParameterMap {
     pub center: f64,
     pub slopes: Vec<f64>,
     /// Whether it is the logarithm that is linear, as for sigma.
@@ -16,7 +16,7 @@ pub struct Parameter {
     pub prior: Option<Distribution>,
 }
 
-impl Parameter {
+impl ParameterMap {
     pub fn value(&self, position: &[f64]) -> f64 {
         let linear = self.center + vector::dot(&self.slopes, position);
         if self.is_log { linear.exp() } else { linear }
@@ -28,9 +28,10 @@ impl Parameter {
     }
 }
 
+/// The likelihood and the priors. There are as many parameters as coordinates.
 pub struct Density {
     pub likelihood: Likelihood,
-    pub parameters: Vec<Parameter>,
+    pub parameters: Vec<ParameterMap>,
 }
 
 impl Density {
@@ -38,11 +39,12 @@ impl Density {
         self.parameters.len()
     }
 
-    fn with_priors(&self) -> impl Iterator<Item = (&Parameter, Distribution)> {
+    fn with_priors(&self) -> impl Iterator<Item = (&ParameterMap, Distribution)> {
         self.parameters.iter().filter_map(|parameter| Some((parameter, parameter.prior?)))
     }
 
-    pub fn log_density(&self, position: &[f64], gradient: &mut [f64], buffers: &mut Buffers) -> Result<f64> {
+    /// Up to a constant. It overwrites `gradient`, and fails only if spilled rows cannot be read.
+    pub fn log_density(&self, position: &[f64], gradient: &mut [f64], buffers: &mut LikelihoodBuffers) -> Result<f64> {
         let mut total = self.likelihood.log_density(position, gradient, buffers)?;
         for (parameter, prior) in self.with_priors() {
             let value = parameter.value(position);
@@ -55,7 +57,12 @@ impl Density {
 
     /// The log density with each bounded parameter on the log scale, which has its mode inside the bounds.
     /// Outside them it is NaN.
-    pub fn with_barriers(&self, position: &[f64], gradient: &mut [f64], buffers: &mut Buffers) -> Result<f64> {
+    pub fn with_barriers(
+        &self,
+        position: &[f64],
+        gradient: &mut [f64],
+        buffers: &mut LikelihoodBuffers,
+    ) -> Result<f64> {
         let mut total = self.log_density(position, gradient, buffers)?;
         for parameter in self.parameters.iter().filter(|parameter| parameter.is_bounded()) {
             vector::add_scaled(gradient, parameter.value(position).recip(), &parameter.slopes);
@@ -67,11 +74,9 @@ impl Density {
     /// A positive definite stand-in for minus the Hessian of [`Self::with_barriers`].
     pub fn curvature(&self, position: &[f64]) -> Mat<f64> {
         let mut curvature = Mat::zeros(position.len(), position.len());
-        self.likelihood
-            .curvature(position)
-            .into_iter()
-            .enumerate()
-            .for_each(|(index, own)| curvature[(index, index)] = own);
+        for (index, diagonal) in self.likelihood.curvature(position).into_iter().enumerate() {
+            curvature[(index, index)] = diagonal;
+        }
         for (parameter, prior) in self.with_priors() {
             let value = parameter.value(position);
             let weight = match prior.precision(value) {

@@ -7,6 +7,8 @@ use crate::numeric::{Basis, Block, vector, vectorized};
 use crate::runtime::{StoreWriter, Stored};
 use crate::table::{Batch, Pass};
 
+/// Keeps the curvature along the scale positive where sigma is far above its estimate.
+const LEAST_CURVATURE: f64 = 0.1;
 /// Rows handled at once.
 const STRIP: usize = 32;
 /// Partial sums kept for each coordinate of the gradient.
@@ -21,14 +23,15 @@ pub enum Likelihood {
     Modelled { strips: Vec<Stored>, means: usize, step: f64 },
 }
 
+/// One chain's scratch space.
 #[derive(Default, Clone)]
-pub struct Buffers {
+pub struct LikelihoodBuffers {
     spilled: Vec<u64>,
     sums: Vec<[f64; LANES]>,
 }
 
 impl Likelihood {
-    /// `fit` is weighted by `model`, whose dense columns `basis` makes orthonormal. No columns are collinear.
+    /// `estimate` is weighted by `model`, whose dense columns `basis` makes orthonormal. No columns are collinear.
     pub fn modelled(estimate: &Estimate, model: &VarianceModel, basis: &Basis) -> Result<Self> {
         let table = &estimate.sample.table;
         let means = estimate.rank();
@@ -43,11 +46,9 @@ impl Likelihood {
             columns.extend((0..basis.rank()).map(|index| variance.dense.column(index)));
             // Rows of zeros, which pad the last strip, add nothing.
             for start in (0..batch.rows()).step_by(STRIP) {
-                strips.extend(
-                    columns
-                        .iter()
-                        .map(|column| std::array::from_fn(|row| column.get(start + row).copied().unwrap_or(0.0))),
-                );
+                for column in &columns {
+                    strips.push(std::array::from_fn(|row| column.get(start + row).copied().unwrap_or(0.0)));
+                }
             }
             Ok(())
         };
@@ -55,19 +56,24 @@ impl Likelihood {
         let mut writer = StoreWriter::default();
         let mut strips = Vec::new();
         table.fold(Pass::named("preparing"), Vec::new, add, |some| {
-            writer.put(&store, bytemuck::cast_slice(&some)).map(|stored| strips.push(stored))
+            strips.push(writer.put(&store, bytemuck::cast_slice(&some))?);
+            Ok(())
         })?;
         Ok(Self::Modelled { strips, means, step: (2.0 * table.rows() as f64).sqrt().recip() })
     }
 
-    pub fn log_density(&self, position: &[f64], gradient: &mut [f64], buffers: &mut Buffers) -> Result<f64> {
+    /// Up to a constant. It overwrites `gradient`, and fails only if spilled rows cannot be read.
+    pub fn log_density(&self, position: &[f64], gradient: &mut [f64], buffers: &mut LikelihoodBuffers) -> Result<f64> {
         match self {
             &Self::Constant { rows, df, step } => {
                 let means = position.len() - 1;
-                let (z, log_ratio) = (&position[..means], step * position[means]);
+                let z = &position[..means];
+                let log_ratio = step * position[means];
                 let precision = (-2.0 * log_ratio).exp();
                 let squares = precision * (df + vector::dot(z, z));
-                gradient.iter_mut().zip(z).for_each(|(slope, z)| *slope = -precision * z);
+                for (slope, z) in gradient.iter_mut().zip(z) {
+                    *slope = -precision * z;
+                }
                 gradient[means] = step * (squares - (rows - 1.0));
                 Ok(-(rows - 1.0) * log_ratio - 0.5 * squares)
             }
@@ -75,14 +81,12 @@ impl Likelihood {
                 buffers.sums.clear();
                 buffers.sums.resize(position.len() + 1, [0.0; LANES]);
                 for stored in strips {
-                    add_strips(
-                        bytemuck::cast_slice(stored.load(&mut buffers.spilled)?),
-                        position,
-                        *means,
-                        &mut buffers.sums,
-                    );
+                    let bytes = stored.load(&mut buffers.spilled)?;
+                    add_strips(bytemuck::cast_slice(bytes), position, *means, &mut buffers.sums);
                 }
-                gradient.iter_mut().zip(&buffers.sums[1..]).for_each(|(slope, sums)| *slope = sums.iter().sum());
+                for (slope, sums) in gradient.iter_mut().zip(&buffers.sums[1..]) {
+                    *slope = sums.iter().sum();
+                }
                 Ok(-0.5 * buffers.sums[0].iter().sum::<f64>())
             }
         }
@@ -98,11 +102,12 @@ impl Likelihood {
 
     /// The curvature along each coordinate, roughly, and always positive.
     pub fn curvature(&self, position: &[f64]) -> Vec<f64> {
-        let ((means, step), mut curvature) = (self.scale(position.len()), vec![1.0; position.len()]);
+        let (means, step) = self.scale(position.len());
+        let distance_squared = vector::dot(&position[..means], &position[..means]);
         let precision = (-2.0 * step * position[means]).exp();
+        let mut curvature = vec![1.0; position.len()];
         curvature[..means].fill(precision);
-        curvature[means] =
-            (precision * (1.0 + 2.0 * step * step * vector::dot(&position[..means], &position[..means]))).max(0.1);
+        curvature[means] = (precision * (1.0 + 2.0 * step * step * distance_squared)).max(LEAST_CURVATURE);
         curvature
     }
 }
@@ -122,13 +127,13 @@ fn add_strips(strips: &[Strip], position: &[f64], means: usize, sums: &mut [[f64
     #[inline(always)]
     fn add_products(sums: &mut [[f64; LANES]], columns: &[Strip], values: &Strip) {
         for (sums, column) in sums.iter_mut().zip(columns) {
-            let mut own = *sums;
+            let mut running = *sums;
             for (column, values) in column.as_chunks::<LANES>().0.iter().zip(values.as_chunks::<LANES>().0) {
                 for lane in 0..LANES {
-                    own[lane] = column[lane].mul_add(values[lane], own[lane]);
+                    running[lane] = column[lane].mul_add(values[lane], running[lane]);
                 }
             }
-            *sums = own;
+            *sums = running;
         }
     }
     vectorized!(for strip in strips.chunks_exact(position.len() + 1) {

@@ -5,11 +5,23 @@ use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
 use faer::{ColRef, Mat, Side};
 
 use super::density::Density;
-use super::likelihood::Buffers;
+use super::likelihood::LikelihoodBuffers;
 use crate::diagnostic::{Error, Result};
 use crate::numeric::vector;
 
-pub struct Mode {
+/// Two modes are distinct if, by the curvature at each, they are over five standard deviations apart.
+const LEAST_SQUARED_DISTANCE: f64 = 25.0;
+/// A second mode matters if its log mass is within this of the first's: e⁻⁵ is about 1%.
+const MOST_LOG_MASS_GAP: f64 = 5.0;
+/// The climb ends once the slope along a full step promises no more log density than this.
+const LEAST_GAIN: f64 = 1e-4;
+/// Or after this many steps.
+const MOST_STEPS: usize = 500;
+/// Or when a step has been halved this often without a gain.
+const MOST_HALVINGS: i32 = 60;
+
+/// A mode, and the shape of the posterior about it.
+pub struct Peak {
     pub position: Vec<f64>,
     /// Of the curvature there.
     pub factor: Llt<f64>,
@@ -18,15 +30,31 @@ pub struct Mode {
     log_mass: f64,
 }
 
-pub fn find_mode(density: &Density) -> Result<Mode> {
+/// The mode that holds the most probability. It is an error if a prior is too narrow for any to be found.
+pub fn find_mode(density: &Density) -> Result<Peak> {
+    let [by_data, by_priors] = starting_points(density)?;
+    let (first, second) = match (climb(density, by_data), climb(density, by_priors)) {
+        (Ok(first), Ok(second)) if second.log_mass > first.log_mass => (second, first),
+        (Ok(first), Ok(second)) => (first, second),
+        (first, second) => return first.or(second),
+    };
+    let gap = Mat::from_fn(density.dimension(), 1, |row, _| first.position[row] - second.position[row]);
+    let is_apart = |peak: &Peak| (peak.factor.L().transpose() * &gap).squared_norm_l2() > LEAST_SQUARED_DISTANCE;
+    let has_rival = is_apart(&first) && is_apart(&second) && second.log_mass > first.log_mass - MOST_LOG_MASS_GAP;
+    Ok(Peak { has_rival, ..first })
+}
+
+/// The point estimate, moved inside the bounds; and the point where each prior has its typical value.
+fn starting_points(density: &Density) -> Result<[Vec<f64>; 2]> {
     let size = density.dimension();
-    let (scale, step) = density.likelihood.scale(size);
     let linear: Vec<_> = (0..size)
         .filter(|&index| density.parameters[index].prior.is_some() && !density.parameters[index].is_log)
         .collect();
     let moves = directions(density, &linear, &factor(Mat::identity(size, size))?)?;
-    let (mut by_data, mut by_priors) = (vec![0.0; size], vec![0.0; size]);
-    for (parameter, (deviation, direction)) in linear.iter().map(|&index| &density.parameters[index]).zip(&moves) {
+    let mut by_data = vec![0.0; size];
+    let mut by_priors = vec![0.0; size];
+    for (&index, (deviation, direction)) in linear.iter().zip(&moves) {
+        let parameter = &density.parameters[index];
         let typical = parameter.prior.map_or(parameter.center, |prior| prior.typical());
         vector::add_scaled(&mut by_priors, typical - parameter.center, direction);
         if parameter.is_bounded() {
@@ -34,45 +62,53 @@ pub fn find_mode(density: &Density) -> Result<Mode> {
         }
     }
     // Sigma grows to take up the misfit.
-    by_priors[scale] +=
-        0.5 * (2.0 * step * step * vector::dot(&by_priors[..scale], &by_priors[..scale])).ln_1p() / step;
-    let (first, second) = match (climb(density, by_data), climb(density, by_priors)) {
-        (Ok(first), Ok(second)) if second.log_mass > first.log_mass => (second, first),
-        (Ok(first), Ok(second)) => (first, second),
-        (first, second) => return first.or(second),
-    };
-    let gap = Mat::from_fn(size, 1, |row, _| first.position[row] - second.position[row]);
-    let is_apart = |mode: &Mode| (mode.factor.L().transpose() * &gap).squared_norm_l2() > 25.0;
-    Ok(Mode { has_rival: is_apart(&first) && is_apart(&second) && second.log_mass > first.log_mass - 5.0, ..first })
+    let (scale, step) = density.likelihood.scale(size);
+    let misfit = vector::dot(&by_priors[..scale], &by_priors[..scale]);
+    by_priors[scale] += 0.5 * (2.0 * step * step * misfit).ln_1p() / step;
+    Ok([by_data, by_priors])
 }
 
 /// Newton's method, with the step halved until it gains.
-fn climb(density: &Density, mut position: Vec<f64>) -> Result<Mode> {
-    let (mut gradient, mut unused, mut buffers) = (position.clone(), position.clone(), Buffers::default());
-    let mut steps = 0..500;
+fn climb(density: &Density, mut position: Vec<f64>) -> Result<Peak> {
+    let mut gradient = vec![0.0; position.len()];
+    let mut buffers = LikelihoodBuffers::default();
+    let mut steps = 0;
     loop {
         let height = density.with_barriers(&position, &mut gradient, &mut buffers)?;
         let factor = factor(density.curvature(&position))?;
         let step: Vec<_> = factor.solve(ColRef::from_slice(&gradient)).iter().copied().collect();
-        let mut better = None;
-        for halvings in (0..60).take_while(|_| vector::dot(&step, &gradient) > 1e-4) {
-            let mut trial = position.clone();
-            vector::add_scaled(&mut trial, 0.5_f64.powi(halvings), &step);
-            if density.with_barriers(&trial, &mut unused, &mut buffers)? > height {
-                better = Some(trial);
-                break;
-            }
+        let is_promising = steps < MOST_STEPS && vector::dot(&step, &gradient) > LEAST_GAIN;
+        if is_promising && let Some(higher) = higher_along(density, &position, &step, height, &mut buffers)? {
+            position = higher;
+            steps += 1;
+            continue;
         }
-        let Some(better) = better.filter(|_| steps.next().is_some()) else {
-            let log_mass = height - factor.L().diagonal().column_vector().iter().map(|pivot| pivot.ln()).sum::<f64>();
-            return if log_mass.is_finite() {
-                Ok(Mode { position, factor, has_rival: false, log_mass })
-            } else {
-                Err(too_narrow())
-            };
-        };
-        position = better;
+        let log_root_determinant: f64 = factor.L().diagonal().column_vector().iter().map(|pivot| pivot.ln()).sum();
+        let log_mass = height - log_root_determinant;
+        if !log_mass.is_finite() {
+            return Err(too_narrow());
+        }
+        return Ok(Peak { position, factor, has_rival: false, log_mass });
     }
+}
+
+/// The first point above `height`, going from `start` by `step`, by half of it, and so on.
+fn higher_along(
+    density: &Density,
+    start: &[f64],
+    step: &[f64],
+    height: f64,
+    buffers: &mut LikelihoodBuffers,
+) -> Result<Option<Vec<f64>>> {
+    let mut unused_gradient = vec![0.0; start.len()];
+    for halvings in 0..MOST_HALVINGS {
+        let mut trial = start.to_vec();
+        vector::add_scaled(&mut trial, 0.5_f64.powi(halvings), step);
+        if density.with_barriers(&trial, &mut unused_gradient, buffers)? > height {
+            return Ok(Some(trial));
+        }
+    }
+    Ok(None)
 }
 
 /// For each of the `chosen` parameters, under the normal with this precision: its standard deviation, and

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use crate::diagnostic::{Error, quoted};
 
+/// A Cauchy is Student's t with one degree of freedom. Scales, rates and `df` are above zero.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Distribution {
     Normal { location: f64, scale: f64 },
@@ -34,6 +35,7 @@ impl Distribution {
         }
     }
 
+    /// The centre, or for an exponential the mean.
     pub fn typical(self) -> f64 {
         match self {
             Self::Normal { location, .. } | Self::StudentT { location, .. } => location,

@@ -4,7 +4,7 @@ use std::f64::consts::SQRT_2;
 use std::sync::Arc;
 
 use super::Prior;
-use super::density::{Density, Parameter};
+use super::density::{Density, ParameterMap};
 use super::likelihood::Likelihood;
 use super::propriety::{refuse_collinear, refuse_exact_fit, refuse_exact_groups};
 use crate::design::{Sample, Side};
@@ -17,12 +17,12 @@ use crate::numeric::{Basis, Coordinates, DoubleDouble, Parameters, vector};
 const SAMPLER_NAMES: [&str; 5] = [".chain", ".iteration", ".draw", "lp__", "divergent__"];
 
 /// Everything that the sampler needs.
-pub struct Problem {
+pub struct SamplingProblem {
     pub estimate: Estimate,
     pub names: Vec<String>,
     pub density: Density,
     /// The coefficients of the centred columns, for predicting.
-    pub centred: Vec<Parameter>,
+    pub centred: Vec<ParameterMap>,
     /// What the density leaves out of `lp__`.
     pub constant: f64,
 }
@@ -38,28 +38,29 @@ struct Placement<'a> {
 }
 
 impl Placement<'_> {
-    fn parameter(&self, center: f64, direction: &Coordinates) -> Parameter {
+    fn parameter(&self, center: f64, direction: &Coordinates) -> ParameterMap {
         let mut slopes = vec![0.0; self.dimension];
         vector::add_scaled(&mut slopes[self.first..], self.spread, &self.basis.flatten(direction));
-        Parameter { center, slopes, is_log: false, prior: None }
+        ParameterMap { center, slopes, is_log: false, prior: None }
     }
 
     /// `coefficient` gives the point estimate for each centred column.
-    fn as_written(&self, coefficient: impl Fn(usize) -> DoubleDouble) -> Vec<Parameter> {
+    fn as_written(&self, coefficient: impl Fn(usize) -> DoubleDouble) -> Vec<ParameterMap> {
         let contrasts = (0..self.basis.rank()).filter_map(|column| self.parameters.coefficient(column));
         contrasts
             .map(|contrast| self.parameter(contrast.estimate(&coefficient), &contrast.coordinates(self.basis)))
             .collect()
     }
 
-    fn centred(&self, coefficients: &[f64]) -> Vec<Parameter> {
+    fn centred(&self, coefficients: &[f64]) -> Vec<ParameterMap> {
         Vec::from_fn(coefficients.len(), |column| {
             self.parameter(coefficients[column], &self.basis.coordinates([(column, 1.0)]))
         })
     }
 }
 
-impl Problem {
+impl SamplingProblem {
+    /// It is an error if the data alone do not determine the model, or a prior names no parameter.
     pub fn new(sample: &Arc<Sample>, priors: &[Prior]) -> Result<Self> {
         // Proper priors may well make these posteriors proper, but the sampler's coordinates come from the fit.
         let improper = |error: Error| match priors {
@@ -73,7 +74,8 @@ impl Problem {
         refuse_exact_fit(&start, priors.is_empty() && sample.specification.variance.is_none()).map_err(improper)?;
         let mut problem = match &sample.specification.variance {
             Some(side) => {
-                Self::with_modelled_variance(maximize_variance(&start, side).map_err(improper)?, names, improper)?
+                let maximum = maximize_variance(&start, side).map_err(improper)?;
+                Self::with_modelled_variance(maximum, names, improper)?
             }
             None => Self::with_constant_variance(start, names),
         };
@@ -88,8 +90,11 @@ impl Problem {
     }
 
     fn with_constant_variance(estimate: Estimate, mut names: Vec<String>) -> Self {
-        let (solution, means, sigma) = (&estimate.solution, names.len(), estimate.sigma);
-        let (rows, df) = (estimate.rows() as f64, estimate.df_resid() as f64);
+        let solution = &estimate.solution;
+        let means = names.len();
+        let sigma = estimate.sigma;
+        let rows = estimate.rows() as f64;
+        let df = estimate.df_resid() as f64;
         let mean = Placement {
             parameters: &estimate.parameters,
             basis: &solution.basis,
@@ -98,7 +103,7 @@ impl Problem {
             dimension: means + 1,
         };
         let step = (2.0 * df).sqrt().recip();
-        let last = |center: f64, slope: f64, is_log| Parameter {
+        let last = |center: f64, slope: f64, is_log| ParameterMap {
             center,
             slopes: [vec![0.0; means], vec![slope]].concat(),
             is_log,
@@ -119,10 +124,12 @@ impl Problem {
         improper: impl Fn(Error) -> Error,
     ) -> Result<Self> {
         let Maximum { estimate, model, information, .. } = maximum;
-        let (solution, means) = (&estimate.solution, names.len());
+        let solution = &estimate.solution;
+        let means = names.len();
         let variance_parameters = model.matrix.parameters(&information, 0.0);
-        names
-            .extend(model.matrix.labels(&estimate.sample.table.schema).iter().map(|label| format!("variance:{label}")));
+        for label in model.matrix.labels(&estimate.sample.table.schema) {
+            names.push(format!("variance:{label}"));
+        }
         refuse_collinear(&variance_parameters, &names[means..]).map_err(improper)?;
         let dimension = names.len();
         let mean =
@@ -145,8 +152,8 @@ impl Problem {
 
     /// A column that is itself called sigma, or the like, goes by its name in backticks.
     fn tell_names_apart(&mut self, means: usize) {
-        let (own, others) = self.names.split_at_mut(means);
-        for name in own.iter_mut().filter(|name| others.contains(name) || SAMPLER_NAMES.contains(&name.as_str())) {
+        let (of_mean, others) = self.names.split_at_mut(means);
+        for name in of_mean.iter_mut().filter(|name| others.contains(name) || SAMPLER_NAMES.contains(&name.as_str())) {
             *name = format!("`{name}`");
         }
     }
@@ -155,12 +162,13 @@ impl Problem {
     fn assign_priors(&mut self, priors: &[Prior], means: usize) -> Result<()> {
         let (general, named): (Vec<_>, Vec<_>) = priors.iter().partition(|prior| prior.name == "*");
         for prior in general {
-            self.density.parameters[..means]
-                .iter_mut()
-                .for_each(|parameter| parameter.prior = Some(prior.distribution));
+            for parameter in &mut self.density.parameters[..means] {
+                parameter.prior = Some(prior.distribution);
+            }
         }
         for prior in named {
-            self.density.parameters[find_coefficient(&prior.name, &self.names)?].prior = Some(prior.distribution);
+            let place = find_coefficient(&prior.name, &self.names)?;
+            self.density.parameters[place].prior = Some(prior.distribution);
         }
         Ok(())
     }
@@ -177,7 +185,7 @@ fn maximize_variance(start: &Estimate, side: &Side) -> Result<Maximum> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bayes::transform::{Target, Transform};
+    use crate::bayes::transform::{Transform, TransformedDensity};
     use crate::design::Question;
     use crate::formula::{parse_formula, parse_terms};
     use crate::runtime::{Progress, Runtime};
@@ -202,9 +210,10 @@ mod tests {
                 .unwrap();
             let sample = Arc::new(study.sample(&study.table).unwrap());
             let problem =
-                Problem::new(&sample, &priors.iter().map(|prior| prior.parse().unwrap()).collect::<Vec<_>>()).unwrap();
+                SamplingProblem::new(&sample, &priors.iter().map(|prior| prior.parse().unwrap()).collect::<Vec<_>>())
+                    .unwrap();
             let transform = Transform::choose(&problem.density).unwrap();
-            let mut target = Target::new(&problem.density, &transform);
+            let mut target = TransformedDensity::new(&problem.density, &transform);
             let point = &[0.7, -1.3, 0.4, 1.1, -0.6][..target.dimension()];
             let (mut gradient, mut unused) = (point.to_vec(), point.to_vec());
             target.log_density(point, &mut gradient).unwrap();

@@ -10,16 +10,17 @@ use crate::table::{Batch, Pass};
 
 /// `needs_two_spare_rows` where sigma is constant and has a flat prior.
 pub fn refuse_exact_fit(estimate: &Estimate, needs_two_spare_rows: bool) -> Result<()> {
-    let cause = match () {
-        () if estimate.is_perfect() => "the model fits every row exactly",
-        () if needs_two_spare_rows && estimate.df_resid() < 2 => {
-            "there is only one more row than there are coefficients"
-        }
-        () => return Ok(()),
+    let cause = if estimate.is_perfect() {
+        "the model fits every row exactly"
+    } else if needs_two_spare_rows && estimate.df_resid() < 2 {
+        "there is only one more row than there are coefficients"
+    } else {
+        return Ok(());
     };
     Err(Error::data(cause).help("use fewer terms or more rows"))
 }
 
+/// The error describes the first column that is cut. `names` are those of the columns.
 pub fn refuse_collinear(parameters: &Parameters, names: &[String]) -> Result<()> {
     let Some(cut) = parameters.cuts().first() else { return Ok(()) };
     Err(Error::data(cut.describe(names)).help(format!("leave {} out", names[cut.column])))

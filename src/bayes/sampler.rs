@@ -2,15 +2,19 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 
 use nuts_rs::rand::rngs::ChaCha8Rng;
 use nuts_rs::rand::{Rng, RngExt, SeedableRng};
 use nuts_rs::{Chain as _, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings as _};
 
 use super::Settings;
-use super::transform::Target;
+use super::transform::TransformedDensity;
 use crate::diagnostic::{Error, Result};
 use crate::runtime::Progress;
+
+/// Stan's range of starting points: twice as spread as the posterior should be.
+const STARTS: Range<f64> = -2.0..2.0;
 
 /// The draws after warm-up.
 #[derive(Default)]
@@ -23,7 +27,13 @@ pub struct Chain {
     pub saturated: usize,
 }
 
-pub fn run_chain(mut target: Target, settings: &Settings, chain: usize, progress: &Progress) -> Result<Chain> {
+/// Each `chain` has a random stream of its own, so its draws do not depend on the thread that runs it.
+pub fn run_chain(
+    mut target: TransformedDensity,
+    settings: &Settings,
+    chain: usize,
+    progress: &Progress,
+) -> Result<Chain> {
     let failed = |error: anyhow::Error| {
         Error::data(format!("the sampler failed: {}", error.to_string().lines().next().unwrap_or_default()))
             .help("try wider priors, or fewer --variance terms")
@@ -33,15 +43,17 @@ pub fn run_chain(mut target: Target, settings: &Settings, chain: usize, progress
     let nuts =
         DiagNutsSettings { num_tune: settings.warmup as u64, num_draws: settings.draws as u64, ..Default::default() };
     let mut sampler = nuts.new_chain(chain as u64, CpuMath::new(target.clone()), &mut random).map_err(failed)?;
-    // Stan's starting points: twice as spread as the posterior should be.
-    let start: Vec<_> = (0..target.dimension()).map(|_| random.random_range(-2.0..2.0)).collect();
+    let start: Vec<_> = (0..target.dimension()).map(|_| random.random_range(STARTS)).collect();
     sampler.set_position(&start).map_err(failed)?;
-    let (mut draws, mut gradient) = (Chain::default(), start);
+    let mut draws = Chain::default();
+    let mut gradient = vec![0.0; target.dimension()];
     for iteration in 0..settings.warmup + settings.draws {
         let (point, state) = sampler.draw().map_err(failed)?;
         progress.advance(1);
         if iteration >= settings.warmup {
-            draws.log_densities.push(target.log_density(&point, &mut gradient)? - target.locate(&point));
+            let height = target.log_density(&point, &mut gradient)?;
+            let log_jacobian = target.locate(&point);
+            draws.log_densities.push(height - log_jacobian);
             draws.positions.extend(&target.position);
             draws.is_divergent.push(state.diverging);
             draws.saturated += usize::from(state.num_steps + 1 >= 1 << nuts.maxdepth);
@@ -68,13 +80,13 @@ impl LogpError for Unreadable {
     }
 }
 
-impl HasDims for Target<'_> {
+impl HasDims for TransformedDensity<'_> {
     fn dim_sizes(&self) -> HashMap<String, u64> {
         HashMap::from([("unconstrained_parameter".to_owned(), self.dimension() as u64)])
     }
 }
 
-impl CpuLogpFunc for Target<'_> {
+impl CpuLogpFunc for TransformedDensity<'_> {
     type LogpError = Unreadable;
     type FlowParameters = ();
     type ExpandedVector = Vec<f64>;

@@ -3,11 +3,12 @@
 use faer::Mat;
 
 use super::density::Density;
-use super::likelihood::{Buffers, Likelihood};
-use super::mode::{Mode, directions, find_mode};
+use super::likelihood::{Likelihood, LikelihoodBuffers};
+use super::mode::{Peak, directions, find_mode};
 use crate::diagnostic::Result;
 use crate::numeric::vector;
 
+/// From the sampler's coordinates to the density's.
 pub enum Transform {
     Identity,
     /// The mean's coordinates are in units of sigma, which under flat priors makes them independent of it.
@@ -33,10 +34,10 @@ pub struct Bound {
 
 /// The density as the sampler sees it, with one chain's buffers.
 #[derive(Clone)]
-pub struct Target<'a> {
+pub struct TransformedDensity<'a> {
     density: &'a Density,
     transform: &'a Transform,
-    buffers: Buffers,
+    buffers: LikelihoodBuffers,
     pub position: Vec<f64>,
     slope: Vec<f64>,
     /// For each bound, the derivative of its softplus.
@@ -44,6 +45,7 @@ pub struct Target<'a> {
 }
 
 impl Transform {
+    /// With priors this searches for the mode, which can fail.
     pub fn choose(density: &Density) -> Result<Self> {
         match density.likelihood {
             _ if density.parameters.iter().any(|parameter| parameter.prior.is_some()) => Self::about_mode(density),
@@ -53,7 +55,7 @@ impl Transform {
     }
 
     fn about_mode(density: &Density) -> Result<Self> {
-        let Mode { position: mut mode, factor, has_rival, .. } = find_mode(density)?;
+        let Peak { position: mut mode, factor, has_rival, .. } = find_mode(density)?;
         let mut root = Mat::identity(mode.len(), mode.len());
         factor.L().transpose().solve_upper_triangular_in_place(&mut root);
         let bounded: Vec<_> = (0..mode.len()).filter(|&index| density.parameters[index].is_bounded()).collect();
@@ -73,13 +75,13 @@ impl Transform {
     }
 }
 
-impl<'a> Target<'a> {
+impl<'a> TransformedDensity<'a> {
     pub fn new(density: &'a Density, transform: &'a Transform) -> Self {
         let zeros = vec![0.0; density.dimension()];
         Self {
             density,
             transform,
-            buffers: Buffers::default(),
+            buffers: LikelihoodBuffers::default(),
             position: zeros.clone(),
             slope: zeros,
             shares: Vec::new(),
@@ -98,22 +100,22 @@ impl<'a> Target<'a> {
             Transform::NonCentred { step } => {
                 let means = point.len() - 1;
                 let ratio = (step * point[means]).exp();
-                self.position[..means].iter_mut().for_each(|value| *value *= ratio);
+                for value in &mut self.position[..means] {
+                    *value *= ratio;
+                }
                 means as f64 * step * point[means]
             }
             Transform::AboutMode { mode, root, bounds, .. } => {
                 self.position.copy_from_slice(mode);
-                point.iter().enumerate().for_each(|(column, &value)| {
-                    vector::add_scaled(&mut self.position, value, root.col_as_slice(column))
-                });
+                for (column, &value) in point.iter().enumerate() {
+                    vector::add_scaled(&mut self.position, value, root.col_as_slice(column));
+                }
                 self.shares.clear();
                 for Bound { parameter, scale, direction } in bounds {
                     let free = self.density.parameters[*parameter].value(&self.position) / scale;
-                    vector::add_scaled(
-                        &mut self.position,
-                        scale * ((-free).max(0.0) + (-free.abs()).exp().ln_1p()),
-                        direction,
-                    );
+                    // What the softplus adds to `free`, in a form that cannot overflow.
+                    let lift = (-free).max(0.0) + (-free.abs()).exp().ln_1p();
+                    vector::add_scaled(&mut self.position, scale * lift, direction);
                     self.shares.push((1.0 + (-free).exp()).recip());
                 }
                 self.shares.iter().map(|share| share.ln()).sum()
@@ -121,6 +123,7 @@ impl<'a> Target<'a> {
         }
     }
 
+    /// In the sampler's coordinates, with the Jacobian. It overwrites `gradient` and `position`.
     pub fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64> {
         let log_jacobian = self.locate(point);
         let height = self.density.log_density(&self.position, &mut self.slope, &mut self.buffers)?;
@@ -129,7 +132,9 @@ impl<'a> Target<'a> {
             Transform::NonCentred { step } => {
                 let means = point.len() - 1;
                 let ratio = (step * point[means]).exp();
-                gradient.iter_mut().zip(&self.slope).for_each(|(own, slope)| *own = ratio * slope);
+                for (derivative, slope) in gradient.iter_mut().zip(&self.slope) {
+                    *derivative = ratio * slope;
+                }
                 gradient[means] =
                     self.slope[means] + step * (means as f64 + vector::dot(&self.slope[..means], &self.position));
             }
@@ -138,10 +143,9 @@ impl<'a> Target<'a> {
                     let pull = (1.0 - share) * (scale.recip() - vector::dot(&self.slope, direction));
                     vector::add_scaled(&mut self.slope, pull, &self.density.parameters[*parameter].slopes);
                 }
-                gradient
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(column, own)| *own = vector::dot(root.col_as_slice(column), &self.slope));
+                for (column, derivative) in gradient.iter_mut().enumerate() {
+                    *derivative = vector::dot(root.col_as_slice(column), &self.slope);
+                }
             }
         }
         Ok(height + log_jacobian)
