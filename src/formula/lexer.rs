@@ -53,44 +53,57 @@ const SYMBOLS: [(&str, Token); 24] = [
 
 pub const BACKTICK_HELP: &str = "a column name with spaces or signs in it goes in backticks: `unit price`";
 
+/// Each token with its bytes in `source`. The last is always [`Token::End`].
 pub fn tokenize(source: &str) -> Result<Vec<(Token, Range<usize>)>> {
-    let (mut tokens, mut at) = (Vec::new(), 0);
+    let mut tokens = Vec::new();
+    let mut at = 0;
     loop {
         at = source.len() - source[at..].trim_start().len();
-        let rest = &source[at..];
-        let Some(first) = rest.chars().next() else {
+        let Some(first) = source[at..].chars().next() else {
             tokens.push((Token::End, at..at));
             return Ok(tokens);
         };
-        let fail = |message: String, length: usize| Error::usage(message).under(source, at..at + length);
-        let (token, length) = if let Some((number, length)) = leading_number(rest) {
-            (Token::Number(number), length)
-        } else if starts_word(first) {
-            let length = rest.find(|c| !continues_word(c)).unwrap_or(rest.len());
-            (Token::Word(rest[..length].to_owned()), length)
-        } else if let Some(closer) = closing_quote(first) {
-            let (text, length) =
-                until(closer, rest).ok_or_else(|| fail(format!("this {first} is never closed"), rest.len()))?;
-            (if first == '`' { Token::Name(text) } else { Token::Text(text) }, length)
-        } else if let Some((symbol, token)) = SYMBOLS.iter().find(|(symbol, _)| rest.starts_with(symbol)) {
-            (token.clone(), symbol.len())
-        } else {
-            let help = match first {
-                '%' if rest.starts_with("%in%") => "write each case out: g == 1 | g == 2",
-                '#' if rest.starts_with("##") || source[..at].ends_with(continues_word) => {
-                    "a * b is two terms and their interaction, and a:b the interaction alone; a name with # in it goes in backticks"
-                }
-                '$' if source[..at].ends_with(continues_word) => {
-                    "name a column by itself, without data$ before it; a name with $ in it goes in backticks"
-                }
-                _ => BACKTICK_HELP,
-            };
-            return Err(
-                fail(format!("{} has no meaning here", quoted(&first.to_string())), first.len_utf8()).help(help)
-            );
-        };
+        let (token, length) = token_at(source, at, first)?;
         tokens.push((token, at..at + length));
         at += length;
+    }
+}
+
+/// The token that starts at `at` with the character `first`, and its length in bytes.
+fn token_at(source: &str, at: usize, first: char) -> Result<(Token, usize)> {
+    let (before, rest) = source.split_at(at);
+    let fail = |message: String, length: usize| Error::usage(message).under(source, at..at + length);
+    if let Some((number, length)) = leading_number(rest) {
+        return Ok((Token::Number(number), length));
+    }
+    if starts_word(first) {
+        let length = rest.find(|c| !continues_word(c)).unwrap_or(rest.len());
+        return Ok((Token::Word(rest[..length].to_owned()), length));
+    }
+    if let Some(closer) = closing_quote(first) {
+        let (text, length) =
+            until(closer, rest).ok_or_else(|| fail(format!("this {first} is never closed"), rest.len()))?;
+        let token = if first == '`' { Token::Name(text) } else { Token::Text(text) };
+        return Ok((token, length));
+    }
+    if let Some((symbol, token)) = SYMBOLS.iter().find(|(symbol, _)| rest.starts_with(symbol)) {
+        return Ok((token.clone(), symbol.len()));
+    }
+    let error = fail(format!("{} has no meaning here", quoted(&first.to_string())), first.len_utf8());
+    Err(error.help(stray_help(before, rest)))
+}
+
+/// What the user may have meant by the character that `rest` starts with.
+fn stray_help(before: &str, rest: &str) -> &'static str {
+    let follows_word = before.ends_with(continues_word);
+    if rest.starts_with("%in%") {
+        "write each case out: g == 1 | g == 2"
+    } else if rest.starts_with("##") || (rest.starts_with('#') && follows_word) {
+        "a * b is two terms and their interaction, and a:b the interaction alone; a name with # in it goes in backticks"
+    } else if rest.starts_with('$') && follows_word {
+        "name a column by itself, without data$ before it; a name with $ in it goes in backticks"
+    } else {
+        BACKTICK_HELP
     }
 }
 
@@ -105,7 +118,8 @@ fn closing_quote(opener: char) -> Option<char> {
 
 /// The text between the first character and `closer`, and the length including both.
 fn until(closer: char, source: &str) -> Option<(String, usize)> {
-    let (mut text, mut chars) = (String::new(), source.char_indices().skip(1).peekable());
+    let mut text = String::new();
+    let mut chars = source.char_indices().skip(1).peekable();
     loop {
         match chars.next()? {
             (at, c) if c == closer => return Some((text, at + c.len_utf8())),

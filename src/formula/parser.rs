@@ -8,11 +8,14 @@ use super::{Argument, Formula, Function, Node, Operator, Syntax};
 use crate::diagnostic::{Error, Result, quoted};
 use crate::name::truth;
 
+/// Trees are made and walked by recursion, so their depth must not exhaust the stack.
 const MOST_NESTING: usize = 100;
 
+/// `response ~ terms`. An error points at its place in `text`.
 pub fn parse_formula(text: &str) -> Result<Formula> {
-    let mut parser = Parser::new(text)?;
-    if !parser.tokens.iter().any(|(token, _)| *token == Token::Tilde) || *parser.peek() == Token::Tilde {
+    let mut parser = FormulaParser::new(text)?;
+    let has_tilde = parser.tokens.iter().any(|(token, _)| *token == Token::Tilde);
+    if !has_tilde || *parser.peek() == Token::Tilde {
         let error = Error::usage("a formula is a response, then ~, then the predictors").under(text, 0..text.len());
         return Err(
             error.help("put it before the file, in single quotes: csvreg ols 'price ~ size + district' homes.csv")
@@ -25,23 +28,24 @@ pub fn parse_formula(text: &str) -> Result<Formula> {
 
 /// A right-hand side, with or without the `~` before it.
 pub fn parse_terms(text: &str) -> Result<Node> {
-    let mut parser = Parser::new(text)?;
+    let mut parser = FormulaParser::new(text)?;
     parser.take(&Token::Tilde);
     parser.finish()
 }
 
+/// Arithmetic or a condition, as in `--weights` and `--where`.
 pub fn parse_expression(text: &str) -> Result<Node> {
-    Parser::new(text)?.finish()
+    FormulaParser::new(text)?.finish()
 }
 
-struct Parser {
+struct FormulaParser {
     source: Arc<str>,
     tokens: Vec<(Token, Range<usize>)>,
     at: usize,
     depth: usize,
 }
 
-impl Parser {
+impl FormulaParser {
     fn new(text: &str) -> Result<Self> {
         Ok(Self { source: text.into(), tokens: tokenize(text)?, at: 0, depth: 0 })
     }
@@ -58,7 +62,9 @@ impl Parser {
 
     fn take(&mut self, token: &Token) -> bool {
         let found = self.peek() == token;
-        self.at += usize::from(found);
+        if found {
+            self.at += 1;
+        }
         found
     }
 
@@ -169,7 +175,9 @@ impl Parser {
                 }
                 _ => None,
             };
-            self.at += if keyword.is_some() { 2 } else { 0 };
+            if keyword.is_some() {
+                self.at += 2;
+            }
             arguments.push(Argument { keyword, value: self.nested(0)? });
         }
         match (function, &arguments[..]) {

@@ -68,14 +68,29 @@ fn spelled_length(text: &str, label: &str) -> Option<usize> {
         rest = rest.trim_start_matches(is_filler).strip_prefix(wanted)?;
     }
     rest = rest.strip_prefix('`').unwrap_or(rest);
-    (rest.len() < text.len() && !rest.starts_with(|c| continues_word(c) || c == '[')).then_some(text.len() - rest.len())
+    let length = text.len() - rest.len();
+    let name_goes_on = rest.starts_with(|c| continues_word(c) || c == '[');
+    (length > 0 && !name_goes_on).then_some(length)
 }
 
 #[derive(Default)]
-struct Side<'a> {
+struct EquationSide<'a> {
     text: &'a str,
     weights: BTreeMap<usize, f64>,
     constant: f64,
+}
+
+fn equation(left: &EquationSide, right: &EquationSide) -> Result<Restriction> {
+    let mut weights = left.weights.clone();
+    for (&place, weight) in &right.weights {
+        *weights.entry(place).or_default() -= weight;
+    }
+    let text = format!("{} = {}", left.text, right.text);
+    let weights: Vec<_> = weights.into_iter().filter(|&(_, weight)| weight != 0.0).collect();
+    if weights.is_empty() {
+        return Err(Error::usage(format!("the hypothesis {text} restricts no coefficient")));
+    }
+    Ok(Restriction { text, weights, value: right.constant - left.constant })
 }
 
 struct Reader<'a> {
@@ -93,7 +108,9 @@ impl<'a> Reader<'a> {
 
     fn take(&mut self, symbol: &str) -> bool {
         let found = self.rest().starts_with(symbol);
-        self.at += if found { symbol.len() } else { 0 };
+        if found {
+            self.at += symbol.len();
+        }
         found
     }
 
@@ -129,55 +146,54 @@ impl<'a> Reader<'a> {
             sides.push(self.side()?);
         }
         if sides.len() == 1 {
-            sides.push(Side { text: "0", ..Side::default() });
+            sides.push(EquationSide { text: "0", ..EquationSide::default() });
         }
-        let equation = |[left, right]: &[Side; 2]| {
-            let mut weights = left.weights.clone();
-            right.weights.iter().for_each(|(&place, weight)| *weights.entry(place).or_default() -= weight);
-            let text = format!("{} = {}", left.text, right.text);
-            let weights: Vec<_> = weights.into_iter().filter(|entry| entry.1 != 0.0).collect();
-            if weights.is_empty() {
-                return Err(Error::usage(format!("the hypothesis {text} restricts no coefficient")));
-            }
-            Ok(Restriction { text, weights, value: right.constant - left.constant })
-        };
-        sides.array_windows().map(equation).collect()
+        sides.array_windows().map(|[left, right]| equation(left, right)).collect()
     }
 
-    fn side(&mut self) -> Result<Side<'a>> {
-        let (start, mut side) = (self.at, Side::default());
+    fn side(&mut self) -> Result<EquationSide<'a>> {
+        let start = self.at;
+        let mut side = EquationSide::default();
         let mut sign = if self.take("-") { -1.0 } else { 1.0 };
         loop {
             match self.product()? {
                 (Some(place), weight) => *side.weights.entry(place).or_default() += sign * weight,
                 (None, number) => side.constant += sign * number,
             }
-            sign = match () {
-                () if self.take("+") => 1.0,
-                () if self.take("-") => -1.0,
-                () => return Ok(Side { text: self.text[start..self.at].trim(), ..side }),
+            sign = if self.take("+") {
+                1.0
+            } else if self.take("-") {
+                -1.0
+            } else {
+                return Ok(EquationSide { text: self.text[start..self.at].trim(), ..side });
             };
         }
     }
 
+    /// The length and place of the longest label that `text` starts with. An exact spelling wins a tie.
+    fn leading_label(&self, text: &str) -> Option<(usize, usize)> {
+        let spelled = self.labels.iter().enumerate().filter_map(|(place, label)| {
+            let length = spelled_length(text, label)?;
+            Some((length, text.starts_with(label), place))
+        });
+        spelled.max().map(|(length, _, place)| (length, place))
+    }
+
     /// Numbers and at most one coefficient, joined by `*` and `/`.
     fn product(&mut self) -> Result<(Option<usize>, f64)> {
-        let (mut coefficient, mut weight, mut dividing) = (None, 1.0, false);
+        let mut coefficient = None;
+        let mut weight = 1.0;
+        let mut dividing = false;
         loop {
             let rest = self.rest();
-            let spelled = self
-                .labels
-                .iter()
-                .enumerate()
-                .filter_map(|(place, label)| Some((spelled_length(rest, label)?, rest.starts_with(label), place)));
-            match (leading_number(rest), spelled.max()) {
+            match (leading_number(rest), self.leading_label(rest)) {
                 (Some((number, length)), label)
                     if label.is_none_or(|label| label.0 <= length) && !(dividing && number == 0.0) =>
                 {
                     weight = if dividing { weight / number } else { weight * number };
                     self.at += length;
                 }
-                (_, Some((length, _, place))) if coefficient.is_none() && !dividing => {
+                (_, Some((length, place))) if coefficient.is_none() && !dividing => {
                     coefficient = Some(place);
                     self.at += length;
                 }
@@ -199,9 +215,9 @@ impl<'a> Reader<'a> {
 mod tests {
     use super::*;
 
-    type Weights = Vec<(usize, f64)>;
+    type ExpectedWeights = Vec<(usize, f64)>;
 
-    fn parse(text: &str) -> Result<Vec<(Weights, f64)>> {
+    fn parse(text: &str) -> Result<Vec<(ExpectedWeights, f64)>> {
         let labels = ["Intercept", "x", "x2", "I(x - 1)", "g[T.a, b]", "x:g[T.a, b]"].map(String::from);
         let describe = |claim| match claim {
             Claim::Linear(restriction) => (restriction.weights, restriction.value),

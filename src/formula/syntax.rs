@@ -8,6 +8,7 @@ use super::{Function, Math};
 use crate::diagnostic::Error;
 use crate::name::spell_name;
 
+/// `response ~ terms`, with the text that it was parsed from.
 #[derive(Debug, Clone)]
 pub struct Formula {
     pub text: String,
@@ -15,6 +16,7 @@ pub struct Formula {
     pub terms: Node,
 }
 
+/// A part of a formula, which knows where it was written so that errors can point at it.
 #[derive(Debug, Clone)]
 pub struct Node {
     pub syntax: Syntax,
@@ -201,13 +203,18 @@ impl fmt::Display for Node {
             Syntax::Prefix(operator, inner) => write!(f, "{}{inner}", operator.spelling().trim()),
             Syntax::Chain(first, rest) => {
                 write!(f, "{first}")?;
-                rest.iter().try_for_each(|(operator, node)| write!(f, "{}{node}", operator.spelling()))
+                for (operator, node) in rest {
+                    write!(f, "{}{node}", operator.spelling())?;
+                }
+                Ok(())
             }
             Syntax::Call(function, arguments) => {
                 write!(f, "{}(", function.name())?;
                 for (index, Argument { keyword, value }) in arguments.iter().enumerate() {
                     f.write_str(if index == 0 { "" } else { ", " })?;
-                    keyword.iter().try_for_each(|keyword| write!(f, "{keyword}="))?;
+                    if let Some(keyword) = keyword {
+                        write!(f, "{keyword}=")?;
+                    }
                     write!(f, "{value}")?;
                 }
                 f.write_str(")")

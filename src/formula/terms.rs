@@ -5,18 +5,20 @@ use foldhash::{HashMap, HashSet};
 use super::{Node, Operator, Syntax};
 use crate::diagnostic::{Error, Note, NoteCode, Result};
 
+/// The most columns that a model may have, and so the most terms.
 pub const MOST_COLUMNS: usize = 10_000;
 
 /// The variables that are multiplied together, as ascending places in [`Terms::variables`].
-type Term = Vec<usize>;
+type VariableSet = Vec<usize>;
 
+/// An expanded right-hand side, with no term twice.
 #[derive(Debug, Clone, Default)]
 pub struct Terms {
     pub intercept: bool,
     /// In order of first mention.
     pub variables: Vec<Node>,
     /// Main effects first, then pairs, and so on.
-    pub terms: Vec<Term>,
+    pub terms: Vec<VariableSet>,
     pub notes: Vec<Note>,
 }
 
@@ -40,10 +42,13 @@ impl Terms {
         let mut used: Vec<_> = terms.iter().flatten().copied().collect();
         used.sort_unstable();
         used.dedup();
-        terms.iter_mut().flatten().for_each(|place| *place = used.partition_point(|other| other < place));
+        for place in terms.iter_mut().flatten() {
+            *place = used.partition_point(|other| other < place);
+        }
         Ok(Self { intercept, variables: used.iter().map(|&place| variables[place].clone()).collect(), terms, notes })
     }
 
+    /// An intercept, and a term for each of `variables`.
     pub fn main_effects(variables: Vec<Node>) -> Self {
         Self {
             intercept: true,
@@ -60,6 +65,7 @@ impl Terms {
         Self { intercept: true, terms, ..expander.all }
     }
 
+    /// "x:g", for one of [`Self::terms`].
     pub fn label(&self, term: &[usize]) -> String {
         term.iter().map(|&place| self.variables[place].label()).collect::<Vec<_>>().join(":")
     }
@@ -79,13 +85,13 @@ impl Expander<'_> {
         })
     }
 
-    fn import(&mut self, terms: &Terms) -> Vec<Term> {
+    fn import(&mut self, terms: &Terms) -> Vec<VariableSet> {
         let places: Vec<_> = terms.variables.iter().map(|variable| self.place(variable)).collect();
         terms.terms.iter().map(|term| joined(term.iter().map(|&place| places[place]))).collect()
     }
 
     /// Terms where `0` and `1` may stand among them. `adding` is false under a minus.
-    fn sum(&mut self, node: &Node, adding: bool) -> Result<Vec<Term>> {
+    fn sum(&mut self, node: &Node, adding: bool) -> Result<Vec<VariableSet>> {
         let mut terms = Vec::new();
         let links: Vec<_> = match &node.syntax {
             Syntax::Number(number) if *number == 0.0 || *number == 1.0 => {
@@ -107,7 +113,8 @@ impl Expander<'_> {
                 }
                 continue;
             }
-            let (before, removed) = (terms.len(), others.iter().collect::<HashSet<_>>());
+            let before = terms.len();
+            let removed: HashSet<_> = others.iter().collect();
             terms.retain(|term| !removed.contains(term));
             if terms.len() == before && !removed.is_empty() {
                 let message = format!(
@@ -119,11 +126,7 @@ impl Expander<'_> {
         within_limit(distinct(terms), node)
     }
 
-    fn product(&mut self, node: &Node) -> Result<Vec<Term>> {
-        let arithmetic = |whole: &Node| {
-            let error = Error::usage(format!("{whole} is arithmetic, but in a formula + - * / and ^ combine terms"));
-            whole.point(error).help(format!("write I({whole})"))
-        };
+    fn product(&mut self, node: &Node) -> Result<Vec<VariableSet>> {
         let (first, rest) = match &node.syntax {
             Syntax::Dot => return Ok(self.import(self.dot)),
             Syntax::Name(_) | Syntax::Call(..) => return Ok(vec![vec![self.place(node)]]),
@@ -142,29 +145,11 @@ impl Expander<'_> {
             Syntax::Chain(first, rest) if !rest[0].0.is_logical() => (first, rest),
             Syntax::Chain(..) | Syntax::Prefix(..) => return Err(arithmetic(node)),
         };
-        if has_bare_number(first)
-            || rest.iter().any(|(operator, operand)| *operator != Operator::Power && has_bare_number(operand))
-        {
+        if has_bare_number(node) {
             return Err(arithmetic(node));
         }
         if let (Operator::Power, exponent) = &rest[0] {
-            let mut base = &**first;
-            while let Syntax::Group(inner) = &base.syntax {
-                base = inner;
-            }
-            if matches!(base.syntax, Syntax::Name(_) | Syntax::Call(..)) {
-                return Ok(vec![vec![self.place(node)]]);
-            }
-            // (a - b)^2 and (a / b)^2 are almost always meant as arithmetic, and R would silently fit something else.
-            let sums_only =
-                matches!(&base.syntax, Syntax::Chain(_, rest) if rest.iter().all(|link| link.0 == Operator::Plus));
-            let has_dot = base.descendants().iter().any(|node| matches!(node.syntax, Syntax::Dot));
-            return match exponent.syntax {
-                Syntax::Number(order) if order >= 1.0 && order.fract() == 0.0 && (sums_only || has_dot) => {
-                    self.crossing(base, order as usize, node)
-                }
-                _ => Err(arithmetic(node)),
-            };
+            return self.power(first, exponent, node);
         }
         let mut terms = self.product(first)?;
         for (operator, operand) in rest {
@@ -185,7 +170,27 @@ impl Expander<'_> {
         Ok(terms)
     }
 
-    fn crossing(&mut self, base: &Node, order: usize, whole: &Node) -> Result<Vec<Term>> {
+    /// The power of one variable is a variable, and that of a sum crosses its terms.
+    fn power(&mut self, mut base: &Node, exponent: &Node, whole: &Node) -> Result<Vec<VariableSet>> {
+        while let Syntax::Group(inner) = &base.syntax {
+            base = inner;
+        }
+        if matches!(base.syntax, Syntax::Name(_) | Syntax::Call(..)) {
+            return Ok(vec![vec![self.place(whole)]]);
+        }
+        // (a - b)^2 and (a / b)^2 are almost always meant as arithmetic, and R would silently fit something else.
+        let sums_only =
+            matches!(&base.syntax, Syntax::Chain(_, rest) if rest.iter().all(|link| link.0 == Operator::Plus));
+        let has_dot = base.descendants().iter().any(|node| matches!(node.syntax, Syntax::Dot));
+        match exponent.syntax {
+            Syntax::Number(order) if order >= 1.0 && order.fract() == 0.0 && (sums_only || has_dot) => {
+                self.crossing(base, order as usize, whole)
+            }
+            _ => Err(arithmetic(whole)),
+        }
+    }
+
+    fn crossing(&mut self, base: &Node, order: usize, whole: &Node) -> Result<Vec<VariableSet>> {
         let single = self.sum(base, true)?;
         let mut terms = single.clone();
         for _ in 1..order.min(single.len()) {
@@ -193,6 +198,11 @@ impl Expander<'_> {
         }
         Ok(terms)
     }
+}
+
+fn arithmetic(whole: &Node) -> Error {
+    let error = Error::usage(format!("{whole} is arithmetic, but in a formula + - * / and ^ combine terms"));
+    whole.point(error).help(format!("write I({whole})"))
 }
 
 fn has_bar(node: &Node) -> bool {
@@ -212,30 +222,35 @@ fn has_bare_number(node: &Node) -> bool {
     }
 }
 
-fn interactions(left: &[Term], right: &[Term], whole: &Node) -> Result<Vec<Term>> {
-    let (mut terms, mut seen) = (Vec::new(), HashSet::default());
+fn interactions(left: &[VariableSet], right: &[VariableSet], whole: &Node) -> Result<Vec<VariableSet>> {
+    let mut terms = Vec::new();
+    let mut seen = HashSet::default();
     for a in left {
         let products = right.iter().map(|b| joined(a.iter().chain(b).copied()));
-        terms.extend(products.filter(|term| seen.insert(term.clone())));
+        for term in products {
+            if seen.insert(term.clone()) {
+                terms.push(term);
+            }
+        }
         terms = within_limit(terms, whole)?;
     }
     Ok(terms)
 }
 
-fn joined(places: impl IntoIterator<Item = usize>) -> Term {
-    let mut term: Term = places.into_iter().collect();
+fn joined(places: impl IntoIterator<Item = usize>) -> VariableSet {
+    let mut term: VariableSet = places.into_iter().collect();
     term.sort_unstable();
     term.dedup();
     term
 }
 
-fn distinct(mut terms: Vec<Term>) -> Vec<Term> {
+fn distinct(mut terms: Vec<VariableSet>) -> Vec<VariableSet> {
     let mut seen = HashSet::default();
     terms.retain(|term| seen.insert(term.clone()));
     terms
 }
 
-fn within_limit(terms: Vec<Term>, node: &Node) -> Result<Vec<Term>> {
+fn within_limit(terms: Vec<VariableSet>, node: &Node) -> Result<Vec<VariableSet>> {
     if terms.len() <= MOST_COLUMNS {
         return Ok(terms);
     }
