@@ -14,7 +14,7 @@ use crate::numeric::{Combination, Weight};
 const LARGEST_WEIGHT: f64 = 1e150;
 
 /// Some categories' variables, each with the place of one of its levels.
-type Cell = Vec<(usize, usize)>;
+type LevelCell = Vec<(usize, usize)>;
 
 /// Which products of numbers and cells a model's terms span by their form, whatever the data are.
 pub struct Span<'a> {
@@ -37,7 +37,7 @@ impl<'a> Span<'a> {
 
     /// The written columns that add up to 1 in every row, if there are any.
     pub fn constant(&self) -> Option<Combination> {
-        self.combination(&Exponents::new(), &Cell::new(), self.terms.len())
+        self.combination(&Exponents::new(), &LevelCell::new(), self.terms.len())
     }
 
     /// The first term, before `end`, that has `monomial` and all of `variables`.
@@ -61,7 +61,7 @@ impl<'a> Span<'a> {
     }
 
     /// The written columns, of the terms before `end`, that add up to `monomial` within `cell` and to zero outside.
-    fn combination(&self, monomial: &Exponents, cell: &Cell, end: usize) -> Option<Combination> {
+    fn combination(&self, monomial: &Exponents, cell: &LevelCell, end: usize) -> Option<Combination> {
         if self.has_intercept && monomial.is_empty() && cell.is_empty() {
             return Some(Combination::unit(0));
         }
@@ -70,10 +70,11 @@ impl<'a> Span<'a> {
     }
 
     /// The same, given a term that has `monomial` and the cell's categories.
-    fn within(&self, (index, product): (usize, usize), monomial: &Exponents, cell: &Cell) -> Option<Combination> {
+    fn within(&self, (index, product): (usize, usize), monomial: &Exponents, cell: &LevelCell) -> Option<Combination> {
         let term = &self.terms[index];
         let level_of = |variable: usize| cell.iter().find(|entry| entry.0 == variable).map(|entry| entry.1);
-        let without = |variable: usize| -> Cell { cell.iter().copied().filter(|entry| entry.0 != variable).collect() };
+        let without =
+            |variable: usize| -> LevelCell { cell.iter().copied().filter(|entry| entry.0 != variable).collect() };
         let sum_over = |variable: usize, levels: std::ops::Range<usize>| -> Option<Combination> {
             let at_level =
                 |level| self.within((index, product), monomial, &[without(variable), vec![(variable, level)]].concat());
@@ -127,7 +128,7 @@ impl<'a> Span<'a> {
     /// What centring adds to a written column of `term`, whose product has the expansion `lower`.
     fn parts(&self, term: &Term, column: usize, lower: &[(Exponents, Weight)]) -> Combination {
         let levels = term.places(column).filter(|(factor, _)| factor.is_category());
-        let cell: Cell = levels.map(|(factor, level)| (factor.variable, level)).collect();
+        let cell: LevelCell = levels.map(|(factor, level)| (factor.variable, level)).collect();
         let mut entries = Vec::new();
         for (monomial, weight) in lower {
             let columns =
@@ -188,7 +189,11 @@ fn offset(product: &Product, spreads: &[Spread]) -> f64 {
 /// The monomials that centring the bases that `is_centred` would add to `product`; none if there are over `most`.
 pub fn lower_exponents(product: &Product, is_centred: impl Fn(usize) -> bool, most: usize) -> Vec<Exponents> {
     let mut centred = product.clone();
-    centred.powers.iter_mut().filter(|power| is_centred(power.base)).for_each(|power| power.centred = power.exponent);
+    for power in &mut centred.powers {
+        if is_centred(power.base) {
+            power.centred = power.exponent;
+        }
+    }
     let count = centred.powers.iter().fold(1_usize, |count, power| count.saturating_mul(power.centred as usize + 1));
     if count > most { Vec::new() } else { lower_monomials(&centred).into_iter().map(|lower| lower.0).collect() }
 }
@@ -203,7 +208,9 @@ fn lower_monomials(product: &Product) -> Vec<(Exponents, Weight)> {
         for lost in 0..=centred {
             for (monomial, weight) in &expansion {
                 let mut monomial = monomial.clone();
-                monomial.extend((lost < exponent).then_some((base, exponent - lost)));
+                if lost < exponent {
+                    monomial.push((base, exponent - lost));
+                }
                 longer.push((monomial, *weight * share));
             }
             share = share * Weight::exact(-centre) * Weight::exact((centred - lost).into())

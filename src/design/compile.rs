@@ -9,6 +9,9 @@ use crate::formula::{Argument, Function, Node, Operator, Syntax};
 use crate::source::{Date, label, residue};
 use crate::table::{Kind, Mode, Schema};
 
+/// The place of a label that a column does not have. It equals no row's.
+const NO_LABEL: f64 = -1.0;
+
 /// The columns that expressions need, in order of first mention. An expression's columns are places here.
 #[derive(Debug, Clone, Default)]
 pub struct NeededColumns {
@@ -67,6 +70,7 @@ pub(super) struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
+    /// Adds the columns that `whole` names to the inputs. The result must be bound before it is evaluated.
     pub fn compile(&mut self, whole: &Node) -> Result<Expression> {
         let node = whole.bare();
         let refuse = |message: &str| node.point(Error::usage(message));
@@ -101,14 +105,12 @@ impl Compiler<'_> {
         let chain = Step::Chain(compiled_first, links.collect::<Result<_>>()?);
         let (operator, second) = &rest[0];
         let sides = [first.bare(), second.bare()];
-        let residues = may_compare_long_numbers(*operator, sides).then(|| sides.map(|side| self.inputs.residue(side)));
-        Ok(match residues {
-            Some([Some(left), Some(right)]) => Step::Exact {
-                comparison: Box::new(Expression { node: node.clone(), step: chain }),
-                residues: Box::new([left, right]),
-            },
-            _ => chain,
-        })
+        if !may_compare_long_numbers(*operator, sides) {
+            return Ok(chain);
+        }
+        let [Some(left), Some(right)] = sides.map(|side| self.inputs.residue(side)) else { return Ok(chain) };
+        let comparison = Box::new(Expression { node: node.clone(), step: chain });
+        Ok(Step::Exact { comparison, residues: Box::new([left, right]) })
     }
 
     fn label_test(&mut self, node: &Node, left: &Node, (operator, right): &(Operator, Node)) -> Option<Step> {
@@ -118,8 +120,11 @@ impl Compiler<'_> {
             (Syntax::Text(text), _) => (text, right),
             _ => return None,
         };
-        let column = iso_date(text).is_none().then(|| self.inputs.labels(other))??;
-        let test = Step::HasLabel { column, label: label(text), place: -1.0 };
+        if iso_date(text).is_some() {
+            return None;
+        }
+        let column = self.inputs.labels(other)?;
+        let test = Step::HasLabel { column, label: label(text), place: NO_LABEL };
         Some(if *operator == Operator::Equal {
             test
         } else {
@@ -168,9 +173,25 @@ fn may_compare_long_numbers(operator: Operator, sides: [&Node; 2]) -> bool {
 
 /// A date in which day and month cannot be mistaken.
 fn iso_date(text: &str) -> Option<f64> {
-    Date::parse(text)
-        .filter(|_| text.len() >= "2024-01-31".len() && text.bytes().take(4).all(|byte| byte.is_ascii_digit()))
-        .map(|date| date.days)
+    let starts_with_year = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
+    if text.len() < "2024-01-31".len() || !starts_with_year {
+        return None;
+    }
+    Some(Date::parse(text)?.days)
+}
+
+/// The place of each of `labels` among `others`.
+fn places_among(labels: &[String], others: &[String]) -> Vec<f64> {
+    let places: HashMap<_, i32> = others.iter().zip(0..).collect();
+    labels.iter().map(|label| places.get(label).map_or(NO_LABEL, |&place| place.into())).collect()
+}
+
+/// For a `column` of text, with these `labels`, that is calculated with.
+fn not_a_number(column: &Node, labels: &[String]) -> Error {
+    let examples = some_of(labels.iter().take(3).map(|label| quoted(label)), 3);
+    let error = Error::data(format!("a number is needed here, but the column {column} holds text such as {examples}"));
+    let example = labels.first().map_or_default(|label| quoted(label));
+    column.point(error).help(format!("a comparison counts as 1 or 0, as in I({column} == {example})"))
 }
 
 impl Expression {
@@ -179,24 +200,12 @@ impl Expression {
         let is_text =
             |expression: &Self| expression.as_column().filter(|&column| schema.columns[column].kind == Kind::Text);
         if let Some(column) = is_text(self) {
-            let examples = some_of(schema.columns[column].labels.iter().take(3).map(|label| quoted(label)), 3);
-            let error = Error::data(format!(
-                "a number is needed here, but the column {} holds text such as {examples}",
-                self.node
-            ));
-            let example = schema.columns[column].labels.first().map_or_else(String::new, |label| quoted(label));
-            return Err(self
-                .node
-                .point(error)
-                .help(format!("a comparison counts as 1 or 0, as in I({} == {example})", self.node)));
+            return Err(not_a_number(&self.node, &schema.columns[column].labels));
         }
         match &mut self.step {
             Step::HasLabel { column, label, place } => {
-                *place = schema.columns[*column]
-                    .labels
-                    .iter()
-                    .position(|known| known == label)
-                    .map_or(-1.0, |place| place as f64);
+                let found = schema.columns[*column].labels.iter().position(|known| known == label);
+                *place = found.map_or(NO_LABEL, |place| place as f64);
             }
             Step::Apply(_, inner) | Step::Standardize { inner, .. } | Step::Exact { comparison: inner, .. } => {
                 inner.bind(schema, role)?
@@ -206,16 +215,14 @@ impl Expression {
                     (role, is_text(first), &mut rest[..])
                     && let Some(column) = is_text(right)
                 {
-                    let places: HashMap<_, _> = schema.columns[left].labels.iter().zip(0..).collect();
-                    let places = schema.columns[column]
-                        .labels
-                        .iter()
-                        .map(|label| places.get(label).map_or(-1.0, |&place: &i32| place.into()));
-                    right.step = Step::Relabel { column, places: places.collect() };
+                    let places = places_among(&schema.columns[column].labels, &schema.columns[left].labels);
+                    right.step = Step::Relabel { column, places };
                     return Ok(());
                 }
                 first.bind(schema, role)?;
-                rest.iter_mut().try_for_each(|(_, operand)| operand.bind(schema, role))?;
+                for (_, operand) in rest {
+                    operand.bind(schema, role)?;
+                }
             }
             Step::Constant(_) | Step::Column(_) | Step::Fitted | Step::Relabel { .. } => {}
         }

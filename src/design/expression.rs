@@ -122,7 +122,8 @@ impl Expression {
             }
             Step::Standardize { inner, slot, .. } => {
                 inner.evaluate(batch, constants, out);
-                let (center, scale) = (constants[2 * slot], constants[2 * slot + 1]);
+                let center = constants[2 * slot];
+                let scale = constants[2 * slot + 1];
                 map(out, move |value| (value - center) / scale);
             }
             Step::Exact { comparison, residues } => comparison.compare_exactly(residues, batch, out),
@@ -175,7 +176,8 @@ impl Expression {
         if !crate::numeric::vector::any(out, |value| !value.is_finite()) {
             return Ok(());
         }
-        Err(self.not_finite(batch, constants, schema, out.iter().position(|value| !value.is_finite()).unwrap_or(0)))
+        let row = out.iter().position(|value| !value.is_finite()).unwrap_or(0);
+        Err(self.not_finite(batch, constants, schema, row))
     }
 
     /// Names the innermost part that fails on `row`, and the values that make it fail.
@@ -244,10 +246,12 @@ fn operate(operator: Operator, left: &mut [f64], right: &[f64]) {
 
 /// Whole powers are rounded once, not once for each multiplication: a high polynomial needs every digit.
 pub(super) fn raise(values: &mut [f64], exponent: f64) {
+    /// Each step of the exponent costs a multiplication, so higher powers are left to `powf`.
+    const MOST_MULTIPLIED: f64 = 32.0;
     match exponent {
         1.0 => {}
         2.0 => map(values, |value| value * value),
-        3.0..=32.0 if exponent.fract() == 0.0 => {
+        3.0..=MOST_MULTIPLIED if exponent.fract() == 0.0 => {
             for bases in values.chunks_mut(64) {
                 let mut powers = [DoubleDouble::from(1.0); 64];
                 crate::numeric::vectorized!(for _ in 0..exponent as u32 {

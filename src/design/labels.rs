@@ -18,6 +18,20 @@ pub(super) fn term_label(factors: &[Factor], variables: &[Variable]) -> String {
     factors.iter().map(|factor| variables[factor.variable].node.label()).collect::<Vec<_>>().join(":")
 }
 
+/// Makes the second "z" "z (2)", and so on.
+fn number_repeats(labels: &mut [String]) {
+    let mut taken = HashSet::default();
+    for label in labels {
+        let plain = label.clone();
+        for repeat in 2.. {
+            if taken.insert(label.clone()) {
+                break;
+            }
+            *label = format!("{plain} ({repeat})");
+        }
+    }
+}
+
 impl Matrix {
     /// What a column is the product of; nothing for the intercept.
     pub fn parts<'a>(&'a self, column: usize, schema: &'a Schema) -> impl Iterator<Item = Part<'a>> {
@@ -40,7 +54,9 @@ impl Matrix {
     pub fn labels(&self, schema: &Schema) -> Vec<String> {
         let mut labels = Vec::from_fn(self.layout.columns(), |column| self.label(column, schema, false));
         let mut counts = HashMap::<&str, usize>::default();
-        labels.iter().for_each(|label| *counts.entry(label).or_default() += 1);
+        for label in &labels {
+            *counts.entry(label).or_default() += 1;
+        }
         let shared: Vec<_> = (0..labels.len()).filter(|&column| counts[labels[column].as_str()] > 1).collect();
         if shared.is_empty() {
             return labels;
@@ -48,16 +64,7 @@ impl Matrix {
         for column in shared {
             labels[column] = self.label(column, schema, true);
         }
-        let mut taken = HashSet::default();
-        for label in &mut labels {
-            let plain = label.clone();
-            for repeat in 2.. {
-                if taken.insert(label.clone()) {
-                    break;
-                }
-                *label = format!("{plain} ({repeat})");
-            }
-        }
+        number_repeats(&mut labels);
         labels
     }
 

@@ -24,9 +24,10 @@ pub fn code_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
 /// On a category with one level, and on levels that look like spellings of one.
 pub fn level_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
     let mut notes = Vec::new();
-    for (index, (variable, frozen)) in
-        matrix.variables.iter().zip(&matrix.frozen).enumerate().filter(|(_, (variable, _))| variable.is_category())
-    {
+    for (index, (variable, frozen)) in matrix.variables.iter().zip(&matrix.frozen).enumerate() {
+        if !variable.is_category() {
+            continue;
+        }
         let labels: Vec<_> = frozen.levels.iter().map(|&place| variable.label_at(schema, place)).collect();
         if let [only] = labels[..]
             && matrix.contrasts_of(index).next().is_some()
@@ -35,24 +36,30 @@ pub fn level_notes(matrix: &Matrix, schema: &Schema) -> Vec<Note> {
                 format!("{} is always {} in these rows, so it has no coefficient.", variable.label, quoted(only));
             notes.push(Note::new(NoteCode::SingleLevel, message));
         }
-        let mut first_like = HashMap::default();
-        let alike = labels.iter().filter_map(|&label| {
-            let first = *first_like
-                .entry(label.nfkc().collect::<String>().trim_end_matches('.').to_lowercase())
-                .or_insert(label);
-            (first != label).then_some((first, label))
-        });
-        if let alike @ [_, ..] = &alike.collect::<Vec<_>>()[..] {
-            let name = &variable.expression.node;
-            let pairs =
-                some_of(alike.iter().map(|(first, second)| format!("{} and {}", quoted(first), quoted(second))), 3);
-            let differs_in_case = alike.iter().any(|(first, second)| first.to_lowercase() == second.to_lowercase());
-            let remedy = if differs_in_case { format!(" lower({name}) ignores case.") } else { String::new() };
-            let message = format!(
-                "Levels of {name} that differ only in case, width or a closing period are kept apart: {pairs}.{remedy}"
-            );
-            notes.push(Note::new(NoteCode::SimilarLevels, message));
-        }
+        notes.extend(similar_levels_note(variable, &labels));
     }
     notes
+}
+
+fn similar_levels_note(variable: &Variable, labels: &[&str]) -> Option<Note> {
+    let mut first_like = HashMap::default();
+    let mut alike = Vec::new();
+    for &label in labels {
+        let folded = label.nfkc().collect::<String>().trim_end_matches('.').to_lowercase();
+        let first = *first_like.entry(folded).or_insert(label);
+        if first != label {
+            alike.push((first, label));
+        }
+    }
+    if alike.is_empty() {
+        return None;
+    }
+    let name = &variable.expression.node;
+    let pairs = some_of(alike.iter().map(|(first, second)| format!("{} and {}", quoted(first), quoted(second))), 3);
+    let differs_in_case = alike.iter().any(|(first, second)| first.to_lowercase() == second.to_lowercase());
+    let remedy = if differs_in_case { format!(" lower({name}) ignores case.") } else { String::new() };
+    let message = format!(
+        "Levels of {name} that differ only in case, width or a closing period are kept apart: {pairs}.{remedy}"
+    );
+    Some(Note::new(NoteCode::SimilarLevels, message))
 }

@@ -8,7 +8,7 @@ use super::centre::{Span, centre, magnification};
 use super::implied::{Implied, MissingTerm};
 use super::labels::term_label;
 use super::monomial::{Factoring, Monomial};
-use super::spread::{Quantity, Spread, measure};
+use super::spread::{Measurand, Spread, measure};
 use super::survey::survey;
 use super::term::{self, Coding, Factor, Product, Term};
 use super::{Frozen, Side, Variable};
@@ -57,6 +57,7 @@ impl Matrix {
         Ok(matrix)
     }
 
+    /// With the levels and constants of the rows of `table`, and its layout, but no centres yet.
     pub(super) fn uncentred(side: &Side, table: &Table) -> Result<Self> {
         let frozen = survey(&side.variables, table)?;
         let coded = term::code(&side.terms, &side.variables, &frozen);
@@ -84,12 +85,12 @@ impl Matrix {
             let problem = format!("the model has {columns} columns, and the limit is 10,000");
             return Err(blame_widest(problem, coded.iter().map(Vec::as_slice), &variables));
         }
-        let place = |factors| {
+        let mut terms = Vec::with_capacity(coded.len());
+        for factors in coded {
             let term = Term::new(factors, next, &factoring);
             next = term.columns.end;
-            term
-        };
-        let terms = coded.into_iter().map(place).collect();
+            terms.push(term);
+        }
         let layout = Layout::default();
         Ok(Self {
             variables,
@@ -106,7 +107,7 @@ impl Matrix {
 
     /// Lays the columns out. A term is held as one entry a row if it can be, and `is_sparse` of it and its place.
     pub fn store(&mut self, is_sparse: impl Fn(usize, &Term) -> bool) {
-        self.layout.dense = self.has_intercept.then_some(0).into_iter().collect();
+        self.layout.dense = if self.has_intercept { vec![0] } else { Vec::new() };
         self.layout.slots.clear();
         for (index, term) in self.terms.iter_mut().enumerate() {
             term.is_sparse = term.can_be_sparse() && is_sparse(index, term);
@@ -118,7 +119,7 @@ impl Matrix {
     }
 
     /// The numbers that the columns are products of.
-    pub(super) fn bases(&self) -> Vec<Quantity<'_>> {
+    pub(super) fn bases(&self) -> Vec<Measurand<'_>> {
         self.factoring.bases.iter().map(|base| (&base.expression, &self.frozen[base.variable].constants[..])).collect()
     }
 
@@ -131,7 +132,9 @@ impl Matrix {
         self.terms.truncate(written_terms);
         if !implied.terms.is_empty() {
             additions.retain(|(column, _)| *column < self.layout.columns());
-            additions.iter_mut().for_each(|(_, parts)| *parts = implied.substitute(parts));
+            for (_, parts) in &mut additions {
+                *parts = implied.substitute(parts);
+            }
         }
         self.centring = Arc::new(Centring::new(additions));
         self.set_magnifications(spreads);
@@ -164,10 +167,13 @@ impl Matrix {
     }
 
     fn set_magnifications(&mut self, spreads: &[Spread]) {
-        let of_terms = self.terms.iter().flat_map(|term| {
-            term.columns.clone().map(move |column| magnification(&term.products[term.product_of(column)], spreads))
-        });
-        self.layout.magnifications = self.has_intercept.then_some(1.0).into_iter().chain(of_terms).collect();
+        let mut magnifications = if self.has_intercept { vec![1.0] } else { Vec::new() };
+        for term in &self.terms {
+            for column in term.columns.clone() {
+                magnifications.push(magnification(&term.products[term.product_of(column)], spreads));
+            }
+        }
+        self.layout.magnifications = magnifications;
     }
 
     /// An error that says `problem`, and blames the widest term for it.

@@ -64,7 +64,7 @@ impl Factoring {
         for (index, variable) in variables.iter().enumerate() {
             let mut monomial = Monomial::constant(1.0);
             if !variable.is_category() {
-                let product = Product::of(&variable.expression);
+                let product = RawMonomial::of(&variable.expression);
                 monomial.scale = product.scale;
                 for (expression, exponent) in product.powers {
                     let base = *places.entry(expression.node.to_string()).or_insert_with(|| {
@@ -81,12 +81,12 @@ impl Factoring {
 }
 
 /// A monomial whose bases are not yet numbered.
-struct Product<'a> {
+struct RawMonomial<'a> {
     scale: f64,
     powers: Vec<(&'a Expression, u32)>,
 }
 
-impl<'a> Product<'a> {
+impl<'a> RawMonomial<'a> {
     /// Has at least one base: the whole of `expression`, if that does not come apart.
     fn of(expression: &'a Expression) -> Self {
         let is_usable = |product: &Self| {
@@ -127,7 +127,9 @@ impl<'a> Product<'a> {
                 (Operator::Divide, Step::Constant(divisor)) => product.scale /= divisor,
                 (Operator::Power, &Step::Constant(exponent @ 1.0..=MOST_EXPONENT)) if exponent.fract() == 0.0 => {
                     product.scale = product.scale.powi(exponent as i32);
-                    product.powers.iter_mut().for_each(|power| power.1 *= exponent as u32);
+                    for (_, power) in &mut product.powers {
+                        *power *= exponent as u32;
+                    }
                 }
                 _ => return None,
             }

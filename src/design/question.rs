@@ -112,13 +112,13 @@ impl Question {
     fn other_columns(&self, dialect: &Dialect, places: &HashMap<&str, usize>) -> Terms {
         let mut names: Vec<_> = dialect.names.iter().map(String::as_str).collect();
         // Spelled as the formula spells them, so that `. - X` removes x.
-        self.formula.terms.names().for_each(|(name, _)| names[places[name]] = name);
-        self.formula
-            .response
-            .names()
-            .map(|mention| mention.0)
-            .chain(self.by.iter().map(String::as_str))
-            .for_each(|name| names[places[name]] = "");
+        for (name, _) in self.formula.terms.names() {
+            names[places[name]] = name;
+        }
+        let of_response = self.formula.response.names().map(|(name, _)| name);
+        for name in of_response.chain(self.by.iter().map(String::as_str)) {
+            names[places[name]] = "";
+        }
         Terms::main_effects(names.into_iter().filter(|name| !name.is_empty()).map(Node::column).collect())
     }
 
@@ -169,9 +169,15 @@ impl Compiled {
         let schema = &table.schema;
         self.response.bind_number(schema)?;
         self.mean.bind(schema)?;
-        self.variance.iter_mut().try_for_each(|side| side.bind(schema))?;
-        self.weights.iter_mut().try_for_each(|weights| weights.expression.bind(schema, Role::Model))?;
-        self.filter.iter_mut().try_for_each(|filter| filter.bind(schema, Role::Selection))?;
+        if let Some(side) = &mut self.variance {
+            side.bind(schema)?;
+        }
+        if let Some(weights) = &mut self.weights {
+            weights.expression.bind(schema, Role::Model)?;
+        }
+        if let Some(filter) = &mut self.filter {
+            filter.bind(schema, Role::Selection)?;
+        }
         notes.extend_from_slice(&self.mean.terms.notes);
         let specification = Arc::new(Specification {
             formula: question.formula.text.clone(),

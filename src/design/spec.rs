@@ -50,6 +50,7 @@ fn mismatch() -> Error {
 }
 
 impl Matrix {
+    /// What [`Self::restore`] needs to fill the same blocks.
     pub fn spec(&self, schema: &Schema) -> MatrixSpec {
         let centres = |product: &Product| {
             let centred = product.powers.iter().filter(|power| power.centred > 0);
@@ -96,10 +97,9 @@ impl Matrix {
         matrix.store(|index, _| spec.terms[index].sparse);
         for (index, term) in spec.terms.iter().enumerate() {
             for (product, centres) in term.centres.iter().enumerate() {
-                centres
-                    .iter()
-                    .try_for_each(|centre| matrix.restore_centre(index, product, centre))
-                    .ok_or_else(mismatch)?;
+                for centre in centres {
+                    matrix.restore_centre(index, product, centre).ok_or_else(mismatch)?;
+                }
             }
         }
         Ok(matrix)

@@ -36,10 +36,10 @@ impl Spread {
 }
 
 /// An expression, and the constants of its `center()` and `scale()`.
-pub type Quantity<'a> = (&'a Expression, &'a [f64]);
+pub type Measurand<'a> = (&'a Expression, &'a [f64]);
 
 #[derive(Clone, Default)]
-struct Tally {
+struct SpreadSums {
     extent: Extent,
     moments: Moments,
     has_fraction: bool,
@@ -54,7 +54,7 @@ fn exact_centres(extent: Extent) -> Option<Extent> {
     (centres.min <= centres.max && centres.min.is_normal() && centres.max.is_normal()).then_some(centres)
 }
 
-impl Tally {
+impl SpreadSums {
     fn merge(&mut self, other: &Self) {
         self.extent.merge(other.extent);
         self.moments.merge(other.moments);
@@ -64,8 +64,9 @@ impl Tally {
     fn spread(&self) -> Spread {
         let mean = self.moments.mean;
         let deviation = (self.moments.squares / self.moments.count).sqrt();
-        let Some(centres) = exact_centres(self.extent).filter(|_| deviation.is_finite()) else {
-            return Spread::uncentred(self.extent);
+        let centres = match exact_centres(self.extent) {
+            Some(centres) if deviation.is_finite() => centres,
+            _ => return Spread::uncentred(self.extent),
         };
         // A round centre keeps whole numbers whole, and their products exact.
         let unit = deviation.log2().floor().exp2();
@@ -76,7 +77,7 @@ impl Tally {
 }
 
 /// The spread of each of `quantities` over the rows of `table`, which must all be finite.
-pub fn measure(quantities: &[Quantity], table: &Table, weights: Option<&Weights>) -> Result<Vec<Spread>> {
+pub fn measure(quantities: &[Measurand], table: &Table, weights: Option<&Weights>) -> Result<Vec<Spread>> {
     // A few rows are enough to show that most numbers have no exact centre.
     let sampled = table.spot_sample()?;
 
@@ -87,36 +88,41 @@ pub fn measure(quantities: &[Quantity], table: &Table, weights: Option<&Weights>
         expression.evaluate(&sampled, constants, &mut values);
         let extent = Extent::of(&values);
         spreads.push(Spread::uncentred(extent));
-        candidates.extend(exact_centres(extent).map(|_| index));
+        if exact_centres(extent).is_some() {
+            candidates.push(index);
+        }
     }
     if candidates.is_empty() {
         return Ok(spreads);
     }
 
-    let add = |tallies: &mut Vec<Tally>, (values, row_weights): &mut (Vec<f64>, Vec<f64>), batch: &Batch| {
+    let add = |all_sums: &mut Vec<SpreadSums>, (values, row_weights): &mut (Vec<f64>, Vec<f64>), batch: &Batch| {
         if let Some(weights) = weights {
             weights.roots(batch, row_weights);
             vector::map(row_weights, |root| root * root);
         }
         values.resize(batch.rows(), 0.0);
-        for (tally, &index) in tallies.iter_mut().zip(&candidates) {
+        for (sums, &index) in all_sums.iter_mut().zip(&candidates) {
             let (expression, constants) = quantities[index];
             expression.evaluate(batch, constants, values);
             let moments = Moments::mean_and_squares(values, weights.map(|_| &row_weights[..]));
-            let has_fraction = tally.has_fraction || vector::any(values, |value| value.fract() != 0.0);
-            tally.merge(&Tally { extent: Extent::of(values), moments, has_fraction });
+            let has_fraction = sums.has_fraction || vector::any(values, |value| value.fract() != 0.0);
+            sums.merge(&SpreadSums { extent: Extent::of(values), moments, has_fraction });
         }
         Ok(())
     };
-    let merge =
-        |all: &mut Vec<Tally>, some: Vec<Tally>| all.iter_mut().zip(&some).for_each(|(all, some)| all.merge(some));
+    let merge = |all: &mut Vec<SpreadSums>, some: Vec<SpreadSums>| {
+        for (all, some) in all.iter_mut().zip(&some) {
+            all.merge(some);
+        }
+    };
     let expressions =
         candidates.iter().map(|&index| quantities[index].0).chain(weights.map(|weights| &weights.expression));
     let columns: Vec<_> = expressions.flat_map(Expression::columns).collect();
     let pass = Pass::named("centring").reading(&columns);
-    let tallies = table.reduce(pass, || vec![Tally::default(); candidates.len()], add, merge)?;
-    for (index, tally) in candidates.into_iter().zip(tallies) {
-        spreads[index] = tally.spread();
+    let all_sums = table.reduce(pass, || vec![SpreadSums::default(); candidates.len()], add, merge)?;
+    for (index, sums) in candidates.into_iter().zip(all_sums) {
+        spreads[index] = sums.spread();
     }
     Ok(spreads)
 }

@@ -35,7 +35,9 @@ pub struct Omissions {
 impl Omissions {
     fn merge(&mut self, other: Self) {
         self.by_column.resize(self.by_column.len().max(other.by_column.len()), 0);
-        self.by_column.iter_mut().zip(other.by_column).for_each(|(all, some)| *all += some);
+        for (all, some) in self.by_column.iter_mut().zip(other.by_column) {
+            *all += some;
+        }
         self.incomplete += other.incomplete;
         self.weightless += other.weightless;
     }
@@ -71,13 +73,16 @@ impl Omissions {
             .collect();
         counts.dedup();
         let columns = some_of(counts.iter().map(|(name, count)| format!("{count} in {name}")), 6);
-        let incomplete = format!("Left out {} with missing values: {columns}.", counted(self.incomplete, "row"));
-        let weightless = format!("Left out {} with zero weight.", counted(self.weightless, "row"));
-        let notes = [
-            (self.incomplete, Note::new(NoteCode::MissingValues, incomplete)),
-            (self.weightless, Note::new(NoteCode::ZeroWeights, weightless)),
-        ];
-        notes.into_iter().filter(|(count, _)| *count > 0).map(|(_, note)| note).collect()
+        let mut notes = Vec::new();
+        if self.incomplete > 0 {
+            let message = format!("Left out {} with missing values: {columns}.", counted(self.incomplete, "row"));
+            notes.push(Note::new(NoteCode::MissingValues, message));
+        }
+        if self.weightless > 0 {
+            let message = format!("Left out {} with zero weight.", counted(self.weightless, "row"));
+            notes.push(Note::new(NoteCode::ZeroWeights, message));
+        }
+        notes
     }
 }
 
@@ -93,7 +98,9 @@ impl Study {
         if let Some(filter) = &self.filter {
             values.resize(batch.rows(), 0.0);
             filter.evaluate(batch, &[], values);
-            keep.iter_mut().zip(&*values).for_each(|(keep, &value)| *keep &= value != 0.0);
+            for (keep, &value) in keep.iter_mut().zip(&*values) {
+                *keep &= value != 0.0;
+            }
             if any(values, f64::is_nan) {
                 // Rows that are undecided for a missing value stay for now, to be counted with the others.
                 let columns: Vec<_> = filter.columns().collect();
@@ -141,7 +148,10 @@ impl Study {
     fn undecided_cells(&self, batch: &Batch) -> Vec<(usize, Vec<f64>)> {
         let columns: Vec<_> =
             self.filter_columns.iter().copied().filter(|&column| any(batch.column(column), f64::is_nan)).collect();
-        let Some(filter) = self.filter.as_ref().filter(|_| !columns.is_empty()) else { return Vec::new() };
+        let filter = match &self.filter {
+            Some(filter) if !columns.is_empty() => filter,
+            _ => return Vec::new(),
+        };
         let mut verdicts = vec![0.0; batch.rows()];
         filter.evaluate(batch, &[], &mut verdicts);
         let cells = |column: usize| {
@@ -162,7 +172,8 @@ impl Study {
         let judge = |omissions: &mut Omissions, values: &mut Vec<f64>, batch: &Batch, keep: &mut [bool]| {
             judge(self, omissions, values, batch, keep)
         };
-        Ok((table.retain(judge, |some| all.merge(some))?, all))
+        let kept = table.retain(judge, |some| all.merge(some))?;
+        Ok((kept, all))
     }
 
     /// The rows that the question is about, and notes on the whole input.

@@ -29,7 +29,9 @@ impl Side {
     }
 
     pub(super) fn bind(&mut self, schema: &Schema) -> Result<()> {
-        Arc::make_mut(&mut self.variables).iter_mut().try_for_each(|variable| variable.bind(schema))?;
+        for variable in Arc::make_mut(&mut self.variables) {
+            variable.bind(schema)?;
+        }
         self.factoring = Arc::new(Factoring::of(&self.variables));
         Ok(())
     }
@@ -44,56 +46,70 @@ impl Side {
     }
 }
 
+/// What each of `variables` takes from the rows of `table`. It is an error if one is not finite in some row.
 pub(super) fn survey(variables: &[Variable], table: &Table) -> Result<Vec<Frozen>> {
     let mut frozen = variables.iter().map(|variable| standardize(variable, table)).collect::<Result<Vec<_>>>()?;
     if variables.iter().all(|variable| variable.plain_column().is_some()) {
         return Ok(frozen);
     }
+    let seen = labels_seen(variables, &frozen, table)?;
+    for ((variable, frozen), seen) in variables.iter().zip(&mut frozen).zip(seen) {
+        frozen.set_levels(levels_of(variable, &seen, &table.schema)?);
+    }
+    Ok(frozen)
+}
+
+/// For each category, which of its labels occur; nothing for a number. Every value is checked to be finite.
+fn labels_seen(variables: &[Variable], frozen: &[Frozen], table: &Table) -> Result<Vec<Vec<bool>>> {
     let schema = &table.schema;
-    let unseen = || {
-        variables
-            .iter()
-            .map(|v| vec![false; if v.is_category() { v.label_count(schema) } else { 0 }])
-            .collect::<Vec<_>>()
-    };
+    let label_count = |variable: &Variable| if variable.is_category() { variable.label_count(schema) } else { 0 };
+    let unseen = || variables.iter().map(|variable| vec![false; label_count(variable)]).collect::<Vec<_>>();
     let look = |seen: &mut Vec<Vec<bool>>, values: &mut Vec<f64>, batch: &Batch| {
         values.resize(batch.rows(), 0.0);
-        for ((variable, frozen), seen) in
-            variables.iter().zip(&frozen).zip(seen).filter(|((v, _), _)| v.plain_column().is_none())
-        {
+        for ((variable, frozen), seen) in variables.iter().zip(frozen).zip(seen) {
+            if variable.plain_column().is_some() {
+                continue;
+            }
             variable.expression.evaluate_finite(batch, &frozen.constants, schema, values)?;
             if variable.is_category() {
-                values.iter().for_each(|&place| seen[place as u32 as usize] = true);
+                for &place in values.iter() {
+                    seen[place as u32 as usize] = true;
+                }
             }
         }
         Ok(())
     };
     let merge = |all: &mut Vec<Vec<bool>>, some: Vec<Vec<bool>>| {
-        all.iter_mut().flatten().zip(some.concat()).for_each(|(all, seen)| *all |= seen)
-    };
-    let seen = table.reduce(Pass::named("checking terms"), unseen, look, merge)?;
-    for ((variable, frozen), seen) in variables.iter().zip(&mut frozen).zip(seen) {
-        let mut levels: Vec<_> = (0..seen.len()).filter(|&place| seen[place]).collect();
-        if let Form::Category { reference: Some(reference) } = &variable.form {
-            let labels: Vec<_> = levels.iter().map(|&place| variable.label_at(schema, place)).collect();
-            let Some(first) = labels.iter().position(|label| label == reference) else {
-                let error =
-                    variable.node.point(Error::data(format!("no fitted row has the level {}", quoted(reference))));
-                return Err(error.help(match nearest(reference, labels.iter().copied()).first() {
-                    Some(label) => format!("did you mean {}?", quoted(label)),
-                    None => format!("the levels are {}", some_of(labels.iter().map(|label| quoted(label)), 10)),
-                }));
-            };
-            levels[..=first].rotate_right(1);
+        for (all, seen) in all.iter_mut().flatten().zip(some.concat()) {
+            *all |= seen;
         }
-        frozen.set_levels(levels);
-    }
-    Ok(frozen)
+    };
+    table.reduce(Pass::named("checking terms"), unseen, look, merge)
 }
 
+/// The places of the labels that were `seen`, with the one that `ref=` names first.
+fn levels_of(variable: &Variable, seen: &[bool], schema: &Schema) -> Result<Vec<usize>> {
+    let mut levels: Vec<_> = (0..seen.len()).filter(|&place| seen[place]).collect();
+    let Form::Category { reference: Some(reference) } = &variable.form else { return Ok(levels) };
+    let labels: Vec<_> = levels.iter().map(|&place| variable.label_at(schema, place)).collect();
+    let Some(first) = labels.iter().position(|label| label == reference) else {
+        let error = variable.node.point(Error::data(format!("no fitted row has the level {}", quoted(reference))));
+        return Err(error.help(match nearest(reference, labels.iter().copied()).first() {
+            Some(label) => format!("did you mean {}?", quoted(label)),
+            None => format!("the levels are {}", some_of(labels.iter().map(|label| quoted(label)), 10)),
+        }));
+    };
+    levels[..=first].rotate_right(1);
+    Ok(levels)
+}
+
+/// Finds the constants of each `center()` and `scale()`, with a pass for each.
 fn standardize(variable: &Variable, table: &Table) -> Result<Frozen> {
     let mut frozen = Frozen::default();
-    for part in if variable.slots == 0 { Vec::new() } else { variable.expression.parts() } {
+    if variable.slots == 0 {
+        return Ok(frozen);
+    }
+    for part in variable.expression.parts() {
         let Step::Standardize { inner, divides, .. } = &part.step else { continue };
         let add = |moments: &mut Moments, values: &mut Vec<f64>, batch: &Batch| {
             values.resize(batch.rows(), 0.0);

@@ -20,6 +20,7 @@ pub enum Coding {
     Contrasts,
 }
 
+/// One variable's part in a term.
 #[derive(Debug, Clone, Copy)]
 pub struct Factor {
     pub variable: usize,
@@ -139,6 +140,7 @@ impl Product {
     }
 }
 
+/// A product of factors, and the adjacent columns of the model that it makes.
 #[derive(Debug, Clone)]
 pub struct Term {
     /// The first varies fastest along the term's columns.

@@ -10,6 +10,7 @@ use crate::formula::{Argument, Function, Node, Syntax, parse_expression};
 use crate::source::label;
 use crate::table::{Batch, Schema};
 
+/// A factor of a term, or the response. Whether a plain column is a category is known only once it is bound.
 #[derive(Debug, Clone)]
 pub struct Variable {
     /// As it was written.
@@ -55,53 +56,28 @@ pub struct VariableSpec {
 impl Frozen {
     pub(super) fn set_levels(&mut self, levels: Vec<usize>) {
         self.level_of = vec![f64::NAN; levels.iter().max().map_or(0, |last| last + 1)];
-        levels.iter().enumerate().for_each(|(level, &place)| self.level_of[place] = level as f64);
+        for (level, &place) in levels.iter().enumerate() {
+            self.level_of[place] = level as f64;
+        }
         self.levels = levels;
     }
 }
 
 impl Variable {
+    /// Adds the columns that `node` names to `inputs`.
     pub(super) fn compile(node: &Node, inputs: &mut NeededColumns, role: Role) -> Result<Self> {
         let mut compiler = Compiler { inputs, role, slots: 0 };
-        let refuse = |help: &str| node.point(Error::usage(format!("{node} cannot be understood"))).help(help);
         let mut label = node.label();
-        let (expression, form) = if let Some(arguments) =
-            node.call_to(Function::Category).or(node.call_to(Function::Lower).map(|_| &[][..]))
-        {
+        let (expression, form) = if let Some(arguments) = node.call_to(Function::Category) {
+            let reference = category_reference(node, arguments)?;
             let source = arguments.first().map_or(node, |argument| &argument.value);
-            let help = "write C(column) or C(column, ref=\"level\")";
-            let reference = match arguments {
-                [] | [_] => None,
-                [_, reference] => Some(reference_level(reference).ok_or_else(|| refuse(help))?),
-                _ => return Err(refuse(help)),
-            };
-            let expression = match compiler.inputs.labels(source) {
-                Some(column) => Expression { node: source.clone(), step: Step::Column(column) },
-                None => Some(compiler.compile(source)?)
-                    .filter(Expression::is_logical)
-                    .ok_or_else(|| refuse("C() takes a column or a comparison"))?,
-            };
-            (expression, Form::Category { reference })
+            (compile_category(&mut compiler, node, source)?, Form::Category { reference })
+        } else if node.call_to(Function::Lower).is_some() {
+            (compile_category(&mut compiler, node, node)?, Form::Category { reference: None })
         } else if let Some(arguments) = node.call_to(Function::Poly) {
-            let is_raw = |argument: &&Argument| argument.keyword.as_deref() == Some("raw");
-            if arguments.iter().filter(is_raw).any(|raw| matches!(raw.value.syntax, Syntax::Number(0.0))) {
-                return Err(refuse(
-                    "poly() gives plain powers only. Orthogonal ones would give the same fitted values",
-                ));
-            }
-            let (base, degree) = match arguments.iter().filter(|argument| !is_raw(argument)).collect::<Vec<_>>()[..] {
-                [base, Argument { value: Node { syntax: Syntax::Number(degree @ 1.0..), .. }, .. }]
-                    if degree.fract() == 0.0 =>
-                {
-                    (&base.value, *degree as usize)
-                }
-                _ => return Err(refuse("write poly(column, degree), with a whole degree of 1 or more")),
-            };
-            label = if matches!(base.syntax, Syntax::Chain(..) | Syntax::Prefix(..)) {
-                format!("({base})")
-            } else {
-                base.label()
-            };
+            let (base, degree) = base_and_degree(node, arguments)?;
+            let needs_brackets = matches!(base.syntax, Syntax::Chain(..) | Syntax::Prefix(..));
+            label = if needs_brackets { format!("({base})") } else { base.label() };
             (compiler.compile(base)?, Form::Number(degree))
         } else {
             (compiler.compile(node)?, Form::Number(1))
@@ -123,6 +99,7 @@ impl Variable {
         })
     }
 
+    /// Settles whether it is a category, and checks that what it calculates with are numbers.
     pub(super) fn bind(&mut self, schema: &Schema) -> Result<()> {
         let has_labels = self.expression.as_column().is_some_and(|column| schema.columns[column].kind.has_labels());
         let is_plain = self.node.call_to(Function::Poly).is_none();
@@ -142,13 +119,16 @@ impl Variable {
 
     /// The column that holds this variable's values as they are.
     pub fn plain_column(&self) -> Option<usize> {
-        self.expression.as_column().filter(|_| !self.is_category())
+        if self.is_category() { None } else { self.expression.as_column() }
     }
 
+    /// A category's label at `place` among those of its column, or of a comparison.
     pub fn label_at<'a>(&self, schema: &'a Schema, place: usize) -> &'a str {
-        self.expression
-            .as_column()
-            .map_or(["false", "true"][place.min(1)], |column| &schema.columns[column].labels[place])
+        match self.expression.as_column() {
+            Some(column) => &schema.columns[column].labels[place],
+            None if place == 0 => "false",
+            None => "true",
+        }
     }
 
     pub(super) fn label_count(&self, schema: &Schema) -> usize {
@@ -169,11 +149,13 @@ impl Variable {
         }
     }
 
+    /// What is saved of it.
     pub fn spec(&self, frozen: &Frozen, schema: &Schema) -> VariableSpec {
         let levels = frozen.levels.iter().map(|&place| self.label_at(schema, place).to_owned()).collect();
         VariableSpec { expression: self.node.to_string(), constants: frozen.constants.clone(), levels }
     }
 
+    /// Compiles and binds a saved variable. It is an error if `spec` does not agree with `schema` or with itself.
     pub(super) fn restore(
         spec: &VariableSpec,
         inputs: &mut NeededColumns,
@@ -189,7 +171,10 @@ impl Variable {
         if inputs.columns.len() > schema.columns.len() {
             return Err(mismatch());
         }
-        if role == Role::Response { variable.bind_number(schema) } else { variable.bind(schema) }?;
+        match role {
+            Role::Response => variable.bind_number(schema)?,
+            _ => variable.bind(schema)?,
+        }
         let place = |level: &String| match variable.expression.as_column() {
             Some(column) => schema.columns[column].labels.binary_search(level).ok(),
             None => level.parse::<bool>().ok().map(usize::from),
@@ -202,6 +187,48 @@ impl Variable {
             && spec.levels.is_empty() != variable.is_category();
         if is_whole { Ok((variable, frozen)) } else { Err(mismatch()) }
     }
+}
+
+fn not_understood(node: &Node, help: &str) -> Error {
+    node.point(Error::usage(format!("{node} cannot be understood"))).help(help)
+}
+
+/// The labels, or the comparison, that `source` stands for within `call`.
+fn compile_category(compiler: &mut Compiler, call: &Node, source: &Node) -> Result<Expression> {
+    if let Some(column) = compiler.inputs.labels(source) {
+        return Ok(Expression { node: source.clone(), step: Step::Column(column) });
+    }
+    let expression = compiler.compile(source)?;
+    if !expression.is_logical() {
+        return Err(not_understood(call, "C() takes a column or a comparison"));
+    }
+    Ok(expression)
+}
+
+/// The reference level that a `call` to `C()` names, if it names one.
+fn category_reference(call: &Node, arguments: &[Argument]) -> Result<Option<String>> {
+    match arguments {
+        [] | [_] => Ok(None),
+        [_, argument] if let Some(level) = reference_level(argument) => Ok(Some(level)),
+        _ => Err(not_understood(call, "write C(column) or C(column, ref=\"level\")")),
+    }
+}
+
+/// Those of a `call` to `poly()`. R's `raw=TRUE` is passed over.
+fn base_and_degree<'a>(call: &Node, arguments: &'a [Argument]) -> Result<(&'a Node, usize)> {
+    let (raw, others): (Vec<_>, Vec<_>) =
+        arguments.iter().partition(|argument| argument.keyword.as_deref() == Some("raw"));
+    if raw.iter().any(|raw| matches!(raw.value.syntax, Syntax::Number(0.0))) {
+        let help = "poly() gives plain powers only. Orthogonal ones would give the same fitted values";
+        return Err(not_understood(call, help));
+    }
+    if let [base, degree] = others[..]
+        && let Syntax::Number(degree @ 1.0..) = degree.value.syntax
+        && degree.fract() == 0.0
+    {
+        return Ok((&base.value, degree as usize));
+    }
+    Err(not_understood(call, "write poly(column, degree), with a whole degree of 1 or more"))
 }
 
 /// `ref="b"`, or patsy's `Treatment("b")`.

@@ -27,15 +27,18 @@ pub struct Weights {
 
 impl Weights {
     pub(super) fn compile(kind: WeightKind, node: &Node, inputs: &mut NeededColumns) -> Result<Self> {
-        Ok(Self { kind, expression: Compiler { inputs, role: Role::Selection, slots: 0 }.compile(node)? })
+        let mut compiler = Compiler { inputs, role: Role::Selection, slots: 0 };
+        Ok(Self { kind, expression: compiler.compile(node)? })
     }
 
+    /// From a saved model, whose columns are `inputs` and `schema`.
     pub fn restore(kind: WeightKind, text: &str, inputs: &mut NeededColumns, schema: &Schema) -> Result<Self> {
         let mut weights = Self::compile(kind, &parse_expression(text)?, inputs)?;
         if inputs.columns.len() > schema.columns.len() {
             return Err(Error::data("its weights use a column that it does not list"));
         }
-        weights.expression.bind(schema, Role::Model).map(|()| weights)
+        weights.expression.bind(schema, Role::Model)?;
+        Ok(weights)
     }
 
     /// √weight for each row.
