@@ -5,7 +5,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::bordered::{Part, Partition};
+use super::bordered::{Partition, Section};
 use super::{Block, Coordinates, Layout, Slot, vector};
 
 /// W has a row for each model column. It has a column for each eliminated level, in which only that
@@ -51,9 +51,10 @@ impl Basis {
     /// The layout of the blocks that [`Self::transform`] makes.
     pub fn layout(&self) -> Layout {
         let levels = self.level_scales.len();
+        let level_columns = 0..levels;
         Layout {
             dense: (levels..levels + self.width).collect(),
-            slots: (levels > 0).then_some(0..levels).into_iter().collect(),
+            slots: if levels > 0 { vec![level_columns] } else { Vec::new() },
             magnifications: Vec::new(),
         }
     }
@@ -64,7 +65,7 @@ impl Basis {
         let mut coordinates = Coordinates { levels: Vec::new(), rest: vec![0.0; self.width] };
         for (column, value) in entries {
             vector::add_scaled(&mut coordinates.rest, value, self.row(column));
-            if let Part::Level(level) = self.partition().part_of(column)
+            if let Section::Level(level) = self.partition().part_of(column)
                 && self.level_scales[level] != 0.0
             {
                 coordinates.levels.push((level, value * self.level_scales[level]));
@@ -76,8 +77,8 @@ impl Basis {
     /// The diagonal entry of (XᵀX)⁻¹ for `column`.
     pub fn inverse_diagonal(&self, column: usize) -> f64 {
         let along_level = match self.partition().part_of(column) {
-            Part::Level(level) => self.level_scales[level].powi(2),
-            Part::Rest(_) => 0.0,
+            Section::Level(level) => self.level_scales[level].powi(2),
+            Section::Rest(_) => 0.0,
         };
         along_level + vector::dot(self.row(column), self.row(column))
     }
@@ -118,7 +119,10 @@ impl Basis {
                 }
             }
         }
-        let Some(eliminated) = self.eliminated_slot(layout) else { return out.slots.clear() };
+        let Some(eliminated) = self.eliminated_slot(layout) else {
+            out.slots.clear();
+            return;
+        };
         out.slots.resize_with(1, Slot::default);
         let source = &x.slots[eliminated];
         let scaled = &mut out.slots[0];

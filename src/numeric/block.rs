@@ -46,11 +46,13 @@ pub struct Slot {
 }
 
 impl Slot {
+    /// Each row's place among the term's columns, and its value there.
     pub fn entries(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
         self.index.iter().map(|&index| index as usize).zip(self.value.iter().copied())
     }
 }
 
+/// Some rows of a model matrix, whose columns lie as a [`Layout`] says.
 #[derive(Clone, Default)]
 pub struct Block {
     /// The dense columns, and after them the response if there is one.
@@ -63,6 +65,7 @@ impl Block {
         self.dense.rows()
     }
 
+    /// The last dense column, so the block must have been filled with a response.
     pub fn response(&self) -> &[f64] {
         self.dense.column(self.dense.count() - 1)
     }
@@ -71,6 +74,7 @@ impl Block {
         self.dense.column_mut(self.dense.count() - 1)
     }
 
+    /// Multiplies each row, with its response, by its entry in `factors`.
     pub fn scale_rows(&mut self, factors: &[f64]) {
         for index in 0..self.dense.count() {
             vector::multiply(self.dense.column_mut(index), factors);

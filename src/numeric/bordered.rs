@@ -13,17 +13,17 @@ pub(super) struct Partition {
 
 /// A column's place within its part of a [`Partition`].
 #[derive(Clone, Copy)]
-pub(super) enum Part {
+pub(super) enum Section {
     Level(usize),
     Rest(usize),
 }
 
 impl Partition {
-    pub fn part_of(self, column: usize) -> Part {
+    pub fn part_of(self, column: usize) -> Section {
         match column.checked_sub(self.first_level) {
-            None => Part::Rest(column),
-            Some(level) if level < self.levels => Part::Level(level),
-            Some(_) => Part::Rest(column - self.levels),
+            None => Section::Rest(column),
+            Some(level) if level < self.levels => Section::Level(level),
+            Some(_) => Section::Rest(column - self.levels),
         }
     }
 
@@ -74,14 +74,14 @@ impl<T: Copy + Default> Bordered<T> {
     pub(super) fn set(&mut self, row: usize, column: usize, value: T) {
         let partition = self.partition();
         match (partition.part_of(row), partition.part_of(column)) {
-            (Part::Level(level), Part::Level(other)) => {
+            (Section::Level(level), Section::Level(other)) => {
                 assert_eq!(level, other, "the block of levels is diagonal");
                 self.diagonal[level] = value;
             }
-            (Part::Level(level), Part::Rest(index)) | (Part::Rest(index), Part::Level(level)) => {
+            (Section::Level(level), Section::Rest(index)) | (Section::Rest(index), Section::Level(level)) => {
                 self.border[level * self.width + index] = value;
             }
-            (Part::Rest(i), Part::Rest(j)) => {
+            (Section::Rest(i), Section::Rest(j)) => {
                 self.corner[i * self.width + j] = value;
                 self.corner[j * self.width + i] = value;
             }
@@ -92,8 +92,8 @@ impl<T: Copy + Default> Bordered<T> {
     pub fn squares(&self) -> impl Iterator<Item = T> {
         let partition = self.partition();
         (0..partition.levels + self.width).map(move |column| match partition.part_of(column) {
-            Part::Level(level) => self.diagonal[level],
-            Part::Rest(index) => self.corner_row(index)[index],
+            Section::Level(level) => self.diagonal[level],
+            Section::Rest(index) => self.corner_row(index)[index],
         })
     }
 

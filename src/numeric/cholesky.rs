@@ -6,7 +6,7 @@
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Col, Mat, MatRef, Par, Side};
 
-use super::bordered::{Part, Partition};
+use super::bordered::{Partition, Section};
 use super::{Basis, Bordered, Combination, Coordinates, DoubleDouble, Weight, vector, vectorized};
 
 /// Doubles are used only while they lose under five digits: while the other columns leave more than one
@@ -47,8 +47,8 @@ impl Root {
         let mut rest = vec![0.0; self.corner.nrows()];
         for (column, weight) in weights {
             match self.partition.part_of(column) {
-                Part::Level(level) => along_levels[level] += weight * self.diagonal[level],
-                Part::Rest(index) => {
+                Section::Level(level) => along_levels[level] += weight * self.diagonal[level],
+                Section::Rest(index) => {
                     vector::add_scaled(&mut along_levels, weight, self.border.col_as_slice(index));
                     vector::add_scaled(&mut rest, weight, self.corner.col_as_slice(index));
                 }
@@ -64,8 +64,8 @@ impl Root {
             along_levels[level] = value;
         }
         let product = |column| match self.partition.part_of(column) {
-            Part::Level(level) => self.diagonal[level] * along_levels[level],
-            Part::Rest(index) => {
+            Section::Level(level) => self.diagonal[level] * along_levels[level],
+            Section::Rest(index) => {
                 vector::dot(self.border.col_as_slice(index), &along_levels)
                     + vector::dot(self.corner.col_as_slice(index), &z.rest)
             }
@@ -140,10 +140,10 @@ impl Cholesky {
         let mut rows = Vec::with_capacity(noise.len() * width);
         for column in 0..noise.len() {
             match partition.part_of(column) {
-                Part::Level(level) => {
+                Section::Level(level) => {
                     rows.extend(on_levels.col_as_slice(level).iter().map(|value| -value * level_scales[level]))
                 }
-                Part::Rest(index) => rows.extend(inverse.col_as_slice(index)),
+                Section::Rest(index) => rows.extend(inverse.col_as_slice(index)),
             }
         }
         drop(inverse);
@@ -157,10 +157,10 @@ impl Cholesky {
         let partition = basis.partition();
         let diagonal: Vec<_> =
             basis.level_scales.iter().map(|&scale| if scale == 0.0 { 0.0 } else { scale.recip() }).collect();
-        let empty = (0..partition.levels).filter(|&level| diagonal[level] == 0.0);
-        dropped.extend(
-            empty.map(|level| partition.column_of_level(level)).map(|column| (column, Combination::unit(column))),
-        );
+        for level in (0..partition.levels).filter(|&level| diagonal[level] == 0.0) {
+            let column = partition.column_of_level(level);
+            dropped.push((column, Combination::unit(column)));
+        }
         dropped.sort_by_key(|entry| entry.0);
         Self { basis, root: Root { partition, diagonal, border, corner }, dropped }
     }

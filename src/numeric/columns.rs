@@ -4,7 +4,7 @@ use faer::MatRef;
 
 use super::vector::dispatch_simd;
 
-/// The most rows that a [`Product`] handles at once. Columns are padded to a multiple of it.
+/// The most rows that a [`ProductKernel`] handles at once. Columns are padded to a multiple of it.
 const STRIP: usize = 16;
 /// The columns that it handles at once.
 const WIDTH: usize = 4;
@@ -26,7 +26,8 @@ impl Columns {
         let line = CACHE_LINE / size_of::<f64>();
         // The extra line keeps columns from landing on the same cache set.
         self.stride = rows.next_multiple_of(STRIP) + line;
-        (self.rows, self.count) = (rows, count);
+        self.rows = rows;
+        self.count = count;
         let needed = self.stride * count + line;
         if self.values.len() < needed {
             self.values = vec![0.0; needed];
@@ -56,7 +57,8 @@ impl Columns {
     pub fn gather(&mut self, source: &Self, rows: &[u32]) {
         self.reshape(rows.len(), source.count);
         for index in 0..source.count {
-            let (from, to) = (source.column(index), self.column_mut(index));
+            let from = source.column(index);
+            let to = self.column_mut(index);
             match rows {
                 [first, .., last] if (last - first) as usize == rows.len() - 1 => {
                     to.copy_from_slice(&from[*first as usize..=*last as usize])
@@ -88,13 +90,19 @@ impl Columns {
                 }
             }
             let out = &mut self.values[self.start + first * self.stride..][..width * self.stride];
-            dispatch_simd(Product { left: &left.values, terms: &terms, rows: left.rows, out, stride: self.stride });
+            dispatch_simd(ProductKernel {
+                left: &left.values,
+                terms: &terms,
+                rows: left.rows,
+                out,
+                stride: self.stride,
+            });
         }
     }
 }
 
 /// Up to [`WIDTH`] columns of a product, whose sums stay in registers.
-struct Product<'a> {
+struct ProductKernel<'a> {
     left: &'a [f64],
     /// Where each column of `left` starts, and its weight in each column of `out`.
     terms: &'a [(usize, [f64; WIDTH])],
@@ -103,7 +111,7 @@ struct Product<'a> {
     stride: usize,
 }
 
-impl pulp::WithSimd for Product<'_> {
+impl pulp::WithSimd for ProductKernel<'_> {
     type Output = ();
 
     #[inline(always)]

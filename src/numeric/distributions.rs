@@ -3,6 +3,18 @@
 
 use statrs::function::{erf, gamma};
 
+/// Below this a statistic has a tail of 1, and from the next on a tail of 0.
+const LEAST_STATISTIC: f64 = 1e-290;
+const MOST_STATISTIC: f64 = 1e300;
+/// Newton's method squares its error, so after a step this small the quantile has all its digits.
+const LAST_NEWTON_STEP: f64 = 1e-8;
+const MOST_NEWTON_STEPS: usize = 100;
+/// From here on, three terms of Stirling's series give ln Γ to rounding.
+const STIRLING_FROM: f64 = 50.0;
+/// A continued fraction has converged once a term changes it by only a few units in the last place.
+const FRACTION_TOLERANCE: f64 = 1e-15;
+const MOST_FRACTION_TERMS: i32 = 100_000;
+
 /// P(|T| > |t|) for Student's t; infinite `df` means the normal distribution.
 pub fn two_sided_t(t: f64, df: f64) -> f64 {
     f_tail(t * t, 1.0, df)
@@ -15,7 +27,10 @@ pub fn f_tail(f: f64, df_num: f64, df_den: f64) -> f64 {
     }
     tail(f, df_num.min(df_den), || {
         let ratio = f * (df_num / df_den);
-        let (a, b, x, y) = (df_den / 2.0, df_num / 2.0, 1.0 / (1.0 + ratio), ratio / (1.0 + ratio));
+        let a = df_den / 2.0;
+        let b = df_num / 2.0;
+        let x = 1.0 / (1.0 + ratio);
+        let y = ratio / (1.0 + ratio);
         let density = (-a * ratio.ln_1p() - b * ratio.recip().ln_1p() - ln_beta(a, b)).exp();
         if a * y - b * x > x - y {
             density / beta_fraction(a, b, x, y)
@@ -25,6 +40,7 @@ pub fn f_tail(f: f64, df_num: f64, df_den: f64) -> f64 {
     })
 }
 
+/// P(χ² > statistic)
 pub fn chi_squared_tail(statistic: f64, df: f64) -> f64 {
     tail(statistic, df, || gamma::gamma_ur(df / 2.0, statistic / 2.0))
 }
@@ -33,8 +49,8 @@ pub fn chi_squared_tail(statistic: f64, df: f64) -> f64 {
 fn tail(statistic: f64, df: f64, inside: impl FnOnce() -> f64) -> f64 {
     match statistic {
         _ if statistic.is_nan() || df.is_nan() || df <= 0.0 => f64::NAN,
-        ..1e-290 => 1.0,
-        1e300.. => 0.0,
+        ..LEAST_STATISTIC => 1.0,
+        MOST_STATISTIC.. => 0.0,
         _ => inside(),
     }
 }
@@ -48,18 +64,19 @@ pub fn t_multiplier(level: f64, df: f64) -> f64 {
     q += q * (q * q + 1.0) / (4.0 * df);
     // Newton's method on the logarithms of q and of the tail, where the tail is concave.
     let constant = -0.5 * df.ln() - ln_beta(df / 2.0, 0.5);
-    for _ in 0..100 {
+    for _ in 0..MOST_NEWTON_STEPS {
         let tail = two_sided_t(q, df);
         let density = (constant - (df + 1.0) / 2.0 * (q * q / df).ln_1p()).exp();
         let step = (tail / (1.0 - level)).ln() * tail / (2.0 * density * q);
         q *= step.exp();
-        if step.abs() < 1e-8 || step.is_nan() {
+        if step.abs() < LAST_NEWTON_STEP || step.is_nan() {
             break;
         }
     }
     q
 }
 
+/// The z with P(Z ≤ z) = `share`.
 pub fn normal_quantile(share: f64) -> f64 {
     -std::f64::consts::SQRT_2 * erf::erfc_inv(2.0 * share)
 }
@@ -67,7 +84,7 @@ pub fn normal_quantile(share: f64) -> f64 {
 /// ln B(a, b), without subtracting two huge logarithms when one argument is large.
 fn ln_beta(a: f64, b: f64) -> f64 {
     let (small, large) = (a.min(b), a.max(b));
-    if large < 50.0 {
+    if large < STIRLING_FROM {
         return gamma::ln_gamma(a) + gamma::ln_gamma(b) - gamma::ln_gamma(a + b);
     }
     let stirling = |x: f64| (1.0 / 12.0 - (1.0 / 360.0 - 1.0 / (1260.0 * x * x)) / (x * x)) / x;
@@ -80,8 +97,9 @@ fn ln_beta(a: f64, b: f64) -> f64 {
 fn beta_fraction(a: f64, b: f64, x: f64, y: f64) -> f64 {
     let gap = a * y - b * x + 1.0;
     let mut fraction = a * gap / (a + 1.0);
-    let (mut forward, mut backward) = (fraction, 0.0);
-    for m in (1..100_000).map(f64::from) {
+    let mut forward = fraction;
+    let mut backward = 0.0;
+    for m in (1..MOST_FRACTION_TERMS).map(f64::from) {
         let span = a + 2.0 * m - 1.0;
         let shared = m * (b - m) * x / span;
         let numerator = (a + m - 1.0) * (a + b + m - 1.0) * shared * x / span;
@@ -89,7 +107,7 @@ fn beta_fraction(a: f64, b: f64, x: f64, y: f64) -> f64 {
         backward = (denominator + numerator * backward).recip();
         forward = denominator + numerator / forward;
         fraction *= forward * backward;
-        if (forward * backward - 1.0).abs() < 1e-15 {
+        if (forward * backward - 1.0).abs() < FRACTION_TOLERANCE {
             break;
         }
     }

@@ -233,12 +233,16 @@ impl<T: Scalar> ScoreProducts<T> {
         };
         match &self.between_levels {
             BetweenLevels::Zero => {
-                levels.iter().enumerate().for_each(|(i, &level)| part.set(i, i, convert(whole.diagonal[level])));
+                for (i, &level) in levels.iter().enumerate() {
+                    part.set(i, i, convert(whole.diagonal[level]));
+                }
             }
             BetweenLevels::Matrix(entries) => {
                 for (i, &level) in levels.iter().enumerate() {
                     let row = &entries[level * whole.diagonal.len()..];
-                    levels[..=i].iter().enumerate().for_each(|(j, &other)| part.set(i, j, convert(row[other])));
+                    for (j, &other) in levels[..=i].iter().enumerate() {
+                        part.set(i, j, convert(row[other]));
+                    }
                 }
             }
             BetweenLevels::Clusters(scores) => add_cluster_products(scores, levels, &mut part),
@@ -270,6 +274,8 @@ fn add_cluster_products<T: Scalar>(scores: &[Vec<(u32, f64)>], levels: &[usize],
                 row[j as usize] = row[j as usize] + T::product(score, other);
             });
         }
-        row.iter().enumerate().for_each(|(j, &sum)| matrix.set(i, j, sum));
+        for (j, &sum) in row.iter().enumerate() {
+            matrix.set(i, j, sum);
+        }
     }
 }

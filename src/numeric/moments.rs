@@ -53,7 +53,9 @@ impl Moments {
             *self = if a.count == 0.0 { b } else { a };
             return;
         }
-        let (gap, p, q) = (b.mean - a.mean, a.count / count, b.count / count);
+        let gap = b.mean - a.mean;
+        let p = a.count / count;
+        let q = b.count / count;
         let between = gap * gap * a.count * q;
         *self = Self {
             count,
@@ -73,6 +75,7 @@ impl Moments {
         self.squares / (self.count - 1.0)
     }
 
+    /// With divisor n. It needs the cubes, which [`Self::mean_and_squares`] leaves out.
     pub fn skew(&self) -> f64 {
         self.cubes / self.count / (self.squares / self.count).powf(1.5)
     }
@@ -127,6 +130,7 @@ impl Extent {
         *self = Self { min: self.min.min(other.min), max: self.max.max(other.max) };
     }
 
+    /// Whether `value` lies outside. NaN does not.
     pub fn excludes(&self, value: f64) -> bool {
         value < self.min || value > self.max
     }
@@ -150,8 +154,11 @@ mod tests {
     #[test]
     fn merged_parts_equal_the_whole() {
         let values: Vec<_> = (0..500).map(|i| 1e6 + f64::from(i * i % 97).powi(2) + f64::from(i)).collect();
-        let (whole, mut parts) = (Moments::of(&values), Moments::default());
-        values.chunks(77).for_each(|part| parts.merge(Moments::of(part)));
+        let whole = Moments::of(&values);
+        let mut parts = Moments::default();
+        for part in values.chunks(77) {
+            parts.merge(Moments::of(part));
+        }
         for figure in [Moments::variance, Moments::skew, Moments::kurtosis] {
             assert!((figure(&parts) / figure(&whole) - 1.0).abs() < 1e-11);
         }

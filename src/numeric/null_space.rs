@@ -49,6 +49,7 @@ pub struct NullSpace {
 }
 
 impl NullSpace {
+    /// With only the columns of zeros cut. `centring` is that of the columns that were solved for.
     pub fn of(solution: &Solution, centring: &Centring) -> Self {
         let mut open = Vec::new();
         let mut zero_columns = Vec::new();

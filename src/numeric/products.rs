@@ -12,6 +12,7 @@ enum Partner {
     Slot(usize),
 }
 
+/// Which pairs of columns are multiplied, and the layout of the result.
 pub struct Products {
     pub layout: Layout,
     dense: Vec<(usize, usize)>,
@@ -26,7 +27,8 @@ impl Products {
     /// `source` has an intercept, and `sample` shows the size of its values. Within each of the ascending
     /// `indicators`, a product is zero or the column itself, and is not made. The error is a count above `most`.
     pub fn new(source: &Layout, indicators: &[Range<usize>], sample: &Block, most: usize) -> Result<Self, usize> {
-        let (width, levels) = (source.dense.len(), source.slots.iter().map(Range::len).collect::<Vec<_>>());
+        let width = source.dense.len();
+        let levels: Vec<_> = source.slots.iter().map(Range::len).collect();
         let group_of = |column: usize| {
             indicators
                 .get(indicators.partition_point(|columns| columns.end <= column))
@@ -86,8 +88,10 @@ impl Products {
                 Partner::Dense(index) => dense(index),
                 Partner::Itself => values(slot),
                 Partner::Slot(other) => {
-                    let (stride, others) = (self.levels[slot] as u32, &source.slots[other].index);
-                    out.index.iter_mut().zip(others).for_each(|(index, other)| *index += stride * other);
+                    let stride = self.levels[slot] as u32;
+                    for (index, other_index) in out.index.iter_mut().zip(&source.slots[other].index) {
+                        *index += stride * other_index;
+                    }
                     values(other)
                 }
             };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::diagnostic::Result;
 use crate::runtime::{Runtime, Store, StoreWriter, Stored};
 
+/// How many more leading bits each pass settles.
 const DIGIT_BITS: u32 = 16;
 /// Candidates are gathered and selected from directly once there are no more than this.
 const FEW: usize = 1 << 18;
@@ -32,6 +33,19 @@ impl Bracket {
         key & !(u64::MAX.checked_shr(self.bits).unwrap_or(0)) == self.prefix
     }
 
+    /// The bracket, one digit longer, that holds the number at `rank`, and its rank there. `counts` are those
+    /// of each next digit.
+    fn narrowed(&self, mut rank: usize, counts: &[usize]) -> (Self, usize) {
+        let mut digit = 0;
+        while rank >= counts[digit] {
+            rank -= counts[digit];
+            digit += 1;
+        }
+        let bits = self.bits + DIGIT_BITS;
+        let prefix = self.prefix | (digit as u64) << (u64::BITS - bits);
+        (Self { prefix, bits, count: counts[digit] }, rank)
+    }
+
     fn is_open(&self) -> bool {
         self.count > FEW && self.bits < u64::BITS
     }
@@ -48,9 +62,11 @@ impl Series {
         }
     }
 
+    /// It fails only if `values` must be spilled and cannot be.
     pub fn extend(&mut self, values: &[f64]) -> Result<()> {
         self.length += values.len();
-        self.parts.push(self.writer.put(&self.store, bytemuck::cast_slice(values))?);
+        let part = self.writer.put(&self.store, bytemuck::cast_slice(values))?;
+        self.parts.push(part);
         Ok(())
     }
 
@@ -74,17 +90,7 @@ impl Series {
         while let open @ [_, ..] = &distinct(&targets, Bracket::is_open)[..] {
             for (bracket, counts) in open.iter().zip(self.count_next_digits(open)?) {
                 for (narrowed, rank) in targets.iter_mut().filter(|target| target.0 == *bracket) {
-                    let mut digit = 0;
-                    while *rank >= counts[digit] {
-                        *rank -= counts[digit];
-                        digit += 1;
-                    }
-                    let bits = bracket.bits + DIGIT_BITS;
-                    *narrowed = Bracket {
-                        prefix: bracket.prefix | (digit as u64) << (u64::BITS - bits),
-                        bits,
-                        count: counts[digit],
-                    };
+                    (*narrowed, *rank) = bracket.narrowed(*rank, &counts);
                 }
             }
         }
@@ -134,7 +140,9 @@ impl Series {
         )?;
         let mut gathered = parts.pop().unwrap_or_default();
         for part in parts {
-            gathered.iter_mut().zip(part).for_each(|(all, some)| all.extend(some));
+            for (all, some) in gathered.iter_mut().zip(part) {
+                all.extend(some);
+            }
         }
         Ok(gathered)
     }

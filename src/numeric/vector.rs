@@ -1,6 +1,7 @@
 //! Loops over slices, compiled once for each instruction set and chosen at run time.
 //! Sums keep a fixed number of lanes, so every instruction set adds in the same order.
 
+/// How many running sums a loop keeps, whatever the width of the registers.
 pub const LANES: usize = 16;
 
 /// Runs a block with the widest vector instructions that this processor has. With `move`, what it
@@ -21,11 +22,13 @@ macro_rules! vectorized {
 }
 pub(crate) use vectorized;
 
+/// What `vectorized!` calls. Only what is inlined into `body` gets the wider instructions.
 #[inline(always)]
 pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
     dispatch_simd(body)
 }
 
+/// The same for a kernel that uses pulp's vector types.
 #[inline(always)]
 pub fn dispatch_simd<Kernel: pulp::WithSimd>(kernel: Kernel) -> Kernel::Output {
     if cfg!(feature = "portable") { kernel.with_simd(pulp::Scalar) } else { pulp::Arch::new().dispatch(kernel) }
@@ -51,10 +54,12 @@ pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     sums.iter().sum::<f64>() + rest
 }
 
+/// Σ aᵢbᵢ over the length of `a`. It panics if `b` is shorter.
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     sum_pairs(a, b, |a, b| a * b)
 }
 
+/// Σ term(valueᵢ)
 #[inline(always)]
 pub fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     sum_pairs(values, values, |value, _| term(value))
@@ -81,6 +86,7 @@ pub fn add_scaled(target: &mut [f64], factor: f64, other: &[f64]) {
     combine(target, other, move |value, other| factor.mul_add(other, value));
 }
 
+/// targetᵢ *= otherᵢ
 pub fn multiply(target: &mut [f64], other: &[f64]) {
     combine(target, other, |value, other| value * other);
 }

@@ -89,7 +89,9 @@ impl<T: Scalar> WindowSums<T> {
         let lags = self.window - 1;
         let mut beyond = Block::default();
         beyond.dense.reshape(lags, width);
-        beyond.slots.extend((count > 0).then(|| Slot { index: vec![0; lags], value: vec![0.0; lags] }));
+        if count > 0 {
+            beyond.slots.push(Slot { index: vec![0; lags], value: vec![0.0; lags] });
+        }
         self.add(&mut beyond);
 
         let mut bordered = Bordered::zeros(Partition { first_level: 0, levels: count }, width);
