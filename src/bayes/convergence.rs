@@ -141,11 +141,12 @@ mod tests {
     fn diagnostics_equal_those_of_arviz() {
         let cases: Vec<Case> = serde_json::from_str(include_str!("../../testdata/convergence.json")).unwrap();
         for Case { draws, figures } in cases {
-            let (values, mut sorted) = (draws.concat(), draws.concat());
+            let values = draws.concat();
+            let mut sorted = values.clone();
             sorted.sort_by(f64::total_cmp);
             let found = Diagnoser::new(draws.len(), draws[0].len()).diagnose(&values, &sorted);
-            for (own, theirs) in [found.rhat, found.ess_bulk, found.ess_tail, found.se_mean].into_iter().zip(figures) {
-                assert!((own / theirs - 1.0).abs() < 1e-9, "{found:?} against {figures:?}");
+            for (ours, theirs) in [found.rhat, found.ess_bulk, found.ess_tail, found.se_mean].into_iter().zip(figures) {
+                assert!((ours / theirs - 1.0).abs() < 1e-9, "{found:?} against {figures:?}");
             }
         }
     }

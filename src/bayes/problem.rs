@@ -215,7 +215,8 @@ mod tests {
             let transform = Transform::choose(&problem.density).unwrap();
             let mut target = TransformedDensity::new(&problem.density, &transform);
             let point = &[0.7, -1.3, 0.4, 1.1, -0.6][..target.dimension()];
-            let (mut gradient, mut unused) = (point.to_vec(), point.to_vec());
+            let mut gradient = point.to_vec();
+            let mut unused = point.to_vec();
             target.log_density(point, &mut gradient).unwrap();
             for (index, slope) in gradient.iter().enumerate() {
                 let mut height = |step: f64| {

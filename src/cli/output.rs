@@ -72,14 +72,14 @@ impl Target {
         let is_file = existing.as_ref().is_some_and(Metadata::is_file);
         let handle = if is_file { Handle::from_path(name).ok() } else { None };
         let is_input = || handle.is_some() && inputs.iter().any(|input| handle_of(input) == handle);
-        let is_stdout =
-            || name == "/dev/stdout" || name == "/dev/fd/1" || (handle.is_some() && handle == Handle::stdout().ok());
+        let names_stdout = name == "/dev/stdout" || name == "/dev/fd/1";
+        let is_stdout_file = || handle.is_some() && handle == Handle::stdout().ok();
         let destination = if name == "-" {
             Destination::Stdout
         } else if is_input() {
             return Err(Error::usage(format!("{} is an input, and would be overwritten", name.display()))
                 .help("write to another file"));
-        } else if is_stdout() {
+        } else if names_stdout || is_stdout_file() {
             Destination::Stdout
         } else {
             stream_or_replacement(name, existing).with_context(|| cannot_write(name))?

@@ -234,7 +234,8 @@ mod tests {
     #[test]
     fn bytes_come_back_from_slabs_and_from_the_file_and_the_budget_is_returned() {
         let budget = Arc::new(Budget::new(Some(12 << 20)));
-        let (store, mut writer) = (Arc::new(Store::new(budget.clone())), StoreWriter::default());
+        let store = Arc::new(Store::new(budget.clone()));
+        let mut writer = StoreWriter::default();
         let blobs: Vec<Vec<u8>> = (0..60).map(|i| (0..250_001 + i).map(|j| (i * 7 + j) as u8).collect()).collect();
         let stored: Vec<_> = blobs.iter().map(|blob| writer.put(&store, blob).unwrap()).collect();
         assert!(
