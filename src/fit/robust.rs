@@ -126,7 +126,7 @@ pub fn m_estimate(start: Estimate, norm: Norm) -> Result<Estimate> {
     };
 
     let weights = RobustWeights { norm, scale, rounding };
-    let sums = Sums::of(&start, &last.coefficients, weights)?;
+    let sums = RobustSums::of(&start, &last.coefficients, weights)?;
     let is_perfect = scale == 0.0 && sums.halved == 0.0;
     let sources = &start.sample.table.schema.sources;
     let outlier = |&(origin, residual): &(Origin, f64)| Outlier {
@@ -240,9 +240,9 @@ impl Iteration<'_> {
     }
 }
 
-/// Sums over the final weighted residuals e, where ψ(e) is e times its row's robust weight.
+/// RobustSums over the final weighted residuals e, where ψ(e) is e times its row's robust weight.
 #[derive(Default)]
-struct Sums {
+struct RobustSums {
     squares: f64,
     psi_squares: f64,
     /// Of ψ′, and of its square.
@@ -256,7 +256,7 @@ struct Sums {
     exact_responses: Extent,
 }
 
-impl Sums {
+impl RobustSums {
     fn of(start: &Estimate, coefficients: &[f64], weights: RobustWeights) -> Result<Self> {
         let RobustWeights { norm, scale, rounding } = weights;
         let least_outlier = if scale > 0.0 { Norm::HUBER * scale } else { rounding };

@@ -26,7 +26,7 @@ pub struct ResidualSummary {
 }
 
 #[derive(Default)]
-struct Sums {
+struct ResidualSums {
     values: Vec<f64>,
     /// The first and last of the scaled residuals.
     ends: Option<(f64, f64)>,
@@ -41,7 +41,7 @@ struct Sums {
     screen: Option<Screen>,
 }
 
-impl Sums {
+impl ResidualSums {
     /// `ends` are the first and last of the scaled residuals that follow.
     fn join(&mut self, ends: Option<(f64, f64)>) {
         if let (Some((_, last)), Some((next, _))) = (self.ends, ends) {
@@ -58,8 +58,8 @@ impl ResidualSummary {
     pub fn of(estimate: &Estimate, with_quartiles: bool) -> Result<Self> {
         let sample = &estimate.sample;
         let per_unit = per_root_mean_square(estimate);
-        let new = || Sums { screen: Screen::new(estimate), ..Sums::default() };
-        let add = |sums: &mut Sums, loader: &mut Loader, batch: &Batch| {
+        let new = || ResidualSums { screen: Screen::new(estimate), ..ResidualSums::default() };
+        let add = |sums: &mut ResidualSums, loader: &mut Loader, batch: &Batch| {
             let (rows, residuals) =
                 loader.rows_and_residuals(estimate.regression(), &estimate.solution.coefficients, batch);
             let block = &rows.mean.block;

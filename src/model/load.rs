@@ -20,6 +20,8 @@ pub struct LoadedModel {
     pub level: f64,
     pub schema: Schema,
     pub groups: Groups<Predictor>,
+    /// Whether its labels were read with 1.10 as 1.1, as those of format 1 were.
+    pub trims_label_zeros: bool,
 }
 
 impl LoadedModel {
@@ -98,7 +100,7 @@ impl SavedModel {
             let predictor = fit.restore(given.clone(), &mut inputs, &schema)?;
             items.push((key, predictor));
         }
-        Ok(LoadedModel { level: self.level, schema, groups: Groups::new(self.by, items) })
+        Ok(LoadedModel { level: self.level, schema, groups: Groups::new(self.by, items), trims_label_zeros: false })
     }
 }
 

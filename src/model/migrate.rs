@@ -12,6 +12,7 @@ use super::{LoadedModel, Predictor, SavedModel};
 use crate::design::Matrix;
 use crate::diagnostic::{Error, Result};
 use crate::numeric::Dependency;
+use crate::source::without_closing_zeros;
 
 /// The shift of each dense column, in the mean and in the variance model.
 struct Shifts {
@@ -24,13 +25,29 @@ pub fn from_version_1(bytes: &[u8]) -> Result<LoadedModel> {
     let malformed = |error: serde_json::Error| Error::data(error.to_string());
     let mismatch = || Error::data("a fit is not of the form that version 1 has");
     let mut saved: Value = serde_json::from_slice(bytes).map_err(malformed)?;
+    trim_compared_labels(&mut saved);
     let fits = saved.get_mut("fits").and_then(Value::as_array_mut).ok_or_else(mismatch)?;
     let shifts: Vec<_> = fits.iter_mut().map(rewrite_fit).collect::<Option<_>>().ok_or_else(mismatch)?;
     let mut model = SavedModel::deserialize(saved).map_err(malformed)?.restore()?;
     for ((_, predictor), shifts) in model.groups.items.iter_mut().zip(shifts) {
         apply(predictor, shifts).ok_or_else(mismatch)?;
     }
-    Ok(model)
+    Ok(LoadedModel { trims_label_zeros: true, ..model })
+}
+
+/// Version 1 read the label 1.10 as 1.1, also where an expression compared with it.
+fn trim_compared_labels(value: &mut Value) {
+    if let Some(Value::String(expression)) = value.get_mut("expression") {
+        let trim = |(place, part): (usize, &str)| {
+            if place % 2 == 1 { without_closing_zeros(part.to_owned()) } else { part.to_owned() }
+        };
+        *expression = expression.split('"').enumerate().map(trim).collect::<Vec<_>>().join("\"");
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(trim_compared_labels),
+        Value::Object(entries) => entries.values_mut().for_each(trim_compared_labels),
+        _ => {}
+    }
 }
 
 /// Gives a fit the keys of version 2, and returns its shifts.

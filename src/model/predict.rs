@@ -21,7 +21,7 @@ pub struct PredictOptions {
 
 /// A thread's buffers.
 #[derive(Default)]
-struct Buffers {
+struct PredictionBuffers {
     group: Batch,
     loader: Loader,
     predictions: Predictions,
@@ -57,13 +57,14 @@ pub fn predict(
     let is_optional: Vec<_> =
         (0..schema.columns.len()).map(|column| required.binary_search(&column).is_err()).collect();
     let names: Vec<_> = required.iter().map(|&column| schema.columns[column].name.as_str()).collect();
-    let inputs = Inputs::open_stream(inputs, read_options, &names)?;
+    let read_options = ReadOptions { trims_label_zeros: model.trims_label_zeros, ..read_options.clone() };
+    let inputs = Inputs::open_stream(inputs, &read_options, &names)?;
     let dialects = inputs.dialects()?;
     let job = Prediction { model, schema: &schema, options, inverse, required: &required };
     let writer = RowWriter::new(&dialects, job.added(), options.format);
     let mut all = Counts::default();
     let mut header = Some(writer.header());
-    let predict_piece = |buffers: &mut Buffers, batch: &Batch, original: &Original| {
+    let predict_piece = |buffers: &mut PredictionBuffers, batch: &Batch, original: &Original| {
         let (added, counts) = job.predict(batch, buffers)?;
         let numbers =
             schema.columns.iter().enumerate().filter(|(_, column)| column.is_quantity() && column.kind == Kind::Number);
@@ -114,8 +115,8 @@ impl Prediction<'_> {
     }
 
     /// The added columns for `batch`, with NaN where there is no answer.
-    fn predict(&self, batch: &Batch, buffers: &mut Buffers) -> Result<(Vec<Vec<f64>>, Counts)> {
-        let Buffers { group, loader, predictions } = buffers;
+    fn predict(&self, batch: &Batch, buffers: &mut PredictionBuffers) -> Result<(Vec<Vec<f64>>, Counts)> {
+        let PredictionBuffers { group, loader, predictions } = buffers;
         let mut is_complete = vec![true; batch.rows()];
         let inputs = self.required.iter().map(|&column| batch.column(column));
         for values in inputs.filter(|values| vector::any(values, f64::is_nan)) {

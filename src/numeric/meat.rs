@@ -12,8 +12,9 @@ use super::bordered::Partition;
 use super::cholesky::{Cholesky, Elimination};
 use super::{Basis, Block, Bordered, Columns, Coordinates, DoubleDouble, Scalar, Stack, vector, vectorized};
 
-/// A direction without variance is a restriction's if it is orthogonal to the free direction to this many digits.
-/// A level of one row among n has a cosine of 1/√n with the constant.
+/// If a direction without variance has a cosine under this with the free direction, it lies among the tested
+/// contrasts, and there is no test.
+/// A level of one row among n has a cosine of 1/√n with the constant, well above it.
 const ORTHOGONAL: f64 = 1e-8;
 
 /// M, in the precision that it needs.
@@ -112,16 +113,20 @@ impl Meat {
     /// The least of (z − tc)ᵀ M⁻¹ (z − tc) over t, where c is `free`; without it, zᵀM⁻¹z. `z` must list every
     /// coordinate, as a fit's effects do. `None` if M has no variance above `noise`² in some direction
     /// orthogonal to c.
+    ///
+    /// M may lack variance in one other direction, as it does with a level of one row. The result is then the
+    /// limit as that variance goes to zero.
     pub fn mahalanobis(&self, z: &Coordinates, free: Option<&Coordinates>, noise: f64) -> Option<f64> {
         let vectors = Stack::new(&[z].into_iter().chain(free).cloned().collect::<Vec<_>>());
-        let is_silent = |&&level: &&usize| {
+        let has_no_variance = |&&level: &&usize| {
             in_either_precision!(self, products => products.bordered.diagonal[level].rounded()) <= noise * noise
         };
         // This spares factoring a long factor that is nested in the clusters.
-        if vectors.levels.iter().filter(is_silent).count() > usize::from(free.is_some()) {
+        if vectors.levels.iter().filter(has_no_variance).count() > usize::from(free.is_some()) {
             return None;
         }
         let factors = in_either_precision!(self, products => products.factor(&vectors.levels, noise));
+        // These factors are of M = RᵀR, so this is R⁻ᵀv, whose squared length is vᵀM⁻¹v.
         let whiten = |vector: &[f64]| factors.basis.coordinates(vector.iter().copied().enumerate());
         let z = vectors.matrix.col_as_slice(0);
         let c = free.map(|_| vectors.matrix.col_as_slice(1));
@@ -129,9 +134,9 @@ impl Meat {
             ([], None) => Some(whiten(z).squared_length()),
             ([], Some(c)) => Some(whiten(z).without(&whiten(c)).squared_length()),
             // z − tc must have no part along the one direction without variance, which settles t.
-            ([(_, silent)], Some(c)) => {
-                let along = |vector: &[f64]| silent.evaluate(|index| vector[index].into()).high;
-                let length = silent.rounded().map(|entry| entry.1 * entry.1).sum::<f64>().sqrt();
+            ([(_, null_vector)], Some(c)) => {
+                let along = |vector: &[f64]| null_vector.evaluate(|index| vector[index].into()).high;
+                let length = null_vector.rounded().map(|entry| entry.1 * entry.1).sum::<f64>().sqrt();
                 if along(c).abs() <= ORTHOGONAL * length * vector::dot(c, c).sqrt() {
                     return None;
                 }

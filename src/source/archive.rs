@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::csv::{Dialect, Piece, Rows, unquote};
+use super::csv::{DataRows, Dialect, Piece, unquote};
 use crate::diagnostic::Result;
 use crate::runtime::{Store, StoreWriter, Stored};
 use crate::table::{Batch, Chunk, Table};
@@ -12,7 +12,7 @@ use crate::table::{Batch, Chunk, Table};
 pub struct Original<'a> {
     pub dialect: &'a Dialect,
     pub(super) piece: &'a Piece,
-    pub(super) rows: &'a Rows,
+    pub(super) rows: &'a DataRows,
 }
 
 impl Original<'_> {
@@ -68,7 +68,7 @@ impl Archive {
         work: impl Fn(&mut Scratch, &Batch, &Original) -> Result<Outcome> + Sync,
         write: impl FnMut(Outcome) -> Result<()> + Send,
     ) -> Result<()> {
-        type State<Scratch> = (Scratch, Batch, Piece, Rows, Vec<u64>, Vec<u32>);
+        type State<Scratch> = (Scratch, Batch, Piece, DataRows, Vec<u64>, Vec<u32>);
         table.runtime.progress.stage("writing rows", Some(self.pieces.len() as u64));
         let replay = |(buffers, batch, piece, rows, buffer, kept): &mut State<Scratch>, index: usize| {
             let (text, chunk) = &self.pieces[index];

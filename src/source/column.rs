@@ -1,7 +1,7 @@
 //! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
 
 use super::cell::{Cell, Number, Shows, UNKNOWN, label, resembles_season, residue, trim, without_closing_zeros};
-use super::csv::{Dialect, Piece, Rows, unquote};
+use super::csv::{DataRows, Dialect, Piece, unquote};
 use super::decimals::{CellText, Decimals};
 use super::doubt::{Doubt, doubts};
 use super::evidence::{Evidence, Sign};
@@ -14,7 +14,7 @@ use crate::table::{DateOrder, Doubts, Mark, Mode, Origin, Packer};
 /// The rows being parsed.
 pub struct Cells<'a> {
     pub piece: &'a Piece,
-    pub rows: &'a Rows,
+    pub rows: &'a DataRows,
     pub dialect: &'a Dialect,
     pub options: &'a ReadOptions,
     pub source: usize,

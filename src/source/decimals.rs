@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::csv::Rows;
+use super::csv::DataRows;
 use crate::numeric::vector::sum_pairs;
 use crate::numeric::{DoubleDouble, Extent, vectorized};
 use crate::table::POWERS_OF_TEN;
@@ -17,7 +17,7 @@ const NEGATIVE: u64 = 1 << 63;
 #[derive(Clone, Copy)]
 pub struct CellText<'a> {
     pub bytes: &'a [u8],
-    pub rows: &'a Rows,
+    pub rows: &'a DataRows,
     pub column: usize,
     pub mark: u8,
     /// Whether cells may have quotes or spaces around them.
@@ -230,7 +230,7 @@ mod tests {
     use crate::source::csv::Piece;
 
     fn parse(cells: &[String]) -> Vec<f64> {
-        let (mut piece, mut rows, mut values) = (Piece::default(), Rows::default(), vec![0.0; cells.len()]);
+        let (mut piece, mut rows, mut values) = (Piece::default(), DataRows::default(), vec![0.0; cells.len()]);
         piece.set_text(cells.iter().map(|cell| format!("9.9,{cell}\n")).collect::<String>().as_bytes());
         rows.index.build(&piece, b',');
         rows.records.clone_from(&rows.index.records);

@@ -24,7 +24,7 @@ mod tests;
 mod totals;
 
 pub use archive::{Archive, Original};
-pub use cell::{Date, days_since_epoch, format_days, label, residue};
+pub use cell::{Date, days_since_epoch, format_days, label, residue, without_closing_zeros};
 pub use csv::{Dialect, Inputs, find_column, fold_name};
 pub use formats::{InputFormat, write_cell};
 pub use input::Input;

@@ -67,7 +67,7 @@ fn as_workbook(sales: &[Sale]) -> Vec<u8> {
     sheet.write_row(1, 0, ["day", "team", "size", "price", "new"]).unwrap();
     let as_date = Format::new().set_num_format("d mmm yy");
     for (row, sale) in (2..).zip(sales) {
-        sheet.write_with_format(row, 0, &ExcelDateTime::parse_from_str(&sale.date()).unwrap(), &as_date).unwrap();
+        sheet.write_with_format(row, 0, ExcelDateTime::parse_from_str(&sale.date()).unwrap(), &as_date).unwrap();
         sheet.write(row, 1, sale.team).unwrap().write(row, 2, sale.size).unwrap();
         sheet.write(row, 3, sale.price()).unwrap().write(row, 4, sale.is_new).unwrap();
     }

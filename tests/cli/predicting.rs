@@ -28,12 +28,14 @@ fn every_saved_model_of_every_version_still_predicts() {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "json") {
             let expected = csv_rows(&std::fs::read_to_string(path.with_extension("expected.csv")).unwrap());
-            let found = csv_rows(&text(&["predict", path.to_str().unwrap(), "models/rows.csv"], ""));
+            let own_rows = path.with_extension("rows.csv");
+            let rows = if own_rows.exists() { own_rows.to_str().unwrap() } else { "models/rows.csv" };
+            let found = csv_rows(&text(&["predict", path.to_str().unwrap(), rows], ""));
             assert_holds(&found.into(), &expected.into(), 1e-11, &path.display().to_string());
             models += 1;
         }
     }
-    assert!(models >= 12);
+    assert!(models >= 14);
 }
 
 #[test]

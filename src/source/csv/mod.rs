@@ -21,5 +21,5 @@ pub use names::{find_column, fold_name};
 pub use parser::{ColumnPlan, Parser, Plan};
 pub use records::{Decoded, Decoder};
 pub use review::Review;
-pub use rows::{CLOSING_ROWS, Candidate, DWARFING, Findings, Remark, Rows};
+pub use rows::{CLOSING_ROWS, Candidate, DWARFING, DataRows, Findings, Remark};
 pub use scan::{Index, Record, count_lines, unquote};

@@ -1,6 +1,6 @@
 //! One thread's work on one input: a piece of text in, a packed chunk out.
 
-use super::{Dialect, Findings, Pace, Piece, Rows, unquote};
+use super::{DataRows, Dialect, Findings, Pace, Piece, unquote};
 use crate::diagnostic::Result;
 use crate::source::ReadOptions;
 use crate::source::cell::{Cell, Marks, Number};
@@ -68,7 +68,7 @@ pub struct Parser<'a> {
     scratch: Scratch,
     decoded_text: Vec<u8>,
     pub piece: Piece,
-    pub rows: Rows,
+    pub rows: DataRows,
     pub packer: Packer,
     pub readers: Vec<ColumnReader<'a>>,
     /// The decimal marks shown by columns that are not in use.
@@ -86,7 +86,7 @@ impl<'a> Parser<'a> {
             scratch: Scratch::default(),
             decoded_text: Vec::new(),
             piece: Piece::default(),
-            rows: Rows::default(),
+            rows: DataRows::default(),
             packer: Packer::default(),
             readers: readers.collect(),
             other_marks: plan.dialect.marks,

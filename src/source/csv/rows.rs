@@ -82,7 +82,7 @@ pub struct Findings {
 
 /// The rows of data in a piece.
 #[derive(Default)]
-pub struct Rows {
+pub struct DataRows {
     pub index: Index,
     pub records: Vec<Record>,
     /// The line of each row; empty if they simply count up from the piece's first.
@@ -91,7 +91,7 @@ pub struct Rows {
     pub stride: Option<usize>,
 }
 
-impl Rows {
+impl DataRows {
     /// With `keep_blank`, a row of empty cells is a row, as a prediction has to line up with its input.
     pub fn read(&mut self, piece: &Piece, dialect: &Dialect, keep_blank: bool) -> Findings {
         self.index.build(piece, dialect.delimiter);

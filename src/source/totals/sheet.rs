@@ -2,12 +2,12 @@
 
 use super::{Candidate, Ledger};
 use crate::source::cell::{Cell, Shows, regrouped};
-use crate::source::csv::{Dialect, Piece, Rows, count_lines, unquote};
+use crate::source::csv::{DataRows, Dialect, Piece, count_lines, unquote};
 use crate::table::Mark;
 
 pub struct Sheet<'a> {
     piece: Piece,
-    rows: Rows,
+    rows: DataRows,
     lines: Vec<u64>,
     pub candidates: Vec<Candidate>,
     dialect: &'a Dialect,
@@ -15,7 +15,7 @@ pub struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     pub fn new(mut piece: Piece, dialect: &'a Dialect) -> Self {
-        let mut rows = Rows::default();
+        let mut rows = DataRows::default();
         piece.lines = count_lines(piece.text());
         let candidates = rows.read(&piece, dialect, false).totals;
         let lines = (0..rows.records.len()).map(|row| rows.line(&piece, row)).collect();
