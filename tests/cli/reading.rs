@@ -91,7 +91,7 @@ fn what_is_ambiguous_or_broken_names_its_line() {
         assert_refused(&FIT, text, 1, words);
     }
     assert_refused(&FIT, CLEAN.chars().map(|c| c as u8).collect::<Vec<_>>(), 1, &["line 2", "--encoding"]);
-    assert_refused(&FIT, b"PK\x03\x04xl/workbook", 1, &["save it as CSV"]);
+    assert_refused(&FIT, b"PK\x03\x04\x14\0\0\0\x08\0xl/workbook", 1, &["not a text file", "--input"]);
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn evidence_on_the_last_line_settles_the_first() {
         1e-9,
         "month first",
     );
-    assert_holds(&slope("y ~ g", "g,y", &|_| "?,1".to_owned(), "b,3\n"), &json!(2), 1e-9, "late level");
+    assert_holds(&slope("y ~ g", "g,y", &|_| "-,1".to_owned(), "b,3\n"), &json!(2), 1e-9, "late level");
     assert_holds(&slope("y ~ x", "x,y", &|_| ",1".to_owned(), "1,1\n2,3\n3,5\n"), &json!(2), 1e-9, "late numbers");
 }
 

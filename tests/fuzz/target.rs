@@ -29,11 +29,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             let (start, end) = bytes.split_at(bytes.len() / 2);
             let repeats = if choice >= 248 { 70_000 / start.len().max(1) } else { 1 };
             std::fs::write("input.csv", [&start.repeat(repeats), end].concat()).unwrap();
-            match choice % 5 {
+            match choice % 7 {
                 0 => csvreg(&["columns", "input.csv"]),
                 1 => csvreg(&["ols", "y ~ .", "input.csv", "--skip-bad-rows", "--augment=-"]),
                 2 => csvreg(&["predict", &format!("{testdata}/models/v1-wls.json"), "input.csv"]),
                 3 => csvreg(&["ols", "c2 ~ C(c1)", "input.csv", "--no-header", "--skip=1", "--format=r"]),
+                4 => csvreg(&["ols", "y ~ .", "input.csv", "--input=jsonl", "--skip-bad-rows", "--augment=-"]),
+                5 => csvreg(&["ols", "y ~ x", "input.csv", "--lines=2-4,6-", "--date-format=%F %R%z"]),
                 _ => csvreg(&["ols", "y ~ x", "input.csv", "--json"]),
             }
         }

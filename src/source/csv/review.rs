@@ -66,12 +66,15 @@ impl<'a> Review<'a> {
 
     /// Takes what the next piece holds. It is an error at the first row that cannot be read or left out.
     pub fn add(&mut self, found: Findings) -> Result<()> {
-        for &(line, data_end) in &found.headers {
-            let data_end = data_end.unwrap_or(self.last_data_end);
-            let is_earlier_fault =
-                !self.skip_bad_rows && found.faults.first().is_some_and(|fault| fault.line <= data_end);
-            if data_end > 0 && line > data_end + 1 && !is_earlier_fault {
-                return Err(self.second_table(data_end, line));
+        // A bad row above a header is the earlier error.
+        let skips_faults = self.skip_bad_rows;
+        for header in found.headers.iter().filter(|header| skips_faults || !header.follows_fault) {
+            if header.data_end.is_some() {
+                self.reject_tail()?;
+            }
+            let data_end = header.data_end.unwrap_or(self.last_data_end);
+            if data_end > 0 && header.line > data_end + 1 {
+                return Err(self.second_table(data_end, header.line));
             }
         }
         self.last_data_end = found.last_data_end.unwrap_or(self.last_data_end);

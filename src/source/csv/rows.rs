@@ -57,14 +57,22 @@ impl Candidate {
     }
 }
 
+/// The header again, and what comes before it in its piece.
+#[derive(Debug)]
+pub struct RepeatedHeader {
+    pub line: u64,
+    /// The line on which the last row of data ends.
+    pub data_end: Option<u64>,
+    pub follows_fault: bool,
+}
+
 /// What a piece holds besides plain rows. Whether these matter depends on the rest of the file.
 #[derive(Debug, Default)]
 pub struct Findings {
     pub faults: Vec<Fault>,
     /// Lines passed over as repeated headers or comments.
     pub repeats: Vec<u64>,
-    /// Each header again, and where the last row of data above it in the piece ends.
-    pub headers: Vec<(u64, Option<u64>)>,
+    pub headers: Vec<RepeatedHeader>,
     /// The remarks after the last row of data.
     pub tail: Vec<Remark>,
     pub last_data_line: Option<u64>,
@@ -103,7 +111,7 @@ impl DataRows {
             ..Findings::default()
         };
         let is_line_a_record = dialect.decoder.is_some() || piece.lines == self.index.records.len() as u64;
-        let row = |record: Record| Line { piece, index: &self.index, record, dialect, line: 0 };
+        let row = |record: Record| Row { piece, index: &self.index, record, dialect, line: 0 };
         let ordinary = match is_line_a_record {
             // Parquet has no lines but rows, and its text may have only some of their cells.
             true if dialect.format == InputFormat::Parquet => {
@@ -112,7 +120,7 @@ impl DataRows {
                     .records
                     .iter()
                     .zip(piece.first_line..)
-                    .map(|(&record, line)| Line { line, ..row(record) });
+                    .map(|(&record, line)| Row { line, ..row(record) });
                 let has_words = piece.text().len() > self.index.records.len() * dialect.width;
                 if has_words {
                     found.totals.extend(
@@ -139,7 +147,7 @@ impl DataRows {
                 line += count_lines(&piece.buffer[counted_to..record.start as usize]);
                 counted_to = record.start as usize;
             }
-            let row = Line { line, ..row(record) };
+            let row = Row { line, ..row(record) };
             let verdict = match () {
                 () if !is_line_a_record && row.holds_rows() => row.refuse(Defect::StrayQuotes, &mut found),
                 () if row.is_ordinary(found.filled) => Verdict::Data,
@@ -176,7 +184,7 @@ impl DataRows {
         let lines = (0..self.records.len()).rev().map(|place| (place, self.line(piece, place)));
         for (place, line) in lines.filter(|&(_, line)| Some(line) <= found.last_data_line).take(CLOSING_ROWS) {
             if let Err(at) = found.totals.binary_search_by_key(&line, |candidate| candidate.line) {
-                let row = Line { piece, index: &self.index, record: self.records[place], dialect, line };
+                let row = Row { piece, index: &self.index, record: self.records[place], dialect, line };
                 found.totals.insert(at, row.as_candidate());
             }
         }
@@ -200,7 +208,7 @@ enum Verdict {
     LeftOut,
 }
 
-struct Line<'a> {
+struct Row<'a> {
     piece: &'a Piece,
     index: &'a Index,
     record: Record,
@@ -208,7 +216,7 @@ struct Line<'a> {
     line: u64,
 }
 
-impl<'a> Line<'a> {
+impl<'a> Row<'a> {
     #[inline(always)]
     fn raw(&self, column: usize) -> &'a [u8] {
         &self.piece.buffer[self.index.span(self.record, column)]
@@ -290,7 +298,8 @@ impl<'a> Line<'a> {
         }
         let first = self.cell(0);
         if self.repeats_header() {
-            found.headers.push((self.line, found.last_data_end));
+            let follows_fault = !found.faults.is_empty();
+            found.headers.push(RepeatedHeader { line: self.line, data_end: found.last_data_end, follows_fault });
             found.repeats.push(self.line);
             return Verdict::LeftOut;
         }

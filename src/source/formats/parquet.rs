@@ -14,7 +14,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::end_row;
-use super::parquet_cells::{ColumnRows, Decoded};
+use super::parquet_cells::{ColumnRows, DecodedColumn};
 use crate::diagnostic::{Note, NoteCode, Result, some_of};
 
 /// About this many cells are decoded at a time. Starting within a row group decodes its dictionaries again, so
@@ -123,8 +123,8 @@ impl ParquetFile {
                 )
             };
             match self.decode_column(place, group, &rows, need).with_context(cannot_read)? {
-                Decoded::Numbers(values) => numbers[place] = Some(values),
-                Decoded::Cells(column) => cells.push((place, column)),
+                DecodedColumn::Numbers(values) => numbers[place] = Some(values),
+                DecodedColumn::Cells(column) => cells.push((place, column)),
             }
         }
         for row in 0..rows.len() {
@@ -140,7 +140,13 @@ impl ParquetFile {
         Ok(numbers)
     }
 
-    fn decode_column(&self, place: usize, group: usize, rows: &Range<usize>, need: Need) -> anyhow::Result<Decoded> {
+    fn decode_column(
+        &self,
+        place: usize,
+        group: usize,
+        rows: &Range<usize>,
+        need: Need,
+    ) -> anyhow::Result<DecodedColumn> {
         let (index, column) = &self.columns[place];
         let chunk = self.metadata.row_group(group).columns().get(*index).context("a row group lacks it")?;
         let offsets = [chunk.dictionary_page_offset().unwrap_or(0), chunk.data_page_offset(), chunk.compressed_size()];

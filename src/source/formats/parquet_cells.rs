@@ -15,7 +15,7 @@ use crate::numeric::vector;
 
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
-pub enum Decoded {
+pub enum DecodedColumn {
     /// NaN for a null.
     Numbers(Vec<f64>),
     Cells(WrittenCells),
@@ -133,7 +133,7 @@ struct Values<T> {
 
 impl ColumnRows<'_> {
     /// Numbers are only given if the caller `takes_numbers`, and their text would be read as just those numbers.
-    pub fn decode(&self, reader: ColumnReader, takes_numbers: bool) -> Result<Decoded> {
+    pub fn decode(&self, reader: ColumnReader, takes_numbers: bool) -> Result<DecodedColumn> {
         let annotation = Annotation::of(self.column)?;
         let is_plain = takes_numbers && annotation == Annotation::Plain;
         let is_unsigned = annotation == Annotation::Unsigned;
@@ -191,25 +191,27 @@ impl ColumnRows<'_> {
         self.has_value(values).map(move |has_value| if has_value { present.next() } else { None })
     }
 
-    fn numbers<T: Copy>(&self, values: Values<T>, number: impl Fn(T) -> f64) -> Decoded {
+    fn numbers<T: Copy>(&self, values: Values<T>, number: impl Fn(T) -> f64) -> DecodedColumn {
         if values.present.len() == self.count {
-            return Decoded::Numbers(values.present.into_iter().map(number).collect());
+            return DecodedColumn::Numbers(values.present.into_iter().map(number).collect());
         }
-        Decoded::Numbers(self.by_row(&values).map(|value| value.map_or(f64::NAN, |&value| number(value))).collect())
+        DecodedColumn::Numbers(
+            self.by_row(&values).map(|value| value.map_or(f64::NAN, |&value| number(value))).collect(),
+        )
     }
 
     /// `write` appends the text of a value, which needs no quotes.
-    fn cells<T>(&self, values: &Values<T>, write: impl Fn(&T, &mut String) -> Result<()>) -> Result<Decoded> {
+    fn cells<T>(&self, values: &Values<T>, write: impl Fn(&T, &mut String) -> Result<()>) -> Result<DecodedColumn> {
         let mut text = String::new();
         let mut starts = vec![0];
         for value in self.by_row(values) {
             value.into_iter().try_for_each(|value| write(value, &mut text))?;
             starts.push(text.len());
         }
-        Ok(Decoded::Cells(WrittenCells { text: text.into_bytes(), starts }))
+        Ok(DecodedColumn::Cells(WrittenCells { text: text.into_bytes(), starts }))
     }
 
-    fn byte_cells<T: AsBytes>(&self, values: &Values<T>, annotation: Annotation) -> Result<Decoded> {
+    fn byte_cells<T: AsBytes>(&self, values: &Values<T>, annotation: Annotation) -> Result<DecodedColumn> {
         if matches!(annotation, Annotation::Decimal(_) | Annotation::Float16 | Annotation::Uuid) {
             return self.cells(values, |value, out| annotation.write_bytes(value.as_bytes(), out));
         }
@@ -219,6 +221,6 @@ impl ColumnRows<'_> {
             write_cell(&quoting, value.map_or(&[], AsBytes::as_bytes), &mut cells.text);
             cells.starts.push(cells.text.len());
         }
-        Ok(Decoded::Cells(cells))
+        Ok(DecodedColumn::Cells(cells))
     }
 }

@@ -76,8 +76,7 @@ impl Tallies {
             matched += usize::from(is(claim.figure.unwrap_or(Aggregate::Sum)) || (may_be_sum && is(Aggregate::Mean)));
         }
         match claim.figure {
-            None if claim.has_label_cell => decisive > 0 || (telling >= 2 && matched == checked),
-            None => decisive > 0 && matched == checked,
+            None => decisive > 0 || (claim.has_label_cell && telling >= 2 && matched == checked),
             // One row bears out only its tally copy.
             Some(figure) if self.0.iter().all(|column| column.0.count < 2.0) => {
                 figure == Aggregate::Sum && matched >= 2 && matched == checked
