@@ -9,7 +9,7 @@ use parquet::schema::parser::parse_message_type;
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 use serde_json::{Value, json};
 
-use crate::support::{Random, assert_refused, column, csv_rows, json, note, table, text};
+use crate::support::{Random, assert_refused, column, command, csv_rows, finish, json, note, table, text};
 
 struct Sale {
     /// Since 1970-01-01.
@@ -201,6 +201,18 @@ fn json_keys_may_be_nested_or_come_late() {
 fn a_damaged_file_is_refused_by_name() {
     for (format, bytes) in &in_each_format(&sales(8, 50))[1..] {
         assert_refused(&["ols", "price ~ size", "--input", format], &bytes[..bytes.len() - 30], 1, &["standard input"]);
+    }
+    // Whatever byte is wrong, the result is a fit or an error, and never a crash.
+    let parquet = as_parquet(&sales(8, 12));
+    for place in 0..parquet.len() {
+        let mut damaged = parquet.clone();
+        damaged[place] ^= 0x21;
+        let output = finish(command(&["columns", "--input=parquet"]), damaged);
+        assert!(
+            matches!(output.status.code(), Some(0 | 1)),
+            "byte {place}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     }
     let broken = "{\"x\":1,\"y\":2}\n{\"x\":2,\n{\"x\":3,\"y\":5}\n[4]\n{\"x\":4,\"y\":5}\n";
     assert_refused(&["ols", "y ~ x", "--input=jsonl"], broken, 1, &["line 2", "not a JSON object"]);

@@ -1,5 +1,6 @@
 //! The formats besides CSV. Each writes its rows as CSV text, so that a cell means the same in all of them.
 
+mod guard;
 mod json_lines;
 mod parquet;
 mod parquet_cells;

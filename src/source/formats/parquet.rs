@@ -14,6 +14,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::end_row;
+use super::guard::guarded;
 use super::parquet_cells::{ColumnRows, DecodedColumn};
 use crate::diagnostic::{Note, NoteCode, Result, some_of};
 
@@ -72,7 +73,8 @@ impl ParquetFile {
             }
             Ok((metadata, group_ends))
         };
-        let (metadata, group_ends) = read().with_context(|| format!("cannot read {source} as Parquet"))?;
+        let (metadata, group_ends) =
+            guarded(source, read).with_context(|| format!("cannot read {source} as Parquet"))?;
         let all_columns = metadata.file_metadata().schema_descr().columns().iter().cloned().enumerate();
         let columns = all_columns.filter(|(_, column)| column.max_rep_level() == 0).collect();
         Ok(Self { content, source: source.to_owned(), metadata, columns, group_ends })
@@ -122,7 +124,7 @@ impl ParquetFile {
                     self.columns[place].1.path().string()
                 )
             };
-            match self.decode_column(place, group, &rows, need).with_context(cannot_read)? {
+            match guarded(&self.source, || self.decode_column(place, group, &rows, need)).with_context(cannot_read)? {
                 DecodedColumn::Numbers(values) => numbers[place] = Some(values),
                 DecodedColumn::Cells(column) => cells.push((place, column)),
             }

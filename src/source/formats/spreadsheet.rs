@@ -5,6 +5,7 @@ use std::io::Cursor;
 use anyhow::Context;
 use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible};
 
+use super::guard::guarded;
 use super::{end_row, write_cell};
 use crate::diagnostic::{Error, Note, NoteCode, Result, quoted, some_of};
 
@@ -12,7 +13,8 @@ use crate::diagnostic::{Error, Note, NoteCode, Result, quoted, some_of};
 /// The note names the sheet, unless the user did.
 pub fn sheet_as_csv(bytes: &[u8], source: &str, wanted: Option<&str>) -> Result<(Vec<u8>, Option<Note>)> {
     let cannot_read = || format!("cannot read {source} as a spreadsheet");
-    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).with_context(cannot_read)?;
+    let mut workbook =
+        guarded(source, || calamine::open_workbook_auto_from_rs(Cursor::new(bytes))).with_context(cannot_read)?;
     let sheets: Vec<_> = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).collect();
     let chosen = match wanted {
         Some(name) => sheets.iter().find(|sheet| sheet.name.to_lowercase() == name.to_lowercase()),
@@ -28,7 +30,7 @@ pub fn sheet_as_csv(bytes: &[u8], source: &str, wanted: Option<&str>) -> Result<
     let note = Note::new(NoteCode::Sheet, format!("Read the sheet {} of {source}.{others}", quoted(&name)))
         .routine_if(is_only);
 
-    let cells = workbook.worksheet_range(&name).with_context(cannot_read)?;
+    let cells = guarded(source, || workbook.worksheet_range(&name)).with_context(cannot_read)?;
     let quoting = csv_core::Writer::new();
     let rows_above = cells.start().map_or(0, |(row, _)| row as usize);
     let mut text = vec![b'\n'; rows_above];
