@@ -80,7 +80,12 @@ fn a_totals_row_is_left_out_at_any_size_under_any_label() {
         // With no column of labels, with a mean below it, and where only a column that is not in use adds up.
         assert_eq!(json(&["ols", "y ~ x"], body("") + &sums)["n"], rows);
         assert_eq!(json(&["ols", "y ~ x"], format!("{}Razem,{sums}Srednia,4.5,41,0.3\n", body("name,")))["n"], rows);
-        assert_eq!(json(&["ols", "rate ~ 1"], format!("{}Total,{sums}", body("name,")))["n"], rows);
+        for label in ["Total", "Razem"] {
+            assert_eq!(json(&["ols", "rate ~ 1"], format!("{}{label},{sums}", body("name,")))["n"], rows);
+        }
+        // A firm called Total is data, even where its running number outweighs the first ones.
+        let firms = table("firm,id,y", rows, |row| format!("f,{row},{}", row % 7)) + &format!("Total,{rows},6\n");
+        assert_eq!(json(&["ols", "y ~ 1"], firms)["n"], rows + 1);
         // A row that is merely large is data.
         assert_eq!(
             json(&["ols", "y ~ x"], format!("{}Giant,{},{},0.5\n", body("name,"), rows * 5, rows * 40))["n"],

@@ -47,8 +47,8 @@ pub struct Dialect {
     pub label_columns: Vec<usize>,
     /// The decimal marks that the sample shows for certain, in any column.
     pub marks: Marks,
-    /// For each column of numbers: the sum of the sample, and the size of its largest.
-    pub sums: Vec<Option<(f64, f64)>>,
+    /// For each column.
+    pub sampled_numbers: Vec<SampledNumbers>,
     pub notes: Vec<Note>,
     /// Whether the text is decoded from something other than UTF-8.
     pub is_transcoded: bool,
@@ -57,6 +57,15 @@ pub struct Dialect {
     pub(super) row_bytes: usize,
     /// Whether the header has all the wanted names and a row below it.
     pub(super) is_settled: bool,
+}
+
+/// The numbers in one column of the first rows.
+#[derive(Debug, Clone, Default)]
+pub struct SampledNumbers {
+    pub count: f64,
+    pub mean: f64,
+    /// In size.
+    pub largest: f64,
 }
 
 /// The start of a file, split by one separator, without its blank lines.
@@ -308,7 +317,7 @@ impl Dialect {
             rows.iter().any(|&row| (2..named).contains(&head.filled(row)) && row.cells as usize == self.width);
         self.row_bytes = median(rows.iter().map(|&row| head.index.line(row).len()));
         let mut texts = vec![0; named];
-        self.sums = vec![None; named];
+        self.sampled_numbers = vec![SampledNumbers::default(); named];
         // Very wide files are sampled by fewer rows.
         let rows = &rows[..rows.len().min(2 + 4000 / named)];
         for &row in rows.iter().filter(|row| row.cells as usize <= self.width) {
@@ -319,9 +328,10 @@ impl Dialect {
                     texts[column] += 1;
                     continue;
                 };
-                let (sum, largest) = self.sums[column].get_or_insert((0.0, 0.0));
-                *sum += number.value;
-                *largest = largest.max(number.value.abs());
+                let sampled = &mut self.sampled_numbers[column];
+                sampled.count += 1.0;
+                sampled.mean += (number.value - sampled.mean) / sampled.count;
+                sampled.largest = sampled.largest.max(number.value.abs());
             }
         }
         self.starts_with_number = 2 * rows.iter().filter(|&&row| head.guess(row, 0).is_value()).count() > rows.len();

@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 
 use super::Dialect;
-use crate::diagnostic::{Error, Result, nearest, some_of};
+use crate::diagnostic::{Error, NoteCode, Result, nearest, some_of};
 use crate::name::spell_name;
 use crate::source::ReadOptions;
 use crate::source::cell::Cell;
@@ -52,6 +52,9 @@ pub fn find_column(dialect: &Dialect, name: &str) -> Result<usize> {
         }
         [] if names().all(|name| Cell::guess(name.as_bytes()).is_value()) => {
             "the first line holds numbers, not names; add --no-header and call the columns c1, c2, ...".to_owned()
+        }
+        [] if let Some(sheet) = dialect.notes.iter().find(|note| note.code == NoteCode::Sheet && !note.is_routine) => {
+            format!("its columns are {columns}. {}", sheet.message)
         }
         [] => format!("its columns are {columns}; if the header is further down, add --skip"),
         near => format!("did you mean {}?", near.iter().map(|name| spell_name(name)).collect::<Vec<_>>().join(" or ")),

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::scan::{count_lines, is_line_end};
 use super::{Defect, Dialect, Fault, Index, Piece, Record, unquote};
 use crate::diagnostic::quoted;
-use crate::source::cell::{Cell, aggregate, is_totals_label};
+use crate::source::cell::{Cell, Number, aggregate, is_totals_label};
 use crate::source::{InputFormat, ReadOptions};
 
 /// A row of words that is a footnote if no data follows it.
@@ -33,8 +33,10 @@ pub struct Candidate {
     pub label: String,
     /// Whether it has a cell that is blank or holds words, where a label could stand.
     pub has_label_cell: bool,
-    /// Whether some number in it is at least the sum of the first rows, and dwarfs each. That column need not be in use.
-    pub outweighs_sample: bool,
+    /// A bit for each column, in use or not, where it is at least the sum of the first rows and dwarfs each.
+    pub outweighing: u32,
+    /// Those of them where it is about what all the rows above it would add up to, if they are like the first.
+    pub sum_sized: u32,
 }
 
 impl Candidate {
@@ -260,22 +262,30 @@ impl<'a> Row<'a> {
     /// Its label is a known one in any column, or else its first word.
     fn as_candidate(&self) -> Candidate {
         /// A label stands near the start, and a few columns are evidence enough.
-        const MOST_COLUMNS: usize = 30;
+        const MOST_COLUMNS: usize = u32::BITS as usize;
+        /// How far the mean of the first rows may be from that of all, as a share of it.
+        const SAMPLING_ERROR: f64 = 0.2;
         let cells: Vec<_> = (0..self.dialect.names.len().min(MOST_COLUMNS)).map(|column| self.cell(column)).collect();
         let guesses: Vec<_> = cells.iter().map(|cell| Cell::guess(cell)).collect();
         let words = || cells.iter().zip(&guesses).filter(|(_, guess)| **guess == Cell::Text).map(|(cell, _)| cell);
         let label = words().find(|word| aggregate(word).is_some()).or_else(|| words().next());
-        let outweighs = |(guess, sample): (&Cell, &Option<(f64, f64)>)| match (guess, *sample) {
-            (Cell::Number(number), Some((sum, largest))) => {
-                largest > 0.0 && number.value >= sum.max(DWARFING * largest)
+        let rows_above = self.line.saturating_sub(self.dialect.data_line) as f64;
+        let mut outweighing = 0;
+        let mut sum_sized = 0;
+        for (column, (guess, sampled)) in guesses.iter().zip(&self.dialect.sampled_numbers).enumerate() {
+            let Cell::Number(Number { value, .. }) = *guess else { continue };
+            let total = sampled.mean * rows_above;
+            if sampled.largest > 0.0 && value >= (sampled.mean * sampled.count).max(DWARFING * sampled.largest) {
+                outweighing |= 1 << column;
+                sum_sized |= u32::from((value - total).abs() <= SAMPLING_ERROR * total) << column;
             }
-            _ => false,
-        };
+        }
         Candidate {
             line: self.line,
             label: label.map_or_default(|label| String::from_utf8_lossy(label).trim().to_owned()),
             has_label_cell: guesses.iter().any(|guess| !guess.is_value()),
-            outweighs_sample: guesses.iter().zip(&self.dialect.sums).any(outweighs),
+            outweighing,
+            sum_sized,
         }
     }
 

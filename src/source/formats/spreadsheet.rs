@@ -12,7 +12,7 @@ use crate::diagnostic::{Error, Note, NoteCode, Result, quoted, some_of};
 /// The `wanted` sheet of the workbook in `bytes`, or its first that is not hidden, with a line for each row.
 /// The note names the sheet, unless the user did.
 pub fn sheet_as_csv(bytes: &[u8], source: &str, wanted: Option<&str>) -> Result<(Vec<u8>, Option<Note>)> {
-    let cannot_read = || format!("cannot read {source} as a spreadsheet");
+    let cannot_read = || format!("cannot read {source} as an Excel or ODS workbook");
     let mut workbook =
         guarded(source, || calamine::open_workbook_auto_from_rs(Cursor::new(bytes))).with_context(cannot_read)?;
     let sheets: Vec<_> = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).collect();

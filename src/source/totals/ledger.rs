@@ -171,20 +171,33 @@ impl Ledger {
             columns().filter(|(value, extent)| extent.excludes(*value)).count() >= 2
                 || columns().any(|(value, extent)| dwarfs(value, extent))
         };
-        self.between[0].is_empty() || self.values.iter().any(stands_out)
+        self.between[0].is_empty() || self.values.iter().any(stands_out) || self.sums_elsewhere().next().is_some()
+    }
+
+    /// The lines of the last rows that are sums by their size alone, in some column that need not be in use.
+    fn sums_elsewhere(&self) -> impl Iterator<Item = u64> {
+        let closing = &self.candidates[self.candidates.len().saturating_sub(CLOSING_ROWS)..];
+        // In a column that grows, as a running number does, every late row outweighs the first ones.
+        let growing = closing.iter().fold(u32::MAX, |columns, row| columns & row.outweighing);
+        let is_sum = move |row: &&Candidate| match aggregate(row.label.as_bytes()) {
+            Some(Aggregate::Sum) => row.outweighing & !growing != 0,
+            Some(_) => false,
+            None => row.has_label_cell && row.sum_sized & !growing != 0,
+        };
+        closing.iter().filter(is_sum).map(|row| row.line)
     }
 
     /// Takes each candidate with no known label as data, up to the first that is the sum of the rows before it.
-    fn settle_unlabelled(&mut self) {
+    fn settle_unlabelled(&mut self, sums_elsewhere: &[u64]) {
         let mut place = 0;
         // A row with a known label may be a subtotal, or data such as the state SD.
         let mut before = self.between[0].clone();
         let mut with_labelled = before.clone();
         while let Some(candidate) = self.candidates.get(place) {
             let claim = Labelled { figure: None, is_closing: true, has_label_cell: candidate.has_label_cell };
-            if !candidate.has_known_label()
-                && [&before, &with_labelled].iter().any(|rows| rows.bear_out(claim, &self.values[place]))
-            {
+            let is_borne_out =
+                || [&before, &with_labelled].iter().any(|rows| rows.bear_out(claim, &self.values[place]));
+            if !candidate.has_known_label() && (sums_elsewhere.contains(&candidate.line) || is_borne_out()) {
                 return;
             }
             before.merge(&self.between[place + 1]);
@@ -201,7 +214,8 @@ impl Ledger {
 
     /// The totals rows.
     pub fn confirmed(mut self) -> Vec<Candidate> {
-        self.settle_unlabelled();
+        let sums_elsewhere: Vec<_> = self.sums_elsewhere().collect();
+        self.settle_unlabelled(&sums_elsewhere);
         let count = self.values.len();
         let none = Tallies::new(self.between[0].0.len());
         let closing = self.between.iter().rposition(|rows| !rows.is_empty()).unwrap_or(0);
@@ -226,8 +240,7 @@ impl Ledger {
                 [&mut data, &mut section].into_iter().for_each(|rows| rows.merge(before));
                 firm.clone_from(&data);
             }
-            let is_closing_sum = claim(place).is_closing && claim(place).figure == Some(Aggregate::Sum);
-            let is_total = (is_closing_sum && self.candidates[place].outweighs_sample)
+            let is_total = sums_elsewhere.contains(&self.candidates[place].line)
                 || [&data, &section, &firm, &ordinary, before, &self.between[place + 1]]
                     .iter()
                     .any(|rows| rows.bear_out(claim(place), values));
