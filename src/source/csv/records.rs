@@ -39,6 +39,7 @@ impl Decoder {
             }
             Self::Parquet(file) => {
                 let first = piece.first_line as usize - 1;
+                piece.decoded.numbers.clear();
                 piece.decoded.numbers = file.decode(first..first + piece.lines as usize, needs, text)?;
             }
         }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
+use std::str::Utf8Error;
 
 use foldhash::HashMap;
 use serde::de::{Deserializer, MapAccess, Visitor};
@@ -37,7 +38,7 @@ impl JsonKeys {
     pub fn of(text: &[u8]) -> Self {
         let mut keys = Self::default();
         for line in lines(text) {
-            let _ = each_value(&text[line], &mut |key, _| {
+            let _ = each_value(std::str::from_utf8(&text[line]), &mut |key, _| {
                 if !keys.places.contains_key(key) {
                     keys.places.insert(key.to_owned(), keys.names.len());
                     keys.names.push(key.to_owned());
@@ -49,7 +50,7 @@ impl JsonKeys {
             keys.names.iter().flat_map(|name| name.match_indices('.').map(|(at, _)| name[..at].to_owned())).collect();
         let mut with_values = BTreeSet::new();
         for line in lines(text).filter(|_| !parents.is_empty()) {
-            let _ = each_value(&text[line], &mut |key, value| {
+            let _ = each_value(std::str::from_utf8(&text[line]), &mut |key, value| {
                 if value != "null" && parents.contains(key) {
                     with_values.insert(key.to_owned());
                 }
@@ -65,6 +66,7 @@ impl JsonKeys {
         let quoting = csv_core::Writer::new();
         let mut leftovers = Leftovers::default();
         let mut values = Vec::new();
+        let whole = std::str::from_utf8(text);
         for (number, span) in (0..).zip(lines(text)) {
             let line = &text[span.clone()];
             if line.trim_ascii().is_empty() {
@@ -74,6 +76,8 @@ impl JsonKeys {
             values.clear();
             values.resize(self.names.len(), "null");
             let mut next = 0;
+            // One check of all the text is quicker than one of each line.
+            let line = whole.map(|whole| &whole[span.clone()]).or_else(|_| std::str::from_utf8(line));
             let outcome = each_value(line, &mut |key, value| {
                 // Most lines have the same keys in the same order.
                 let is_next = self.names.get(next).is_some_and(|name| name == key);
@@ -129,8 +133,8 @@ fn write_value(quoting: &csv_core::Writer, value: &str, out: &mut Vec<u8>) -> se
 }
 
 /// Shows `visit` each key of the object on `line`, with the JSON of its value.
-fn each_value<'a>(line: &'a [u8], visit: &mut impl FnMut(&str, &'a str)) -> serde_json::Result<()> {
-    let text = std::str::from_utf8(line).map_err(serde::de::Error::custom)?;
+fn each_value<'a>(line: Result<&'a str, Utf8Error>, visit: &mut impl FnMut(&str, &'a str)) -> serde_json::Result<()> {
+    let text = line.map_err(serde::de::Error::custom)?;
     let mut reader = serde_json::Deserializer::from_str(text);
     reader.deserialize_map(Object { path: "", depth: 0, visit })?;
     reader.end()

@@ -16,11 +16,13 @@ use parquet::schema::types::ColumnDescPtr;
 use super::end_row;
 use super::guard::guarded;
 use super::parquet_cells::{ColumnRows, DecodedColumn};
-use crate::diagnostic::{Note, NoteCode, Result, some_of};
+use crate::diagnostic::{Error, Note, NoteCode, Result, some_of};
 
-/// About this many cells are decoded at a time. Starting within a row group decodes its dictionaries again, so
-/// this is enough to take the usual group whole.
-const CELLS_AT_ONCE: usize = 3 << 20;
+/// Rows are decoded about this many at a time. A page is decoded again for each run that it reaches into, and
+/// this is half of the usual page.
+const ROWS_AT_ONCE: usize = 1 << 16;
+/// A very wide table gets fewer rows, to stay within this.
+const MOST_CELLS_AT_ONCE: usize = 1 << 24;
 
 /// How a column is wanted.
 #[derive(Clone, Copy, PartialEq)]
@@ -105,7 +107,7 @@ impl ParquetFile {
     /// The run of rows from `first` on that is decoded at once. It is empty at the end of the file.
     pub fn run_from(&self, first: usize) -> Range<usize> {
         let group_end = self.group_ends.iter().copied().find(|&end| end > first).unwrap_or(first);
-        let most_rows = CELLS_AT_ONCE.div_ceil(self.columns.len().max(1));
+        let most_rows = MOST_CELLS_AT_ONCE.div_ceil(self.columns.len().max(1)).min(ROWS_AT_ONCE);
         let runs = (group_end - first).div_ceil(most_rows).max(1);
         first..first + (group_end - first).div_ceil(runs)
     }
@@ -129,6 +131,11 @@ impl ParquetFile {
                 DecodedColumn::Cells(column) => cells.push((place, column)),
             }
         }
+        if cells.is_empty() {
+            // With no cell to look at, a record needs no commas.
+            text.resize(text.len() + rows.len(), b'\n');
+            return Ok(numbers);
+        }
         for row in 0..rows.len() {
             let mut written = 0;
             for (place, column) in &cells {
@@ -138,6 +145,14 @@ impl ParquetFile {
             }
             text.extend(std::iter::repeat_n(b',', self.columns.len() - written));
             end_row(text);
+        }
+        // Cells are found by 32-bit places.
+        if text.len() > i32::MAX as usize {
+            return Err(Error::data(format!(
+                "{} has over 2 GiB of text in {} rows, which is the limit",
+                self.source,
+                rows.len()
+            )));
         }
         Ok(numbers)
     }

@@ -76,7 +76,7 @@ impl Tallies {
             matched += usize::from(is(claim.figure.unwrap_or(Aggregate::Sum)) || (may_be_sum && is(Aggregate::Mean)));
         }
         match claim.figure {
-            None => decisive > 0 || (claim.has_label_cell && telling >= 2 && matched == checked),
+            None => decisive > 0 || (claim.has_label_cell && are_many(telling, checked) && matched == checked),
             // One row bears out only its tally copy.
             Some(figure) if self.0.iter().all(|column| column.0.count < 2.0) => {
                 figure == Aggregate::Sum && matched >= 2 && matched == checked
@@ -84,6 +84,11 @@ impl Tallies {
             Some(_) => telling > 0 || (matched > 0 && 3 * matched >= 2 * checked),
         }
     }
+}
+
+/// Whether so many of the `columns` are more than chance would give.
+fn are_many(count: usize, columns: usize) -> bool {
+    count >= 2 && 4 * count >= columns
 }
 
 fn dwarfs(value: f64, others: Extent) -> bool {
@@ -168,7 +173,8 @@ impl Ledger {
     pub fn has_outstanding_row(&self) -> bool {
         let stands_out = |values: &Vec<f64>| {
             let columns = || values.iter().zip(&self.between[0].0).map(|(&value, tally)| (value, tally.1));
-            columns().filter(|(value, extent)| extent.excludes(*value)).count() >= 2
+            let outside = columns().filter(|(value, extent)| extent.excludes(*value)).count();
+            are_many(outside, values.iter().filter(|value| !value.is_nan()).count())
                 || columns().any(|(value, extent)| dwarfs(value, extent))
         };
         self.between[0].is_empty() || self.values.iter().any(stands_out) || self.sums_elsewhere().next().is_some()
