@@ -37,7 +37,7 @@ impl Decimals {
     /// Sets each of `values` to its cell's number, or to NaN if the cell is anything else.
     /// `words` is a guess at how many words the longest cell needs, and is corrected.
     pub fn parse(&mut self, source: CellText, words: &mut usize, values: &mut [f64]) {
-        self.words.iter_mut().chain([&mut self.lengths]).for_each(|own| own.resize(values.len(), 0));
+        self.words.iter_mut().chain([&mut self.lengths]).for_each(|buffer| buffer.resize(values.len(), 0));
         self.scales.resize(values.len(), 0.0);
         loop {
             let tried = *words;
@@ -125,8 +125,8 @@ impl Decimals {
     /// `doubt` for each of the parsed `values` whose mark could instead group thousands, and zero for the others.
     pub fn mark_doubts(&self, values: &[f64], doubt: u8, doubts: &mut Vec<u8>) {
         doubts.resize(values.len(), 0);
-        vectorized!(for (own, (&value, &scale)) in doubts.iter_mut().zip(values.iter().zip(&self.scales)) {
-            *own = if is_doubtful(value, scale) { doubt } else { 0 };
+        vectorized!(for (flag, (&value, &scale)) in doubts.iter_mut().zip(values.iter().zip(&self.scales)) {
+            *flag = if is_doubtful(value, scale) { doubt } else { 0 };
         });
     }
 }
@@ -148,11 +148,11 @@ fn convert<const WORDS: usize>(
     let (words, values, scales) =
         (words.map(|words| &words[..lengths.len()]), &mut values[..lengths.len()], &mut scales[..lengths.len()]);
     for (row, &length) in lengths.iter().enumerate() {
-        let mut own = [0; WORDS];
+        let mut of_cell = [0; WORDS];
         for word in 0..WORDS {
-            own[word] = words[word][row];
+            of_cell[word] = words[word][row];
         }
-        (values[row], scales[row]) = decimal(own, length, mark);
+        (values[row], scales[row]) = decimal(of_cell, length, mark);
     }
 }
 

@@ -227,14 +227,14 @@ impl ColumnEvidence<'_> {
                 .error(seen, "looks like a date, but is not a valid one or could be read in more than one way")
                 .help(help));
         }
-        let (own, noun) = match kind {
+        let (sign, noun) = match kind {
             Kind::Number => (Sign::Number, "number"),
             Kind::Date => (Sign::Date, "date"),
             Kind::Text | Kind::Boolean => return Ok(()),
         };
         if let Some(stray) = self.stray(kind) {
             let mend = format!("correct the cell, or add --na {} if it means missing", shell_quoted(&stray.text));
-            return Err(match evidence.get(&own) {
+            return Err(match evidence.get(&sign) {
                 Some(proper) => self
                     .clash(stray, &format!("is not a {noun}, unlike"), proper)
                     .help(format!("{mend}, or {}", self.as_labels())),
@@ -273,8 +273,8 @@ impl ColumnEvidence<'_> {
                 .clash(second, "has a different decimal mark from", first)
                 .help("use one decimal mark throughout the column"));
         }
-        if let Some(own) = self.evidence.marks().only() {
-            return Ok(Some(own));
+        if let Some(mark) = self.evidence.marks().only() {
+            return Ok(Some(mark));
         }
         let (in_use, anywhere) = (around.marks_in_use, around.marks);
         let unsettled = |seen| {

@@ -204,9 +204,9 @@ impl Packer {
             let mut magnitudes = 0_u32;
             for (integer, &value) in out.iter_mut().zip(values) {
                 let whole = (value * scale + ROUNDER).to_bits() as i32;
-                let own = if unscale(whole, scale, inverse) == value { whole } else { MISSING };
-                magnitudes |= if value.is_nan() { 0 } else { own.unsigned_abs() };
-                *integer = own;
+                let packed = if unscale(whole, scale, inverse) == value { whole } else { MISSING };
+                magnitudes |= if value.is_nan() { 0 } else { packed.unsigned_abs() };
+                *integer = packed;
             }
             magnitudes
         });
@@ -214,11 +214,11 @@ impl Packer {
             .into_iter()
             .find(|width| magnitudes < width.missing().unsigned_abs());
         match width {
-            Some(Width::One) => self.narrow(&integers, |own| own.max(Width::One.missing()) as i8),
-            Some(Width::Two) => self.narrow(&integers, |own| own.max(Width::Two.missing()) as i16),
+            Some(Width::One) => self.narrow(&integers, |integer| integer.max(Width::One.missing()) as i8),
+            Some(Width::Two) => self.narrow(&integers, |integer| integer.max(Width::Two.missing()) as i16),
             Some(Width::Three) => {
-                self.narrow(&integers, |own| own as u16);
-                self.narrow(&integers, |own| (own.max(Width::Three.missing()) >> 16) as i8);
+                self.narrow(&integers, |integer| integer as u16);
+                self.narrow(&integers, |integer| (integer.max(Width::Three.missing()) >> 16) as i8);
             }
             Some(Width::Four) => self.claim().copy_from_slice(&integers),
             None => {}
@@ -321,8 +321,8 @@ impl Packed<'_> {
     #[inline(always)]
     fn widen(&self, bytes: &mut &[u8], width: Width, picked: &Picked, out: &mut [f64], value: impl Fn(i32) -> f64) {
         match width {
-            Width::One => picked.apply(self.take(bytes), out, move |_, own: i8| value(own.into())),
-            Width::Two => picked.apply(self.take(bytes), out, move |_, own: i16| value(own.into())),
+            Width::One => picked.apply(self.take(bytes), out, move |_, integer: i8| value(integer.into())),
+            Width::Two => picked.apply(self.take(bytes), out, move |_, integer: i16| value(integer.into())),
             Width::Three => {
                 // Between the two steps, `out` holds bits and not numbers.
                 picked.apply(self.take(bytes), out, |_, low: u16| f64::from_bits(low.into()));
@@ -330,14 +330,14 @@ impl Packed<'_> {
                     value(i32::from(high) << 16 | low.to_bits() as i32)
                 });
             }
-            Width::Four => picked.apply(self.take(bytes), out, move |_, own: i32| value(own)),
+            Width::Four => picked.apply(self.take(bytes), out, move |_, integer: i32| value(integer)),
         }
     }
 
     fn take<'a, T: Pod>(&self, bytes: &mut &'a [u8]) -> &'a [T] {
-        let (own, rest) = bytes.split_at((self.shape.rows * size_of::<T>()).next_multiple_of(size_of::<u64>()));
+        let (of_field, rest) = bytes.split_at((self.shape.rows * size_of::<T>()).next_multiple_of(size_of::<u64>()));
         *bytes = rest;
-        &cast_slice(own)[..self.shape.rows]
+        &cast_slice(of_field)[..self.shape.rows]
     }
 }
 

@@ -63,7 +63,7 @@ pub fn aggregate(label: &[u8]) -> Option<Aggregate> {
     });
     let mut lowered = [0; 40];
     let lowered = lowered.get_mut(..label.len())?;
-    lowered.iter_mut().zip(label).for_each(|(own, byte)| *own = byte.to_ascii_lowercase());
+    lowered.iter_mut().zip(label).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
     let words = lowered.rsplit(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
     words.filter(|word| starts_a_word(word)).find_map(|word| AGGREGATES.get(word).copied())
 }

@@ -85,7 +85,7 @@ impl Number {
             let is_word = suffix.starts_with(char::is_alphabetic)
                 && (is_apart
                     || number.places > 0
-                    || (ATTACHED_UNITS.split(' ').any(|own| own == suffix) && !is_decade));
+                    || (ATTACHED_UNITS.split(' ').any(|unit| unit == suffix) && !is_decade));
             let is_one_word = suffix.len() <= 16
                 && !["sq ", "cu ", "fl "]
                     .iter()

@@ -87,12 +87,12 @@ mod x86 {
         fn places(self, mask: u64, base: u32, out: &mut [u32; 64]) {
             let mut count = 0;
             for quarter in 0..4 {
-                let own = (mask >> (16 * quarter)) as u16;
+                let of_quarter = (mask >> (16 * quarter)) as u16;
                 let places: [u32; 16] = std::array::from_fn(|lane| base + 16 * quarter + lane as u32);
                 let packed: [u32; 16] =
-                    bytemuck::cast(self.avx512f._mm512_maskz_compress_epi32(own, bytemuck::cast(places)));
+                    bytemuck::cast(self.avx512f._mm512_maskz_compress_epi32(of_quarter, bytemuck::cast(places)));
                 out[count..count + 16].copy_from_slice(&packed);
-                count += own.count_ones() as usize;
+                count += of_quarter.count_ones() as usize;
             }
         }
     }

@@ -1,25 +1,30 @@
 //! CSV text to cells: cutting it into pieces, and finding the header, the rows and what is neither.
 
 mod aligned;
+mod candidate;
 mod cutter;
 mod driver;
 mod fault;
 mod header;
 mod lanes;
 mod names;
+mod opening;
 mod parser;
+mod piece;
 mod records;
 mod review;
 mod rows;
 mod scan;
 
-pub use cutter::{Cutter, Piece};
+pub use candidate::{CLOSING_ROWS, Candidate, DWARFING};
+pub use cutter::Cutter;
 pub use driver::{Inputs, Pace};
 pub use fault::{Defect, Fault};
 pub use header::Dialect;
 pub use names::{find_column, fold_name};
 pub use parser::{ColumnPlan, Parser, Plan};
+pub use piece::Piece;
 pub use records::{Decoded, Decoder};
 pub use review::Review;
-pub use rows::{CLOSING_ROWS, Candidate, DWARFING, DataRows, Findings, Remark};
+pub use rows::{DataRows, Findings, Remark};
 pub use scan::{Index, Record, count_lines, unquote};
