@@ -106,12 +106,11 @@ impl<'a> ColumnReader<'a> {
         }
         scratch.doubts.clear();
         let mut places = 0;
-        // A date format such as %Y%m%d claims cells that look like numbers.
-        let may_be_dates = cells
-            .options
-            .date_format
-            .as_ref()
-            .is_some_and(|format| format.bytes().all(|byte| byte == b'%' || byte.is_ascii_alphabetic()));
+        // A date format such as %Y%m%d or %Y.%m claims cells that look like numbers.
+        let may_be_dates =
+            cells.options.date_format.as_ref().is_some_and(|format| {
+                format.bytes().all(|byte| matches!(byte, b'%' | b'.') || byte.is_ascii_alphabetic())
+            });
         let is_plain =
             self.had_numbers && !may_be_dates && cells.options.not_na.iter().all(|text| Number::parse(text).is_none());
         // By earlier pieces only: a sighting in this one could come after the cell that it would excuse.

@@ -86,6 +86,8 @@ fn a_totals_row_is_left_out_at_any_size_under_any_label() {
         // A firm called Total is data, even where its running number outweighs the first ones.
         let firms = table("firm,id,y", rows, |row| format!("f,{row},{}", row % 7)) + &format!("Total,{rows},6\n");
         assert_eq!(json(&["ols", "y ~ 1"], firms)["n"], rows + 1);
+        assert_eq!(json(&["ols", "y ~ x"], format!("{}Total,{sums}Medel,4.5,41,0.3\n", body("name,")))["n"], rows);
+        assert_eq!(json(&["ols", "y ~ x"], body("name,").replacen('\n', &format!("\nWorld,{sums}"), 1))["n"], rows);
         // A row that is merely large is data.
         assert_eq!(
             json(&["ols", "y ~ x"], format!("{}Giant,{},{},0.5\n", body("name,"), rows * 5, rows * 40))["n"],
@@ -111,6 +113,7 @@ fn rows_of_units_and_questions_belong_to_the_header() {
     for formula in ["age ~ 1", "I(likes == 'yes') ~ 1"] {
         assert_eq!(json(&["ols", formula], survey)["n"], 3);
     }
+    assert_eq!(json(&["ols", "ok ~ C(dose)"], "dose,ok\ncontrol,true\n1,false\n2,true\n1,true\n2,false\n")["n"], 5);
     // A first row that only misses its numbers is data.
     assert_eq!(json(&["ols", "y ~ x"], "name,x,y\nAnn,,\nBo,1,2\nCy,2,3\nDi,3,5\n")["n_dropped"], 1);
 }
@@ -135,4 +138,20 @@ fn a_broken_table_is_refused_by_line_and_cause() {
     assert_refused(&["columns"], "a,b,c\n1,\"open,3\n2,x,4\n", 1, &["line 2", "quote"]);
     assert_refused(&["columns"], "a,b,c\n1,2,3,4\n1,3,4,5\n", 1, &["line 2"]);
     assert_refused(&["columns"], Vec::from_fn(2000, |at| (at * 37) as u8), 1, &["not a text file", "gzip"]);
+}
+
+#[test]
+fn a_rating_of_average_is_a_level_even_in_the_last_row() {
+    let ratings = "g,y\nAverage,1\nAverage,5\nGood,4\nPoor,2\nGood,5\nPoor,1\nAverage,3\n";
+    assert_eq!(json(&["ols", "y ~ g"], ratings)["n"], 7);
+}
+
+#[test]
+fn a_date_format_claims_cells_that_look_like_numbers_but_not_amounts() {
+    for (format, data, slope) in
+        [("%s", "d,y\n1700000000,10\n1700086400,20\n", 10), ("%Y.%m", "d,y\n2020.09,0\n2020.10,60\n", 2)]
+    {
+        let fit = json(&["ols", "y ~ d", "--date-format", format], data);
+        assert_holds(&fit["coefficients"][1]["estimate"], &json!(slope), 1e-9, format);
+    }
 }

@@ -11,6 +11,8 @@ use crate::table::DateOrder;
 
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 const DAY: f64 = 86_400.0;
+/// March 1973. A format applies to every column, and lesser numbers are far likelier to be amounts.
+const LEAST_UNIX_SECONDS: i64 = 100_000_000;
 /// A lesser year is one whose century was left out.
 const LEAST_FULL_YEAR: i16 = 1000;
 
@@ -59,7 +61,7 @@ impl Date {
         let parsed =
             strtime::parse(format, text).or_else(|_| strtime::parse(format.replace("%z", "%:z"), text)).ok()?;
         if let Some(instant) = parsed.timestamp() {
-            return Some(Self::at(instant, Offset::UTC));
+            return (instant.as_second().abs() >= LEAST_UNIX_SECONDS).then(|| Self::at(instant, Offset::UTC));
         }
         // %Y also takes a year of one or two digits.
         let date = calendar_date(&parsed).filter(|date| date.year() >= LEAST_FULL_YEAR)?;
@@ -243,7 +245,7 @@ pub fn resembles_season(text: &str) -> bool {
 /// A year, month or ISO week without a day stands for its first day. Any other part that is left over is refused.
 fn calendar_date(parsed: &BrokenDownTime) -> Option<civil::Date> {
     if let Ok(date) = parsed.to_date() {
-        return Some(date);
+        return parsed.weekday().is_none_or(|weekday| weekday == date.weekday()).then_some(date);
     }
     let counts_otherwise =
         parsed.day_of_year().is_some() || parsed.sunday_based_week().or(parsed.monday_based_week()).is_some();
@@ -317,6 +319,8 @@ mod tests {
             ("%Y-%m", "2023-04", Some("2023-04-01")),
             ("%d/%m/%Y", "16/01/24", None),
             ("%s", "1700000000", Some("2023-11-14 22:13:20")),
+            ("%s", "41", None),
+            ("%a %F", "Fri 2024-01-02", None),
             ("%F %M", "2024-01-15 30", None),
             ("%F %R%z", "2024-01-15 00:30+01:00", Some("2024-01-14 23:30:00")),
             ("%F %R %Q", "2024-01-15 12:00 Asia/Tokyo", Some("2024-01-15 03:00:00")),

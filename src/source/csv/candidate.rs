@@ -12,12 +12,13 @@ pub const CLOSING_ROWS: usize = 4;
 /// A number that is so many times the largest of the others in its column, and equals their sum, does not do so by chance.
 pub const DWARFING: f64 = 10.0;
 
-/// A row that may be a total: by its label, or by being among the last.
+/// A row that may be a total: by its label, or by being the first or among the last.
 #[derive(Debug, Clone)]
 pub struct Candidate {
     pub line: u64,
     /// Empty if it has none.
     pub label: String,
+    pub is_first: bool,
     /// Whether it has a cell that is blank or holds words, where a label could stand.
     pub has_label_cell: bool,
     /// A bit for each column, in use or not, where it is at least the sum of the first rows and dwarfs each.
@@ -50,6 +51,7 @@ impl Candidate {
         }
         Self {
             line,
+            is_first: line == dialect.data_line,
             label: label.map_or_default(|label| String::from_utf8_lossy(label).trim().to_owned()),
             has_label_cell: guesses.iter().any(|guess| !guess.is_value()),
             outweighing,
@@ -69,6 +71,11 @@ impl Candidate {
         } else {
             format!("line {} ({})", self.line, quoted(&self.label))
         }
+    }
+
+    /// Whether it stays a candidate once later rows show that it is not among the last.
+    pub fn lasts(&self) -> bool {
+        self.is_first || self.has_known_label()
     }
 
     pub fn has_known_label(&self) -> bool {

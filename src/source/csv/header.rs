@@ -342,8 +342,8 @@ impl Dialect {
 
 /// How many of the first `rows` belong to the header: units, questions or codes.
 ///
-/// Such a row has no value, and no word that the data below it repeat. That it is not a row with missing values
-/// shows by a word where they have values, by a word where they repeat a few others, or by being only signs.
+/// Such a row has no value. That it is not a row of data shows by two words where the rows below have values, by
+/// nothing but words that are strangers to their columns, or by nothing but signs.
 fn extra_header_rows(head: &Head, rows: &[Record]) -> usize {
     const MOST: usize = 10;
     let wordy = rows.iter().take(MOST).take_while(|&&row| head.is_wordy(row)).count();
@@ -360,10 +360,11 @@ fn extra_header_rows(head: &Head, rows: &[Record]) -> usize {
         let is_sign = |cell: Cow<[u8]>| !cell.iter().any(u8::is_ascii_alphanumeric) && *cell != *b"?" && *cell != *b".";
         match over_values {
             2.. => true,
-            1 => words.iter().all(is_new),
             0 if words.is_empty() => head.named(row) > 1 && head.cells(row).all(is_sign),
-            0 => {
-                is_only_words && words.len() > 1 && words.iter().all(|column| is_new(column) && has_few_labels(*column))
+            _ => {
+                is_only_words
+                    && words.len() > 1
+                    && words.iter().all(|column| is_new(column) && (has_values(*column) || has_few_labels(*column)))
             }
         }
     };

@@ -109,7 +109,7 @@ impl<'a> Review<'a> {
         let closing = self.totals.split_off(self.totals.len().saturating_sub(CLOSING_ROWS));
         let count = closing.len() + candidates.len();
         for (place, candidate) in closing.into_iter().chain(candidates).enumerate() {
-            if place + CLOSING_ROWS >= count || (candidate.has_known_label() && self.totals.len() < MOST_CANDIDATES) {
+            if place + CLOSING_ROWS >= count || (candidate.lasts() && self.totals.len() < MOST_CANDIDATES) {
                 self.totals.push(candidate);
             }
         }

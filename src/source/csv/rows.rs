@@ -137,14 +137,16 @@ impl DataRows {
             }
         }
         found.faults.sort_by_key(|fault| fault.line);
-        self.add_closing_rows(piece, dialect, &mut found);
+        self.add_outer_rows(piece, dialect, &mut found);
         found
     }
 
-    /// The piece may be the last, so its last rows of data are candidates for totals.
-    fn add_closing_rows(&self, piece: &Piece, dialect: &Dialect, found: &mut Findings) {
+    /// The piece may be the last, so its last rows of data are candidates for totals. So is the table's first row.
+    fn add_outer_rows(&self, piece: &Piece, dialect: &Dialect, found: &mut Findings) {
         let lines = (0..self.records.len()).rev().map(|place| (place, self.line(piece, place)));
-        for (place, line) in lines.filter(|&(_, line)| Some(line) <= found.last_data_line).take(CLOSING_ROWS) {
+        let data = lines.filter(|&(_, line)| Some(line) <= found.last_data_line);
+        let first = data.clone().next_back().filter(|&(_, line)| line == dialect.data_line);
+        for (place, line) in data.take(CLOSING_ROWS).chain(first) {
             if let Err(at) = found.totals.binary_search_by_key(&line, |candidate| candidate.line) {
                 let row = Row { piece, index: &self.index, record: self.records[place], dialect, line };
                 found.totals.insert(at, row.as_candidate());

@@ -52,6 +52,14 @@ impl Tallies {
         self.0.iter().all(|column| column.0.count == 0.0)
     }
 
+    /// Whether `values` stand out from these rows as the sums of them and of others would.
+    fn may_add_up_to(&self, values: &[f64]) -> bool {
+        let columns = || values.iter().zip(&self.0).map(|(&value, tally)| (value, tally.1));
+        let outside = columns().filter(|(value, extent)| extent.excludes(*value)).count();
+        are_many(outside, values.iter().filter(|value| !value.is_nan()).count())
+            || columns().any(|(value, extent)| dwarfs(value, extent))
+    }
+
     fn bear_out(&self, claim: Labelled, values: &[f64]) -> bool {
         let mut checked = 0;
         let mut matched = 0;
@@ -155,7 +163,7 @@ impl Ledger {
         self.candidates.extend(later.candidates);
         self.values.extend(later.values);
         for place in (earlier..self.candidates.len().saturating_sub(CLOSING_ROWS)).rev() {
-            if place >= MOST_CANDIDATES || !self.candidates[place].has_known_label() {
+            if place >= MOST_CANDIDATES || !self.candidates[place].lasts() {
                 self.count_as_data(place);
             }
         }
@@ -171,13 +179,14 @@ impl Ledger {
     /// Whether some row with no known label stands out from the rows before it as a sum would. If none does in
     /// the last rows of a table, none does in all of it.
     pub fn has_outstanding_row(&self) -> bool {
-        let stands_out = |values: &Vec<f64>| {
-            let columns = || values.iter().zip(&self.between[0].0).map(|(&value, tally)| (value, tally.1));
-            let outside = columns().filter(|(value, extent)| extent.excludes(*value)).count();
-            are_many(outside, values.iter().filter(|value| !value.is_nan()).count())
-                || columns().any(|(value, extent)| dwarfs(value, extent))
-        };
-        self.between[0].is_empty() || self.values.iter().any(stands_out) || self.sums_elsewhere().next().is_some()
+        self.between[0].is_empty()
+            || self.values.iter().any(|values| self.between[0].may_add_up_to(values))
+            || self.sums_elsewhere().next().is_some()
+    }
+
+    /// The same of the table's first row, and the rows after it.
+    pub fn has_outstanding_first_row(&self) -> bool {
+        self.candidates.first().is_some_and(|row| row.is_first && self.between[1].may_add_up_to(&self.values[0]))
     }
 
     /// The lines of the last rows that are sums by their size alone, in some column that need not be in use.
@@ -185,15 +194,24 @@ impl Ledger {
         let closing = &self.candidates[self.candidates.len().saturating_sub(CLOSING_ROWS)..];
         // In a column that grows, as a running number does, every late row outweighs the first ones.
         let growing = closing.iter().fold(u32::MAX, |columns, row| columns & row.outweighing);
-        let is_sum = move |row: &&Candidate| match aggregate(row.label.as_bytes()) {
+        // Columns in use are added up exactly, so a row that is large in one of them is not judged by size.
+        let is_large_in_use = move |values: &[f64]| {
+            let extent = |column: usize| {
+                let mut extent = Extent::default();
+                self.between.iter().for_each(|rows| extent.merge(rows.0[column].1));
+                extent
+            };
+            values.iter().enumerate().any(|(column, &value)| dwarfs(value, extent(column)))
+        };
+        let is_sum = move |(row, values): &(&Candidate, &Vec<f64>)| match aggregate(row.label.as_bytes()) {
             Some(Aggregate::Sum) => row.outweighing & !growing != 0,
             Some(_) => false,
-            None => row.has_label_cell && row.sum_sized & !growing != 0,
+            None => row.has_label_cell && row.sum_sized & !growing != 0 && !is_large_in_use(values),
         };
-        closing.iter().filter(is_sum).map(|row| row.line)
+        closing.iter().rev().zip(self.values.iter().rev()).filter(is_sum).map(|(row, _)| row.line)
     }
 
-    /// Takes each candidate with no known label as data, up to the first that is the sum of the rows before it.
+    /// Takes each of the last rows that has no known label as data, up to the first that is the sum of the rows before it.
     fn settle_unlabelled(&mut self, sums_elsewhere: &[u64]) {
         let mut place = 0;
         // A row with a known label may be a subtotal, or data such as the state SD.
@@ -203,13 +221,15 @@ impl Ledger {
             let claim = Labelled { figure: None, is_closing: true, has_label_cell: candidate.has_label_cell };
             let is_borne_out =
                 || [&before, &with_labelled].iter().any(|rows| rows.bear_out(claim, &self.values[place]));
-            if !candidate.has_known_label() && (sums_elsewhere.contains(&candidate.line) || is_borne_out()) {
+            let is_closing = place + CLOSING_ROWS >= self.candidates.len()
+                && self.between[place + 1..].iter().all(Tallies::is_empty);
+            if is_closing && (sums_elsewhere.contains(&candidate.line) || is_borne_out()) {
                 return;
             }
             before.merge(&self.between[place + 1]);
             with_labelled.merge(&self.between[place + 1]);
             with_labelled.add(&self.values[place]);
-            if candidate.has_known_label() {
+            if candidate.lasts() {
                 place += 1;
             } else {
                 before.add(&self.values[place]);
@@ -261,6 +281,12 @@ impl Ledger {
             .iter()
             .zip(&verdicts)
             .for_each(|(row, &yes)| *votes.entry(&row.label).or_default() += if yes { 1 } else { -1 });
+        // That holds at the end of the table too, as for a rating of "Average". Only a sum is never met by chance.
+        let is_level = |place: usize| {
+            let label = &self.candidates[place].label;
+            let recurs = || self.candidates[..closing].iter().any(|other| other.label == *label);
+            matches!(claim(place).figure, Some(figure) if figure != Aggregate::Sum) && votes[label] <= 0 && recurs()
+        };
         // Someone called Max may well have the highest marks, so only sums and means vouch for themselves.
         let vouches = |place: usize| {
             verdicts[place] && matches!(claim(place).figure, Some(Aggregate::Sum | Aggregate::Mean) | None)
@@ -269,6 +295,7 @@ impl Ledger {
         let has_company = first.is_some() || verdicts[closing..].iter().filter(|&&yes| yes).count() > 1;
         let as_mean = |place: usize| Labelled { figure: Some(Aggregate::Mean), ..claim(place) };
         let is_total = |&place: &usize| match claim(place) {
+            Labelled { is_closing: true, .. } if is_level(place) => false,
             Labelled { is_closing: true, figure, .. } if has_company => {
                 verdicts[place]
                     || figure == Some(Aggregate::Other)

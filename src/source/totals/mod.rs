@@ -1,4 +1,4 @@
-//! Totals rows: labelled as such or at the end of the table, and borne out by the numbers around them.
+//! Totals rows: labelled as such or at either end of the table, and borne out by the numbers around them.
 
 mod ledger;
 mod sheet;
@@ -50,8 +50,10 @@ pub fn confirm(
         let table = Table::new(schema.clone(), runtime.clone(), chunks.to_vec());
         table.reduce(Pass::named("checking totals"), || empty_ledger(&schema), add, Ledger::append)
     };
-    // Every table has last rows, and most are spared a pass over all the others.
+    // Every table has first and last rows, and most are spared a pass over all the others.
     let last_chunks = &chunks[chunks.len().saturating_sub(LAST_CHUNKS)..];
-    let needs_pass = candidates.iter().any(Candidate::has_known_label) || ledger_of(last_chunks)?.has_outstanding_row();
+    let needs_pass = candidates.iter().any(Candidate::has_known_label)
+        || ledger_of(last_chunks)?.has_outstanding_row()
+        || ledger_of(&chunks[..chunks.len().min(1)])?.has_outstanding_first_row();
     Ok(if needs_pass { ledger_of(chunks)?.confirmed() } else { Vec::new() })
 }
