@@ -5,10 +5,12 @@ use std::sync::Arc;
 use crate::diagnostic::Result;
 use crate::runtime::{Runtime, Store, StoreWriter, Stored};
 
-/// How many more leading bits each pass settles.
+/// How many more leading bits a pass settles for one bracket. Several brackets share that many counters.
 const DIGIT_BITS: u32 = 16;
-/// Candidates are gathered and selected from directly once there are no more than this.
+/// Candidates are gathered and selected from directly once there are no more than this in all.
 const FEW: usize = 1 << 18;
+/// Up to this many brackets, it pays to pass over the numbers outside them with vector comparisons.
+const MOST_COMPARED: usize = 4;
 
 /// Numbers kept in a [`Store`], in no particular order.
 pub struct Series {
@@ -41,14 +43,36 @@ impl Bracket {
             rank -= counts[digit];
             digit += 1;
         }
-        let bits = self.bits + DIGIT_BITS;
+        let bits = self.bits + counts.len().ilog2();
         let prefix = self.prefix | (digit as u64) << (u64::BITS - bits);
         (Self { prefix, bits, count: counts[digit] }, rank)
     }
 
-    fn is_open(&self) -> bool {
-        self.count > FEW && self.bits < u64::BITS
+    /// Whether all its numbers are the same.
+    fn is_settled(&self) -> bool {
+        self.bits == u64::BITS
     }
+}
+
+/// Shows `visit` each key of `numbers` that one of `brackets` holds, with that bracket's place. The brackets
+/// are in order, and do not overlap.
+fn each_held(brackets: &[Bracket], numbers: &[u64], mut visit: impl FnMut(usize, u64)) {
+    let compared = if brackets.len() <= MOST_COMPARED { brackets } else { &[Bracket { prefix: 0, bits: 0, count: 0 }] };
+    super::vectorized!(for run in numbers.chunks(64) {
+        let mut hits = 0;
+        for bracket in compared {
+            hits |=
+                run.iter().enumerate().fold(0, |hits, (at, &bits)| hits | u64::from(bracket.holds(key_of(bits))) << at);
+        }
+        while hits != 0 {
+            let key = key_of(run[hits.trailing_zeros() as usize]);
+            let place = brackets.partition_point(|bracket| bracket.prefix <= key).saturating_sub(1);
+            if brackets[place].holds(key) {
+                visit(place, key);
+            }
+            hits &= hits - 1;
+        }
+    });
 }
 
 impl Series {
@@ -72,7 +96,11 @@ impl Series {
 
     /// Quantiles by linear interpolation, R's default. The series must not be empty.
     pub fn quantiles(&self, shares: &[f64]) -> Result<Vec<f64>> {
-        let places: Vec<_> = shares.iter().map(|share| share * (self.length - 1) as f64).collect();
+        self.at_places(&shares.iter().map(|share| share * (self.length - 1) as f64).collect::<Vec<_>>())
+    }
+
+    /// The numbers that would stand at `places`, counted from zero, if all were in order. A fraction interpolates.
+    pub fn at_places(&self, places: &[f64]) -> Result<Vec<f64>> {
         let ranks: Vec<_> = places.iter().flat_map(|place| [place.floor() as usize, place.ceil() as usize]).collect();
         let values = self.order_statistics(&ranks)?;
         Ok(places.iter().zip(values.chunks(2)).map(|(&place, pair)| interpolate(place, pair[0], pair[1])).collect())
@@ -81,63 +109,56 @@ impl Series {
     fn order_statistics(&self, ranks: &[usize]) -> Result<Vec<f64>> {
         let everything = Bracket { prefix: 0, bits: 0, count: self.length };
         let mut targets: Vec<_> = ranks.iter().map(|&rank| (everything, rank)).collect();
-        let distinct = |targets: &[(Bracket, usize)], wanted: fn(&Bracket) -> bool| {
-            let mut brackets: Vec<_> = targets.iter().map(|target| target.0).filter(wanted).collect();
+        let brackets = loop {
+            let mut brackets: Vec<_> =
+                targets.iter().map(|target| target.0).filter(|bracket| !bracket.is_settled()).collect();
             brackets.sort_by_key(|bracket| bracket.prefix);
             brackets.dedup();
-            brackets
-        };
-        while let open @ [_, ..] = &distinct(&targets, Bracket::is_open)[..] {
-            for (bracket, counts) in open.iter().zip(self.count_next_digits(open)?) {
+            if brackets.iter().map(|bracket| bracket.count).sum::<usize>() <= FEW {
+                break brackets;
+            }
+            for (bracket, counts) in brackets.iter().zip(self.count_next_digits(&brackets)?) {
                 for (narrowed, rank) in targets.iter_mut().filter(|target| target.0 == *bracket) {
                     (*narrowed, *rank) = bracket.narrowed(*rank, &counts);
                 }
             }
-        }
-        let brackets = distinct(&targets, |bracket| bracket.bits < u64::BITS);
+        };
         let mut gathered = self.gather(&brackets)?;
+        // Selecting takes a pass for each rank, so for many it is quicker to sort.
+        let is_sorted = ranks.len() > 2 * MOST_COMPARED;
+        if is_sorted {
+            gathered.iter_mut().for_each(|keys| keys.sort_unstable());
+        }
         let key = |&(bracket, rank): &(Bracket, usize)| match brackets.iter().position(|other| *other == bracket) {
+            Some(index) if is_sorted => gathered[index][rank],
             Some(index) => *gathered[index].select_nth_unstable(rank).1,
             None => bracket.prefix,
         };
         Ok(targets.iter().map(key).map(value_of).collect())
     }
 
+    /// For each of `brackets`, which all have as many bits, how many of its numbers have each next digit.
     fn count_next_digits(&self, brackets: &[Bracket]) -> Result<Vec<Vec<usize>>> {
-        let zeros = || vec![vec![0; 1 << DIGIT_BITS]; brackets.len()];
-        let parts = self.scan(zeros, |counts, bits| {
-            for (bracket, counts) in brackets.iter().zip(counts) {
-                let shift = u64::BITS - bracket.bits - DIGIT_BITS;
-                for key in bits.iter().map(|&bits| key_of(bits)).filter(|&key| bracket.holds(key)) {
-                    counts[usize::from((key >> shift) as u16)] += 1;
-                }
-            }
+        let bits_left = u64::BITS - brackets[0].bits;
+        let digit_bits = DIGIT_BITS.saturating_sub(brackets.len().ilog2()).clamp(1, bits_left);
+        let zeros = || vec![0; brackets.len() << digit_bits];
+        let parts = self.scan(zeros, |counts, numbers| {
+            each_held(brackets, numbers, |place, key| {
+                let digit = (key >> (bits_left - digit_bits)) as usize & ((1 << digit_bits) - 1);
+                counts[place << digit_bits | digit] += 1;
+            });
         })?;
         let mut totals = zeros();
-        for (total, count) in parts.iter().flat_map(|part| part.iter().flatten().enumerate()) {
-            totals[total >> DIGIT_BITS][total % (1 << DIGIT_BITS)] += count;
+        for part in parts {
+            totals.iter_mut().zip(part).for_each(|(total, count)| *total += count);
         }
-        Ok(totals)
+        Ok(totals.chunks(1 << digit_bits).map(<[_]>::to_vec).collect())
     }
 
     fn gather(&self, brackets: &[Bracket]) -> Result<Vec<Vec<u64>>> {
-        let mut parts = self.scan(
-            || vec![Vec::new(); brackets.len()],
-            |keys, bits| {
-                for (bracket, keys) in brackets.iter().zip(keys) {
-                    super::vectorized!(for run in bits.chunks(64) {
-                        let mut hits = run
-                            .iter()
-                            .enumerate()
-                            .fold(0, |hits, (at, &bits)| hits | u64::from(bracket.holds(key_of(bits))) << at);
-                        while hits != 0 {
-                            keys.push(key_of(run[hits.trailing_zeros() as usize]));
-                            hits &= hits - 1;
-                        }
-                    });
-                }
-            },
-        )?;
+        let empty = || vec![Vec::new(); brackets.len()];
+        let mut parts =
+            self.scan(empty, |keys, numbers| each_held(brackets, numbers, |place, key| keys[place].push(key)))?;
         let mut gathered = parts.pop().unwrap_or_default();
         for part in parts {
             for (all, some) in gathered.iter_mut().zip(part) {
@@ -197,6 +218,9 @@ mod tests {
                 series.quantiles(&[0.0, 0.25, 0.5, 1.0]).unwrap(),
                 [0, 150_000, 300_000, 600_000].map(|rank| values[rank])
             );
+            let many: Vec<_> = (0..values.len()).step_by(2999).collect();
+            let found = series.at_places(&many.iter().map(|&rank| rank as f64).collect::<Vec<_>>()).unwrap();
+            assert!(many.iter().map(|&rank| values[rank]).eq(found));
         }
     }
 }
