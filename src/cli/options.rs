@@ -41,9 +41,10 @@ pub struct VarianceArgs {
         help_heading = "Variance"
     )]
     pub method: Method,
-    /// What the variance depends on [default: fitted() or its log]
+    /// What the variance depends on [default: chosen from the data]
     ///
-    /// A right-hand side, in which . is the model's terms and fitted() is the OLS fitted value.
+    /// A right-hand side, in which . is the model's terms and fitted() is the OLS fitted value. The default is
+    /// fitted() or its log, and under --method ml also those terms that the variance plainly follows.
     #[arg(long, value_name = "TERMS", help_heading = "Variance")]
     pub variance: Option<String>,
 }

@@ -17,8 +17,8 @@ const NO_LABEL: f64 = -1.0;
 pub struct NeededColumns {
     pub columns: Vec<(Node, Mode)>,
     places: HashMap<(String, Mode), usize>,
-    /// Whether these are the columns of a saved model, which compares long numbers only as its fit did.
-    pub is_saved: bool,
+    /// Whether they have been read or saved, so that an expression must make do with them as they are.
+    pub is_closed: bool,
 }
 
 impl NeededColumns {
@@ -33,7 +33,7 @@ impl NeededColumns {
     /// The column of residues of a name, or the residue of a number as written.
     fn residue(&mut self, node: &Node) -> Option<Expression> {
         let step = match &node.syntax {
-            Syntax::Name(_) if self.is_saved => Step::Column(*self.places.get(&(node.label(), Mode::Residue))?),
+            Syntax::Name(_) if self.is_closed => Step::Column(*self.places.get(&(node.label(), Mode::Residue))?),
             Syntax::Name(_) => Step::Column(self.place(node, Mode::Residue)),
             _ => Step::Constant(residue::residue(&node.to_string())),
         };
@@ -43,6 +43,9 @@ impl NeededColumns {
     /// The column of labels that `node` stands for, if it is a name or `lower(name)`.
     pub(super) fn labels(&mut self, node: &Node) -> Option<usize> {
         match (&node.bare().syntax, node.bare().call_to(Function::Lower)) {
+            (Syntax::Name(name), _) if self.is_closed && !self.places.contains_key(&(name.clone(), Mode::Label)) => {
+                Some(self.place(node.bare(), Mode::Detect))
+            }
             (Syntax::Name(_), _) => Some(self.place(node.bare(), Mode::Label)),
             (_, Some([Argument { value, keyword: None }])) if matches!(value.syntax, Syntax::Name(_)) => {
                 Some(self.place(value, Mode::LowercaseLabel))

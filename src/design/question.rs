@@ -179,6 +179,7 @@ impl Compiled {
             filter.bind(schema, Role::Selection)?;
         }
         notes.extend_from_slice(&self.mean.terms.notes);
+        self.columns.is_closed = true;
         let specification = Arc::new(Specification {
             formula: question.formula.text.clone(),
             response: Arc::new(self.response),

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::term_search::TermSearch;
 use super::{
     Estimate, Figures, Link, Loader, Maximum, Model, ModelledVariance, Pilot, VarianceModel, Weighting, maximize,
 };
 use crate::design::{Frame, Sample, Side, Specification, least_squares};
 use crate::diagnostic::{Error, Note, NoteCode, Result, counted, shell_quoted};
-use crate::formula::Terms;
 use crate::numeric::distributions::chi_squared_tail;
 use crate::numeric::{Block, Solution, vector};
 use crate::table::{Batch, Pass};
@@ -98,10 +98,10 @@ pub fn feasible_least_squares(ols: Arc<Estimate>, method: Method, terms: &Varian
     }?;
     let figures = fit.figures(method);
     let mut notes = Vec::new();
-    if fit.was_chosen {
+    if method == Method::Ml && terms.alternative.is_some() {
         let message = format!(
-            "The variance follows {}, the likelier of the two defaults, fitted() and log(fitted()). --variance sets other terms.",
-            figures.terms
+            "The variance terms were chosen from the fitted value and the model's terms. --variance {} gives this same fit.",
+            shell_quoted(&figures.terms)
         );
         notes.push(Note::new(NoteCode::VarianceTerms, message));
     }
@@ -133,8 +133,6 @@ struct VarianceFit {
     /// NaN unless it is by likelihood.
     likelihood_ratio: f64,
     steps: Option<usize>,
-    /// Whether the terms were chosen over another default.
-    was_chosen: bool,
 }
 
 impl VarianceFit {
@@ -194,30 +192,31 @@ impl Start {
             dispersion: 2.0,
             likelihood_ratio,
             steps: Some(steps),
-            was_chosen: false,
         })
     }
 
     fn by_likelihood(&self, terms: &VarianceTerms) -> Result<VarianceFit> {
         let first = self.maximize(&terms.first);
         let alternative = terms.alternative.as_ref().filter(|_| self.pilot.range.min > 0.0);
-        match (first, alternative.and_then(|terms| self.maximize(terms).ok())) {
-            (Ok(first), Some(second)) => {
-                let likelier = if second.is_clearly_likelier_than(&first) { second } else { first };
-                Ok(VarianceFit { was_chosen: true, ..likelier })
-            }
-            (Ok(only), None) | (Err(_), Some(only)) => Ok(only),
-            (Err(error), None) => Err(self.with_working_terms(error, &terms.first)),
+        let fit = match (first, alternative.and_then(|terms| self.maximize(terms).ok())) {
+            (Ok(first), Some(second)) if second.is_clearly_likelier_than(&first) => second,
+            (Ok(fit), _) | (Err(_), Some(fit)) => fit,
+            (Err(error), None) => return Err(self.with_working_terms(error, &terms.first)),
+        };
+        let are_given = terms.alternative.is_none();
+        match if are_given { None } else { TermSearch::new(&self.sample, &fit.terms)? } {
+            Some(search) => search.run(fit, |fit| &fit.weighted, |terms| self.maximize(terms)),
+            None => Ok(fit),
         }
     }
 
     /// Advises only a `--variance` that has been seen to work.
     fn with_working_terms(&self, error: Error, failed: &Side) -> Error {
         let specification = &self.sample.specification;
-        let given = spell_each(&failed.terms);
+        let given = failed.terms.spell_each();
         let without = |place: usize| [&given[..place], &given[place + 1..]].concat().join(" + ");
         let fewer = (0..given.len()).rev().filter(|_| given.len() > 1).map(without).take(MOST_TRIES);
-        let of_mean = spell_each(&specification.mean.terms).into_iter().take(MOST_TRIES);
+        let of_mean = specification.mean.terms.spell_each().into_iter().take(MOST_TRIES);
         let mut candidates =
             fewer.chain(["fitted()".to_owned()]).chain(of_mean).filter(|text| *text != given.join(" + "));
         let works = |text: &String| specification.parse_variance(text).and_then(|terms| self.maximize(&terms)).is_ok();
@@ -346,7 +345,6 @@ impl Start {
             dispersion,
             likelihood_ratio: f64::NAN,
             steps: None,
-            was_chosen: false,
         })
     }
 }
@@ -355,13 +353,6 @@ impl Start {
 fn residual_variance(regression: &Solution) -> f64 {
     let rows = regression.squares[0];
     regression.residual_squares / (rows - regression.rank() as f64)
-}
-
-/// Each term as a formula would write it.
-fn spell_each(terms: &Terms) -> Vec<String> {
-    let spell =
-        |term: &Vec<usize>| term.iter().map(|&place| terms.variables[place].to_string()).collect::<Vec<_>>().join(":");
-    terms.terms.iter().map(spell).collect()
 }
 
 #[cfg(test)]

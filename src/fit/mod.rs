@@ -1,11 +1,13 @@
 //! The estimators. Each takes a sample and returns an [`Estimate`], which is all that later stages see.
 
+mod candidates;
 mod estimate;
 mod exact_plane;
 mod feasible;
 mod likelihood;
 mod robust;
 mod rows;
+mod term_search;
 mod weighting;
 
 use std::sync::Arc;

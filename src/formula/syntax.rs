@@ -114,6 +114,11 @@ impl Node {
         Self { syntax: Syntax::Name(name.to_owned()), span: 0..source.len(), source }
     }
 
+    /// Text that the user did not write out.
+    pub fn text(text: &str) -> Self {
+        Self { syntax: Syntax::Text(text.to_owned()), span: 0..text.len(), source: text.into() }
+    }
+
     /// Puts carets under this node.
     pub fn point(&self, error: Error) -> Error {
         error.under(&self.source, self.span.clone())

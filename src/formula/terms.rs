@@ -22,11 +22,10 @@ pub struct Terms {
     pub notes: Vec<Note>,
 }
 
-/// "x + g", or "1" for no terms. The intercept is not shown.
+/// "x + g", or "1" for no terms, as `--variance` takes them. The intercept is not shown.
 impl std::fmt::Display for Terms {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let labels: Vec<_> = self.terms.iter().map(|term| self.label(term)).collect();
-        if labels.is_empty() { f.write_str("1") } else { f.write_str(&labels.join(" + ")) }
+        if self.terms.is_empty() { f.write_str("1") } else { f.write_str(&self.spell_each().join(" + ")) }
     }
 }
 
@@ -65,9 +64,11 @@ impl Terms {
         Self { intercept: true, terms, ..expander.all }
     }
 
-    /// "x:g", for one of [`Self::terms`].
-    pub fn label(&self, term: &[usize]) -> String {
-        term.iter().map(|&place| self.variables[place].label()).collect::<Vec<_>>().join(":")
+    /// Each term as a formula would write it.
+    pub fn spell_each(&self) -> Vec<String> {
+        let spell =
+            |term: &VariableSet| term.iter().map(|&place| self.variables[place].to_string()).collect::<Vec<_>>();
+        self.terms.iter().map(|term| spell(term).join(":")).collect()
     }
 }
 

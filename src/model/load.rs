@@ -107,7 +107,7 @@ impl SavedModel {
 /// Gives each of `columns` its place. It is an error if one is repeated or is not sound.
 fn needed_columns(columns: &[SavedColumn]) -> Result<NeededColumns> {
     let mut inputs = NeededColumns::default();
-    inputs.is_saved = true;
+    inputs.is_closed = true;
     for column in columns {
         inputs.place(&Node::column(&column.name), column.mode);
     }

@@ -25,6 +25,7 @@ mod scalar;
 mod select;
 mod solve;
 mod spectrum;
+mod subset;
 pub mod vector;
 mod window_sums;
 

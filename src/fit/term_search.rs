@@ -1,0 +1,175 @@
+//! Chooses the terms that the variance plainly follows, by forward steps.
+//!
+//! Each round regresses the size of the weighted residuals, |r|/√(1 − h), on the terms so far and each candidate.
+//! Sizes give a stronger test than squares where the errors have heavy tails.
+
+use foldhash::HashMap;
+
+use super::candidates::{Candidate, candidates};
+use super::{Estimate, ScoreBuffers};
+use crate::design::{Frame, Matrix, Sample, Side};
+use crate::diagnostic::Result;
+use crate::numeric::distributions::chi_squared_tail;
+use crate::numeric::{Bordered, Gram, Solution, vector};
+use crate::table::{Batch, Pass};
+
+/// The chance of adding any term under constant variance. It shrinks in proportion under [`ENOUGH_ROWS`].
+const FALSE_ALARMS: f64 = 0.05;
+const ENOUGH_ROWS: f64 = 100.0;
+/// With many rows everything is significant, so a term must also explain this share of the sizes' variance.
+/// That is a standard deviation that changes by about 2.5% from row to row.
+const LEAST_SHARE: f64 = 1e-3;
+const ROWS_PER_COLUMN: usize = 15;
+const MOST_CHOSEN: usize = 20;
+/// What is left of a leverage of 1 but for rounding. The residual is then rounding too, and far smaller than its root.
+const LEAST_ROOM: f64 = 1e-10;
+
+/// Where a candidate stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Open,
+    Chosen,
+    /// It had no fit.
+    Barred,
+}
+
+/// A search from one first term.
+pub struct TermSearch<'a> {
+    sample: &'a Sample,
+    first: String,
+    candidates: Vec<Candidate>,
+    standings: Vec<Standing>,
+    /// Of the intercept, the first term and all the candidates.
+    matrix: Matrix,
+    /// Each candidate's columns in that.
+    columns: Vec<Vec<usize>>,
+}
+
+impl<'a> TermSearch<'a> {
+    /// `first` is one term of one column, and `sample` has `fitted()`. `None` if there is nothing to add.
+    pub fn new(sample: &'a Sample, first: &Side) -> Result<Option<Self>> {
+        if most_columns(sample) <= 1 {
+            return Ok(None);
+        }
+        let first = first.terms.to_string();
+        let candidates = candidates(sample)?;
+        let texts = [&first].into_iter().chain(candidates.iter().flat_map(|candidate| &candidate.terms));
+        let all = texts.map(String::as_str).collect::<Vec<_>>().join(" + ");
+        // Candidates that overflow, or make too many columns, were not asked for, so that is no error.
+        let built =
+            sample.specification.parse_variance(&all).and_then(|side| Ok((Matrix::build(&side, &sample.table)?, side)));
+        let Ok((matrix, side)) = built else { return Ok(None) };
+        let columns_of: HashMap<_, _> =
+            side.terms.spell_each().into_iter().zip(matrix.terms().map(|(_, columns)| columns)).collect();
+        let columns = candidates.iter().map(|candidate| {
+            candidate.terms.iter().filter_map(|text| columns_of.get(text)).flat_map(Clone::clone).collect()
+        });
+        let columns = columns.collect();
+        let standings = vec![Standing::Open; candidates.len()];
+        Ok(Some(Self { sample, first, candidates, standings, matrix, columns }))
+    }
+
+    /// The last fit that `refit` gives as terms are added to those of `fit`. `weighted` gives a fit's estimate.
+    pub fn run<Fit>(
+        mut self,
+        mut fit: Fit,
+        weighted: fn(&Fit) -> &Estimate,
+        refit: impl Fn(&Side) -> Result<Fit>,
+    ) -> Result<Fit> {
+        let mut products = self.products_with_sizes(weighted(&fit))?;
+        loop {
+            let added = self.choose_more(&products);
+            let Some(&last) = added.last() else { return Ok(fit) };
+            match refit(&self.chosen_terms()?) {
+                Ok(better) => {
+                    fit = better;
+                    products = self.products_with_sizes(weighted(&fit))?;
+                }
+                Err(_) => {
+                    added.iter().for_each(|&candidate| self.standings[candidate] = Standing::Open);
+                    self.standings[last] = Standing::Barred;
+                }
+            }
+        }
+    }
+
+    fn with_standing(&self, standing: Standing) -> impl Iterator<Item = usize> {
+        (0..self.candidates.len()).filter(move |&candidate| self.standings[candidate] == standing)
+    }
+
+    fn chosen_terms(&self) -> Result<Side> {
+        let chosen = self.with_standing(Standing::Chosen).flat_map(|candidate| &self.candidates[candidate].terms);
+        let texts: Vec<_> = [&self.first].into_iter().chain(chosen).map(String::as_str).collect();
+        self.sample.specification.parse_variance(&texts.join(" + "))
+    }
+
+    /// The cross-product of the matrix and the sizes of the residuals of `estimate`.
+    fn products_with_sizes(&self, estimate: &Estimate) -> Result<Bordered> {
+        let layout = &self.matrix.layout;
+        let add =
+            |gram: &mut Gram<f64>, (buffers, frame, leverages): &mut (ScoreBuffers, Frame, Vec<f64>), batch: &Batch| {
+                let scores = estimate.scores(batch, buffers);
+                scores.coordinates.row_squares(leverages);
+                self.matrix.fill(batch, frame, 1);
+                let sizes = frame.block.response_mut();
+                sizes.copy_from_slice(scores.residuals);
+                vector::combine(sizes, leverages, |e, h| e.abs() / (1.0 - h).max(LEAST_ROOM).sqrt());
+                gram.add(&frame.block);
+                Ok(())
+            };
+        let pass = Pass::named("choosing variance terms").accumulating(layout.gram_size());
+        Ok(self.sample.table.reduce(pass, || Gram::new(layout, 1), add, Gram::merge)?.assemble(layout))
+    }
+
+    /// Marks the candidates that `products` speak for as chosen, and returns them, the strongest first.
+    ///
+    /// Sizes are only roughly linear in a term, so two candidates from one term wait for a refit between them.
+    fn choose_more(&mut self, products: &Bordered) -> Vec<usize> {
+        let mut added = Vec::<usize>::new();
+        while self.with_standing(Standing::Chosen).count() < MOST_CHOSEN {
+            let before = self.regress(products, None);
+            let shares_source = |candidate: &usize| {
+                added.iter().any(|&other| self.candidates[other].source == self.candidates[*candidate].source)
+            };
+            let open = self.with_standing(Standing::Open).filter(|candidate| !shares_source(candidate));
+            let strengths =
+                open.filter_map(|candidate| Some((candidate, self.strength(products, &before, candidate)?)));
+            let Some((best, _)) = strengths.max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
+            self.standings[best] = Standing::Chosen;
+            added.push(best);
+        }
+        added
+    }
+
+    /// On the intercept, the first term, the chosen candidates and perhaps one more.
+    fn regress(&self, products: &Bordered, more: Option<usize>) -> Solution {
+        let of_candidates =
+            self.with_standing(Standing::Chosen).chain(more).flat_map(|candidate| &self.columns[candidate]);
+        let mut columns: Vec<_> = [0, 1].iter().chain(of_candidates).copied().collect();
+        columns.sort_unstable();
+        columns.dedup();
+        products.regress_on(&columns)
+    }
+
+    /// The evidence for adding `candidate` to the regression `before`, as a normal deviate; `None` if it is too little.
+    fn strength(&self, products: &Bordered, before: &Solution, candidate: usize) -> Option<f64> {
+        // The intercept is not counted.
+        if before.rank() - 1 + self.columns[candidate].len() > most_columns(self.sample) {
+            return None;
+        }
+        let after = self.regress(products, Some(candidate));
+        let rows = self.sample.rows() as f64;
+        let df = after.rank().saturating_sub(before.rank()) as f64;
+        let statistic = rows * (1.0 - after.residual_squares / before.residual_squares);
+        let significance = FALSE_ALARMS * (rows / ENOUGH_ROWS).min(1.0) / self.candidates.len() as f64;
+        let is_plain = chi_squared_tail(statistic, df) < significance && statistic - df >= LEAST_SHARE * rows;
+        // Wilson and Hilferty's approximation, which still orders p-values that underflow.
+        let variance = 2.0 / (9.0 * df);
+        is_plain.then(|| ((statistic / df).cbrt() - (1.0 - variance)) / variance.sqrt())
+    }
+}
+
+/// How many columns the variance model may have besides its intercept.
+fn most_columns(sample: &Sample) -> usize {
+    sample.rows() / ROWS_PER_COLUMN
+}
