@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::term_search::TermSearch;
+use super::term_search::add_terms;
 use super::{
     Estimate, Figures, Link, Loader, Maximum, Model, ModelledVariance, Pilot, VarianceModel, Weighting, maximize,
 };
@@ -203,11 +203,10 @@ impl Start {
             (Ok(fit), _) | (Err(_), Some(fit)) => fit,
             (Err(error), None) => return Err(self.with_working_terms(error, &terms.first)),
         };
-        let are_given = terms.alternative.is_none();
-        match if are_given { None } else { TermSearch::new(&self.sample, &fit.terms)? } {
-            Some(search) => search.run(fit, |fit| &fit.weighted, |terms| self.maximize(terms)),
-            None => Ok(fit),
+        if terms.alternative.is_none() {
+            return Ok(fit);
         }
+        add_terms(&self.sample, &fit.terms.clone(), fit, |fit| &fit.weighted, |terms| self.maximize(terms))
     }
 
     /// Advises only a `--variance` that has been seen to work.

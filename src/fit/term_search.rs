@@ -3,9 +3,11 @@
 //! Each round regresses the size of the weighted residuals, |r|/√(1 − h), on the terms so far and each candidate.
 //! Sizes give a stronger test than squares where the errors have heavy tails.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
-use super::candidates::{Candidate, candidates};
+use super::candidates::{Candidate, Candidates};
 use super::{Estimate, ScoreBuffers};
 use crate::design::{Frame, Matrix, Sample, Side};
 use crate::diagnostic::Result;
@@ -13,7 +15,8 @@ use crate::numeric::distributions::chi_squared_tail;
 use crate::numeric::{Bordered, Gram, Solution, vector};
 use crate::table::{Batch, Pass};
 
-/// The chance of adding any term under constant variance. It shrinks in proportion under [`ENOUGH_ROWS`].
+/// The chance of adding any term under constant variance. Under [`ENOUGH_ROWS`] it shrinks as their cube, since
+/// there a chosen term also makes the intervals too narrow.
 const FALSE_ALARMS: f64 = 0.05;
 const ENOUGH_ROWS: f64 = 100.0;
 /// With many rows everything is significant, so a term must also explain this share of the sizes' variance.
@@ -33,8 +36,33 @@ enum Standing {
     Barred,
 }
 
-/// A search from one first term.
-pub struct TermSearch<'a> {
+/// Adds terms to those of `fit`, which has the one term `first`, and returns the last fit that `refit` gives.
+/// `sample` has `fitted()`, and `weighted` gives a fit's estimate.
+pub fn add_terms<Fit>(
+    sample: &Sample,
+    first: &Side,
+    mut fit: Fit,
+    weighted: fn(&Fit) -> &Estimate,
+    refit: impl Fn(&Side) -> Result<Fit>,
+) -> Result<Fit> {
+    if most_columns(sample) <= 1 {
+        return Ok(fit);
+    }
+    let candidates = Candidates::of(sample)?;
+    let Some(mut search) = TermSearch::new(sample, first, Vec::new(), candidates.plain()) else { return Ok(fit) };
+    fit = search.run(fit, weighted, &refit)?;
+
+    // Finer shapes are only looked for along the terms that have been found to matter.
+    let chosen: Vec<_> = search.with_standing(Standing::Chosen).map(|place| search.candidates[place].clone()).collect();
+    let finer = candidates.finer(&chosen);
+    match TermSearch::new(sample, first, chosen, finer) {
+        Some(mut search) => search.run(fit, weighted, &refit),
+        None => Ok(fit),
+    }
+}
+
+/// A search among some candidates.
+struct TermSearch<'a> {
     sample: &'a Sample,
     first: String,
     candidates: Vec<Candidate>,
@@ -46,32 +74,31 @@ pub struct TermSearch<'a> {
 }
 
 impl<'a> TermSearch<'a> {
-    /// `first` is one term of one column, and `sample` has `fitted()`. `None` if there is nothing to add.
-    pub fn new(sample: &'a Sample, first: &Side) -> Result<Option<Self>> {
-        if most_columns(sample) <= 1 {
-            return Ok(None);
-        }
+    /// `None` if nothing is `open`. Also if the candidates overflow or are too wide: nobody asked for them.
+    fn new(sample: &'a Sample, first: &Side, chosen: Vec<Candidate>, open: Vec<Candidate>) -> Option<Self> {
+        open.first()?;
+        let standings = [vec![Standing::Chosen; chosen.len()], vec![Standing::Open; open.len()]].concat();
+        let candidates = [chosen, open].concat();
         let first = first.terms.to_string();
-        let candidates = candidates(sample)?;
         let texts = [&first].into_iter().chain(candidates.iter().flat_map(|candidate| &candidate.terms));
-        let all = texts.map(String::as_str).collect::<Vec<_>>().join(" + ");
-        // Candidates that overflow, or make too many columns, were not asked for, so that is no error.
-        let built =
-            sample.specification.parse_variance(&all).and_then(|side| Ok((Matrix::build(&side, &sample.table)?, side)));
-        let Ok((matrix, side)) = built else { return Ok(None) };
+        let side =
+            sample.specification.parse_variance(&texts.map(String::as_str).collect::<Vec<_>>().join(" + ")).ok()?;
+        let matrix = Matrix::build(&side, &sample.table).ok()?;
+
+        // An interaction is spelled in the order that its variables first appear, which differs from side to side.
+        let unordered = |text: &str| text.split(':').map(str::to_owned).collect::<BTreeSet<_>>();
+        let spelled = side.terms.spell_each();
         let columns_of: HashMap<_, _> =
-            side.terms.spell_each().into_iter().zip(matrix.terms().map(|(_, columns)| columns)).collect();
-        let columns = candidates.iter().map(|candidate| {
-            candidate.terms.iter().filter_map(|text| columns_of.get(text)).flat_map(Clone::clone).collect()
-        });
-        let columns = columns.collect();
-        let standings = vec![Standing::Open; candidates.len()];
-        Ok(Some(Self { sample, first, candidates, standings, matrix, columns }))
+            spelled.iter().map(|text| unordered(text)).zip(matrix.terms().map(|term| term.1)).collect();
+        let of_candidate = |candidate: &Candidate| {
+            candidate.terms.iter().filter_map(|text| columns_of.get(&unordered(text))).flat_map(Clone::clone).collect()
+        };
+        let columns = candidates.iter().map(of_candidate).collect();
+        Some(Self { sample, first, candidates, standings, matrix, columns })
     }
 
-    /// The last fit that `refit` gives as terms are added to those of `fit`. `weighted` gives a fit's estimate.
-    pub fn run<Fit>(
-        mut self,
+    fn run<Fit>(
+        &mut self,
         mut fit: Fit,
         weighted: fn(&Fit) -> &Estimate,
         refit: impl Fn(&Side) -> Result<Fit>,
@@ -161,7 +188,7 @@ impl<'a> TermSearch<'a> {
         let rows = self.sample.rows() as f64;
         let df = after.rank().saturating_sub(before.rank()) as f64;
         let statistic = rows * (1.0 - after.residual_squares / before.residual_squares);
-        let significance = FALSE_ALARMS * (rows / ENOUGH_ROWS).min(1.0) / self.candidates.len() as f64;
+        let significance = FALSE_ALARMS * (rows / ENOUGH_ROWS).min(1.0).powi(3) / self.candidates.len() as f64;
         let is_plain = chi_squared_tail(statistic, df) < significance && statistic - df >= LEAST_SHARE * rows;
         // Wilson and Hilferty's approximation, which still orders p-values that underflow.
         let variance = 2.0 / (9.0 * df);

@@ -268,7 +268,7 @@ mod tests {
     fn expand(side: &str) -> Result<String> {
         let dot = Terms::main_effects(["p", "q", "r"].map(Node::column).into());
         let terms = Terms::expand(&parse_terms(side)?, &dot)?;
-        let labels: Vec<_> = terms.terms.iter().map(|term| terms.label(term)).collect();
+        let labels: Vec<_> = terms.spell_each();
         Ok(format!("{} {}", u8::from(terms.intercept), labels.join(" ")))
     }
 
