@@ -74,6 +74,15 @@ impl Block {
         self.dense.column_mut(self.dense.count() - 1)
     }
 
+    /// Makes this a copy of `other`, in the memory that it has.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.dense.reshape(other.rows(), other.dense.count());
+        for index in 0..other.dense.count() {
+            self.dense.column_mut(index).copy_from_slice(other.dense.column(index));
+        }
+        self.slots.clone_from(&other.slots);
+    }
+
     /// Multiplies each row, with its response, by its entry in `factors`.
     pub fn scale_rows(&mut self, factors: &[f64]) {
         for index in 0..self.dense.count() {
@@ -110,9 +119,14 @@ impl Block {
 
     /// Each row's sum of squares: for rows of XW, the leverage.
     pub fn row_squares(&self, out: &mut Vec<f64>) {
+        self.row_squares_within(self.dense.count(), out);
+    }
+
+    /// The same over the slots and so many of the dense columns.
+    pub(super) fn row_squares_within(&self, dense_columns: usize, out: &mut Vec<f64>) {
         out.clear();
         out.resize(self.rows(), 0.0);
-        let dense = (0..self.dense.count()).map(|index| self.dense.column(index));
+        let dense = (0..dense_columns).map(|index| self.dense.column(index));
         for column in dense.chain(self.slots.iter().map(|slot| &slot.value[..])) {
             vector::combine(out, column, |sum, value| value.mul_add(value, sum));
         }

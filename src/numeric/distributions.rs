@@ -81,6 +81,11 @@ pub fn normal_quantile(share: f64) -> f64 {
     -std::f64::consts::SQRT_2 * erf::erfc_inv(2.0 * share)
 }
 
+/// Of the standard normal distribution.
+pub fn normal_density(z: f64) -> f64 {
+    (-0.5 * z * z).exp() / std::f64::consts::TAU.sqrt()
+}
+
 /// ln B(a, b), without subtracting two huge logarithms when one argument is large.
 fn ln_beta(a: f64, b: f64) -> f64 {
     let (small, large) = (a.min(b), a.max(b));

@@ -13,6 +13,7 @@ const SUMMING: f64 = 8.0;
 ///
 /// If columns are collinear there are many such b. This is one of them, with zeros for some columns of the
 /// solver's own choice. Only what all of them share means anything: see [`Parameters`](super::Parameters).
+#[derive(Clone)]
 pub struct Solution {
     pub basis: Basis,
     pub coefficients: Vec<f64>,

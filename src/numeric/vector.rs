@@ -117,6 +117,13 @@ pub fn sum_of_logs(values: &[f64]) -> f64 {
     values.chunks(512).map(of_run).sum()
 }
 
+/// A number in (0, 1] that depends on nothing but `seed`.
+#[inline(always)]
+pub fn uniform(seed: f64) -> f64 {
+    let mixed = (seed.to_bits() ^ seed.to_bits() >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    2.0 - f64::from_bits((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 12 | 1_f64.to_bits())
+}
+
 /// Adding this to a number below 2⁵¹ rounds it to an integer and leaves that integer in the low bits.
 pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
