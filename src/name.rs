@@ -30,3 +30,16 @@ pub fn spell_name(name: &str) -> Cow<'_, str> {
     }
     format!("`{}`", name.replace('\\', "\\\\").replace('`', "\\`")).into()
 }
+
+/// "region = north, year = 2020", from each column's name and a group's label in it.
+pub fn group_title(labels: &[(String, String)]) -> String {
+    labels.iter().map(|(column, label)| format!("{column} = {label}")).collect::<Vec<_>>().join(", ")
+}
+
+/// Writes named values as a JSON object, in their order.
+pub fn as_object<S: serde::Serializer>(
+    pairs: &[(String, impl serde::Serialize)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
+}

@@ -51,7 +51,7 @@ pub fn compare(
         outcome: fit.map_or_else(|error| Outcome::Failed { error: error.one_line() }, Outcome::Done),
     };
     let comparison = Comparison { fits: fits.into_iter().map(compared).collect(), notes };
-    Ok((Fitted::Several(estimates), Report::Comparison(comparison)))
+    Ok((Fitted::Compared(estimates), Report::Comparison(comparison)))
 }
 
 fn notes(

@@ -12,13 +12,14 @@ use crate::design::{Sample, Study};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Estimator, Method, VarianceTerms};
 use crate::inference::{CovarianceKind, Uncertainty, Variant};
-use crate::report::{Entry, Outcome, Report};
+use crate::report::{Entry, Outcome, Report, SeveralFits};
 use crate::table::Table;
 
 /// What a command computes.
 #[derive(Debug, Clone)]
 pub enum Task {
-    Estimate(Estimator, CovarianceKind),
+    /// One estimator, or several whose results stand side by side.
+    Estimate(Vec<Estimator>, CovarianceKind),
     Test(Variant),
     Compare(Method),
     Bayes(Settings),
@@ -71,7 +72,8 @@ impl Analysis {
                         (failed, None)
                     }
                 };
-                let entry = Entry { group: group_labels(study, &key), outcome, explanation: Vec::new() };
+                let entry =
+                    Entry { group: study.table.schema.group_labels(&study.by, &key), outcome, explanation: Vec::new() };
                 results.push(GroupResult { key, entry, derived });
                 Ok(())
             },
@@ -86,21 +88,24 @@ impl Analysis {
 
     fn analyse(&self, sample: Arc<Sample>, variance_terms: &VarianceTerms) -> Result<(Fitted, Report)> {
         match &self.task {
-            Task::Estimate(estimator, covariance) => {
-                let estimate = estimator.estimate(sample, variance_terms)?;
-                let errors = Uncertainty::of(&estimate, *covariance)?;
-                let report = Summary::new(&estimate, &self.reporting)?.report(&errors)?;
-                Ok((Fitted::Point(Box::new(estimate), errors), Report::Fit(Box::new(report))))
+            Task::Estimate(estimators, covariance) => {
+                let mut points = Vec::new();
+                let mut reports = Vec::new();
+                for estimator in estimators {
+                    let estimate = estimator.estimate(sample.clone(), variance_terms)?;
+                    let errors = Uncertainty::of(&estimate, *covariance)?;
+                    reports.push(Summary::new(&estimate, &self.reporting)?.report(&errors)?);
+                    points.push((estimate, errors));
+                }
+                let report = match reports.len() {
+                    1 => Report::Fit(Box::new(reports.remove(0))),
+                    _ => Report::Fits(SeveralFits::new(reports)),
+                };
+                Ok((Fitted::Points(points), report))
             }
             Task::Test(variant) => test(sample, *variant),
             Task::Compare(method) => compare(sample, *method, variance_terms, &self.reporting),
             Task::Bayes(settings) => sample_posterior(&sample, settings, self.reporting.level),
         }
     }
-}
-
-/// Each column of `--by`, with its label at `key`.
-fn group_labels(study: &Study, key: &[usize]) -> Vec<(String, String)> {
-    let columns = study.by.iter().map(|&column| &study.table.schema.columns[column]);
-    columns.zip(key).map(|(column, &label)| (column.name.clone(), column.labels[label].clone())).collect()
 }

@@ -187,6 +187,10 @@ fn assumption(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> 
         CovarianceKind::HuberH1 => {
             "Standard Errors assume independent errors that share one symmetric distribution (Huber's H1).".to_owned()
         }
+        CovarianceKind::Nid => {
+            "Standard Errors assume independent errors, whose spread and shape may differ from row to row (nid)."
+                .to_owned()
+        }
         CovarianceKind::Classical => {
             "Standard Errors assume that the covariance matrix of the errors is correctly specified.".to_owned()
         }

@@ -9,10 +9,7 @@ use crate::inference::{
 };
 use crate::numeric::Coordinates;
 use crate::numeric::distributions::{chi_squared_tail, f_tail};
-use crate::report::{ChiSquaredTest, FitReport, Residuals};
-
-/// A term with more coefficients than this is cut short in tables for people.
-const LONG_TERM: usize = 50;
+use crate::report::{ChiSquaredTest, FitReport, LONG_TERM, Residuals};
 
 /// What the user has said about the figures of a report.
 #[derive(Debug, Clone)]
@@ -125,6 +122,7 @@ impl<'a> Summary<'a> {
             chi_squared: errors.is_scale_known().then(test_of_fit),
             weights: estimate.weighting.given.as_ref().map(|weights| weights.describe()),
             lags: errors.lags,
+            cluster: sample.specification.cluster.map(|column| sample.table.schema.columns[column].name.clone()),
             clusters: errors.clusters,
             hypothesis,
             figures: estimate.figures.clone(),

@@ -41,7 +41,7 @@ pub fn test(sample: Arc<Sample>, variant: Variant) -> Result<(Fitted, Report)> {
         report.notes.push(Note::new(NoteCode::UnequalVariance, report.remedy()));
     }
     let errors = Uncertainty::of(&estimate, CovarianceKind::Classical)?;
-    Ok((Fitted::Point(Box::new(estimate), errors), Report::Test(report)))
+    Ok((Fitted::Points(vec![(estimate, errors)]), Report::Test(report)))
 }
 
 fn verdict(result: ChiSquaredTest, is_weighted: bool) -> String {

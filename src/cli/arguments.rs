@@ -6,8 +6,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::estimators::EstimatorCommand;
 use super::help;
-use super::options::{CommonArgs, MachineArgs, ReadingArgs, VarianceArgs, WeightArgs, parse_level};
+use super::options::{CommonArgs, MachineArgs, ReadingArgs, VarianceArgs, WeightArgs, parse_level, parse_quantile};
 use crate::inference::Variant;
+use crate::model::ErrorLaw;
 use crate::render::Format;
 
 /// Linear regression on CSV files, with care for unequal error variance
@@ -58,13 +59,15 @@ pub enum Command {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Output {
-    /// ols, wls, fwls and rlm
+    /// Any command that fits one model
     Fit,
     Bptest,
     Compare,
     Bayes,
     /// One row of predict --json
     Predict,
+    /// predict --score --json
+    Score,
     Columns,
     /// The file that --save writes
     Model,
@@ -152,6 +155,18 @@ pub struct PredictArgs {
     /// Undo a log or square root of the response, and add its mean
     #[arg(long)]
     pub original_scale: bool,
+    /// normal, or observed as in the fit [default: observed where fwls found them not normal]
+    #[arg(long, value_name = "LAW", hide_possible_values = true)]
+    pub errors: Option<ErrorLaw>,
+    /// Add the limit that a new row stays under with chance P
+    #[arg(long, value_name = "P[,P]", value_delimiter = ',', value_parser = parse_quantile)]
+    pub quantile: Vec<f64>,
+    /// In place of the rows, say how near the predictions come to the responses
+    #[arg(long)]
+    pub score: bool,
+    /// Calibrate: find the COL at which the fit equals each row's response
+    #[arg(long, value_name = "COL", conflicts_with_all = ["original_scale", "quantile", "score"])]
+    pub inverse: Option<String>,
     /// The coverage of the intervals [default: the fit's]
     #[arg(long, value_parser = parse_level, help_heading = "Output")]
     pub level: Option<f64>,

@@ -13,7 +13,7 @@ use crate::inference::ResidualScale;
 use crate::model::{Groups, Predictor, SavedModel, augment};
 use crate::plot::Figure;
 use crate::render::draws_csv;
-use crate::report::Entry;
+use crate::report::{Entry, Report};
 
 /// Something that a command writes besides its report.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,12 +48,15 @@ pub struct Kept {
 
 impl Kept {
     /// `None` if the artifacts that it `wants` need nothing.
-    pub fn of(fitted: Fitted, wants: impl Fn(Artifact) -> bool) -> Result<Option<Box<Self>>> {
+    pub fn of(fitted: Fitted, report: &Report, wants: impl Fn(Artifact) -> bool) -> Result<Option<Box<Self>>> {
         let needs_predictor = wants(Artifact::Model) || wants(Artifact::Rows);
         if !needs_predictor && !wants(Artifact::Draws) {
             return Ok(None);
         }
-        let predictor = needs_predictor.then(|| fitted.predictor()).transpose()?;
+        let mut predictor = needs_predictor.then(|| fitted.predictor()).transpose()?;
+        if let Some(predictor) = predictor.as_mut().filter(|_| wants(Artifact::Model)) {
+            predictor.observed = fitted.observed_errors(report)?;
+        }
         let residual_scale = wants(Artifact::Rows).then(|| fitted.residual_scale()).transpose()?;
         let draws = match fitted {
             Fitted::Posterior(posterior) if wants(Artifact::Draws) => Some(posterior.draws),

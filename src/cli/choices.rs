@@ -5,6 +5,7 @@ use clap::builder::PossibleValue;
 
 use crate::fit::{Method, Norm};
 use crate::inference::Variant;
+use crate::model::ErrorLaw;
 use crate::render::Format;
 use crate::source::InputFormat;
 
@@ -41,6 +42,11 @@ choices!(Variant {
     Koenker "koenker" "Koenker's studentized form, which does not assume normal errors",
     Original "original" "Breusch and Pagan's own form, for normal errors",
     White "white" "Koenker's form with the squares and cross products of the terms added",
+});
+
+choices!(ErrorLaw {
+    Normal "normal" "Symmetric limits, from Student's t",
+    Observed "observed" "Limits from the quantiles of the fit's own standardized residuals",
 });
 
 choices!(Format {

@@ -4,9 +4,12 @@ use clap::{Args, Subcommand};
 
 use super::help::{SHORT, with_formulas};
 use super::job::Job;
-use super::options::{CommonArgs, InferenceArgs, SavingArgs, VarianceArgs, WeightArgs, column_name};
+use super::options::{
+    CommonArgs, InferenceArgs, SavingArgs, VarianceArgs, WeightArgs, column_name, distinct_quantiles, parse_quantile,
+};
 use crate::analysis::Task;
-use crate::diagnostic::Result;
+use crate::design::WeightKind;
+use crate::diagnostic::{Error, Result};
 use crate::fit::{Estimator, Norm};
 use crate::inference::CovarianceKind;
 
@@ -25,6 +28,9 @@ pub enum EstimatorCommand {
     /// Robust regression, which down-weights outliers
     #[command(after_help = SHORT, after_long_help = RLM)]
     Rlm(RlmArgs),
+    /// Quantile regression: the median, or any other share of the rows
+    #[command(after_help = SHORT, after_long_help = QUANTREG)]
+    Quantreg(QuantregArgs),
 }
 
 impl EstimatorCommand {
@@ -40,10 +46,11 @@ impl EstimatorCommand {
                 .with_variance(variance.variance),
             Self::Rlm(RlmArgs { norm, weighting, hypothesis, common, saving }) => {
                 let mut job =
-                    Job::new("rlm", Task::Estimate(Estimator::Robust(norm), CovarianceKind::HuberH1), common)?;
+                    Job::new("rlm", Task::Estimate(vec![Estimator::Robust(norm)], CovarianceKind::HuberH1), common)?;
                 job.analysis.reporting.hypothesis = hypothesis;
                 job.saving(saving).with_weights(&weighting)
             }
+            Self::Quantreg(arguments) => arguments.job(),
         }
     }
 }
@@ -61,7 +68,7 @@ pub struct OlsArgs {
 impl OlsArgs {
     /// The job of any `command` that takes these options. `default` is its covariance if they name none.
     fn job(self, command: &'static str, estimator: Estimator, default: CovarianceKind) -> Result<Job> {
-        let task = Task::Estimate(estimator, self.covariance.kind(default)?);
+        let task = Task::Estimate(vec![estimator], self.covariance.kind(default)?);
         let mut job = Job::new(command, task, self.common)?.saving(self.saving);
         job.analysis.reporting.hypothesis = self.covariance.hypothesis;
         job.question.cluster = self.covariance.cluster.as_deref().map(column_name);
@@ -111,6 +118,44 @@ pub struct RlmArgs {
     pub saving: SavingArgs,
 }
 
+#[derive(Args)]
+pub struct QuantregArgs {
+    /// The share of rows under the fit; several stand side by side
+    #[arg(long, value_name = "P[,P]", default_value = "0.5", value_delimiter = ',', value_parser = parse_quantile)]
+    pub quantile: Vec<f64>,
+    #[command(flatten)]
+    pub weighting: WeightArgs,
+    /// Standard errors that allow correlation within each level of COL
+    #[arg(long, value_name = "COL", help_heading = "Inference")]
+    pub cluster: Option<String>,
+    /// Test a whole term, or linear restrictions such as 'a = b, c = 1'
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Inference")]
+    pub hypothesis: Option<String>,
+    #[command(flatten)]
+    pub common: CommonArgs,
+    #[command(flatten)]
+    pub saving: SavingArgs,
+}
+
+impl QuantregArgs {
+    fn job(self) -> Result<Job> {
+        let estimators: Vec<_> = distinct_quantiles(self.quantile).into_iter().map(Estimator::Quantile).collect();
+        if estimators.len() > 1 && self.saving.augment.is_some() {
+            return Err(Error::usage("--augment gives each row one fit and residual, and there are several quantiles")
+                .help("name one --quantile, or add --save and run csvreg predict on the same file"));
+        }
+        let covariance = if self.cluster.is_some() { CovarianceKind::Cluster } else { CovarianceKind::Nid };
+        let job = Job::new("quantreg", Task::Estimate(estimators, covariance), self.common)?;
+        let mut job = job.saving(self.saving).with_weights(&self.weighting)?;
+        job.analysis.reporting.hypothesis = self.hypothesis;
+        job.question.cluster = self.cluster.as_deref().map(column_name);
+        if let Some((kind @ WeightKind::Sd, _)) = &mut job.question.weights {
+            *kind = WeightKind::AbsoluteSd;
+        }
+        Ok(job)
+    }
+}
+
 const OLS: &str = with_formulas!(
     "  csvreg ols 'price ~ size + district' homes.csv
   csvreg ols 'log(price) ~ log(size) + age' homes.csv --cov hc3 --explain
@@ -133,4 +178,9 @@ const FWLS: &str = with_formulas!(
 const RLM: &str = with_formulas!(
     "  csvreg rlm 'price ~ size + age' homes.csv
   csvreg rlm 'price ~ size' homes.csv --norm bisquare --augment rows.csv"
+);
+
+const QUANTREG: &str = with_formulas!(
+    "  csvreg quantreg 'price ~ size + district' homes.csv
+  csvreg quantreg 'price ~ size' homes.csv --quantile 0.1,0.5,0.9 --plot fan.svg --save model.json"
 );

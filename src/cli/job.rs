@@ -188,13 +188,13 @@ impl Job {
             model: self.wants(Artifact::Model),
             rows: self.wants(Artifact::Rows),
         };
-        let explanation = if self.explains { explain(report, fitted.estimate(), requested) } else { Vec::new() };
+        let explanation = if self.explains { explain(report, &fitted.estimates(), requested) } else { Vec::new() };
         let draws_single_fit = self.draws_figure && !self.is_grouped();
         let figure = draws_single_fit.then(|| fitted.figure(report, self.analysis.reporting.level)).transpose()?;
         Ok(Derived {
             explanation,
             figure: figure.map(Box::new),
-            kept: Kept::of(fitted, |artifact| self.wants(artifact))?,
+            kept: Kept::of(fitted, report, |artifact| self.wants(artifact))?,
         })
     }
 }

@@ -200,6 +200,17 @@ pub fn parse_level(text: &str) -> Result<f64, &'static str> {
         .ok_or("the level is a share between 0 and 1, such as 0.95")
 }
 
+pub fn parse_quantile(text: &str) -> Result<f64, &'static str> {
+    parse_level(text.trim()).map_err(|_| "a quantile is a share between 0 and 1, such as 0.99")
+}
+
+/// Each once, in ascending order.
+pub fn distinct_quantiles(mut quantiles: Vec<f64>) -> Vec<f64> {
+    quantiles.sort_unstable_by(f64::total_cmp);
+    quantiles.dedup();
+    quantiles
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct SavingArgs {

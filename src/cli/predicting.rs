@@ -3,10 +3,12 @@
 use std::io::{self, IsTerminal, Read};
 
 use super::arguments::{PredictArgs, RowsFormat};
-use super::options::{column_name, inputs, split_outside_quotes};
+use super::options::{column_name, distinct_quantiles, inputs, split_outside_quotes};
 use super::output::{print, print_remarks};
-use crate::diagnostic::{Error, Note, NoteCode, Result, quoted, some_of};
-use crate::model::{LoadedModel, PredictOptions, RowFormat, predict};
+use crate::diagnostic::{Error, NoteCode, Result, quoted, some_of};
+use crate::model::{Limits, LoadedModel, Plan, PredictOptions, Predicted, RowFormat, RowSink, predict};
+use crate::render::scores;
+use crate::report::{Entry, Outcome};
 use crate::runtime::Progress;
 use crate::source::{Input, ReadOptions, fold_name};
 use crate::table::Mark;
@@ -20,49 +22,72 @@ impl PredictArgs {
                 .help("name a file of rows, or use --at"));
         }
         let model = LoadedModel::load(&read_model(&source).map_err(|error| source.unreadable(error))?, &source.name())?;
-        self.at.iter().try_for_each(|text| refuse_incomplete(text, &model))?;
+        let limits = Limits {
+            level: self.level.unwrap_or(model.level),
+            quantiles: distinct_quantiles(self.quantile),
+            errors: self.errors,
+        };
+        let inverse = self.inverse.as_deref().map(column_name);
+        let options = PredictOptions { limits, original_scale: self.original_scale, scores: self.score, inverse };
+        let plan = Plan::new(&model, options)?;
+        self.at.iter().try_for_each(|text| refuse_incomplete(text, &model, &plan))?;
+
         let format = if self.json || self.format == RowsFormat::Json { RowFormat::Json } else { RowFormat::Csv };
-        let options =
-            PredictOptions { level: self.level.unwrap_or(model.level), format, original_scale: self.original_scale };
         // Rows that scroll past show the progress themselves.
-        let runtime =
-            self.machine.runtime(if io::stdout().is_terminal() { Progress::hidden() } else { Progress::on_terminal() });
-        let is_quiet = self.machine.quiet;
-        let print_notes =
-            |notes: &[Note]| print_remarks("note", notes.iter().filter(|_| !is_quiet).map(|note| &note.message));
-        let reading = self.reading.options();
-        if self.at.is_empty() {
-            let notes = predict(&model, &rows, &reading, &options, &runtime, &mut print);
-            runtime.progress.finish();
-            print_notes(&notes?);
-            return Ok(());
-        }
-        let reading = ReadOptions {
-            delimiter: Some(b','),
-            decimal: reading.decimal.or(Some(Mark::Point)),
-            encoding: None,
-            format: None,
-            sheet: None,
-            skip: 0,
-            lines: None,
-            no_header: false,
-            keep_totals: true,
-            no_comments: true,
-            ..reading
+        let do_rows_scroll = io::stdout().is_terminal() && !self.score;
+        let runtime = self.machine.runtime(if do_rows_scroll { Progress::hidden() } else { Progress::on_terminal() });
+        let is_typed = !self.at.is_empty();
+        let reading = if is_typed { as_typed(self.reading.options()) } else { self.reading.options() };
+        // The answer to typed rows is held back, since any that is wrong is an error.
+        let mut held = Vec::new();
+        let mut write = |bytes: &[u8]| {
+            if is_typed {
+                held.extend_from_slice(bytes);
+                return Ok(());
+            }
+            print(bytes)
         };
-        let mut answer = Vec::new();
-        let mut keep = |bytes: &[u8]| {
-            answer.extend_from_slice(bytes);
-            Ok(())
-        };
-        let notes = predict(&model, &rows, &reading, &options, &runtime, &mut keep)?;
-        if let Some(unseen) = notes.iter().find(|note| note.code == NoteCode::UnseenLevels) {
+        let sink: Option<RowSink> = if self.score { None } else { Some((format, &mut write)) };
+        let predicted = predict(&model, &plan, &rows, &reading, &runtime, sink);
+        runtime.progress.finish();
+        let Predicted { notes, group_scores, score } = predicted?;
+        if is_typed && let Some(unseen) = notes.iter().find(|note| note.code == NoteCode::UnseenLevels) {
             return Err(Error::data(format!("--at {}: {}", self.at.join(" --at "), unseen.message))
                 .help(model.describe_levels()));
         }
-        print(&answer)?;
-        print_notes(&notes);
+        if self.score {
+            if score.n == 0 {
+                let reasons: String = notes.iter().map(|note| format!(" {}", note.message)).collect();
+                return Err(Error::data(format!("no row has both a prediction and a response to score.{reasons}")));
+            }
+            let entry = |(key, score): (Vec<usize>, _)| Entry {
+                group: model.schema.group_labels(&model.groups.columns, &key),
+                outcome: Outcome::Done(score),
+                explanation: Vec::new(),
+            };
+            held =
+                scores(&group_scores.into_iter().chain([(Vec::new(), score)]).map(entry).collect::<Vec<_>>(), format)?;
+        }
+        print(&held)?;
+        print_remarks("note", notes.iter().filter(|_| !self.machine.quiet).map(|note| &note.message));
         Ok(())
+    }
+}
+
+/// Of the `given` options, those that bear on the values of `--at`.
+fn as_typed(given: ReadOptions) -> ReadOptions {
+    ReadOptions {
+        delimiter: Some(b','),
+        decimal: given.decimal.or(Some(Mark::Point)),
+        encoding: None,
+        format: None,
+        sheet: None,
+        skip: 0,
+        lines: None,
+        no_header: false,
+        keep_totals: true,
+        no_comments: true,
+        ..given
     }
 }
 
@@ -78,10 +103,10 @@ fn read_model(source: &Input) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn refuse_incomplete(text: &str, model: &LoadedModel) -> Result<()> {
+fn refuse_incomplete(text: &str, model: &LoadedModel, plan: &Plan) -> Result<()> {
     let given: Vec<_> =
         split_outside_quotes(text).filter_map(|pair| Some(fold_name(&column_name(pair.split_once('=')?.0)))).collect();
-    let names = model.required_columns().into_iter().map(|column| &model.schema.columns[column].name);
+    let names = plan.required.iter().map(|&column| &model.schema.columns[column].name);
     match some_of(names.filter(|name| !given.contains(&fold_name(name))), 8) {
         absent if absent.is_empty() => Ok(()),
         absent => Err(Error::data(format!("the model needs {absent}, which --at {} does not give", quoted(text)))

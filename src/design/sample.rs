@@ -93,6 +93,12 @@ impl Sample {
         Ok(Self { specification, table, matrix: Arc::new(matrix), response, dropped, notes })
     }
 
+    /// The same rows and response, with a constant as the only column.
+    pub fn intercept_only(&self) -> Result<Self> {
+        let matrix = Matrix::build(&self.specification.parse_variance("1")?, &self.table)?;
+        Ok(Self { matrix: Arc::new(matrix), ..self.clone() })
+    }
+
     pub fn layout(&self) -> &Layout {
         &self.matrix.layout
     }

@@ -17,6 +17,8 @@ pub enum WeightKind {
     Weight,
     /// A standard deviation.
     Sd,
+    /// A standard deviation, under a loss that grows with the size of a residual and not its square.
+    AbsoluteSd,
 }
 
 #[derive(Debug, Clone)]
@@ -48,6 +50,7 @@ impl Weights {
         match self.kind {
             WeightKind::Weight => map(out, f64::sqrt),
             WeightKind::Sd => map(out, |sd| if sd.is_finite() { sd.recip() } else { f64::NAN }),
+            WeightKind::AbsoluteSd => map(out, |sd| if sd.is_finite() { sd.sqrt().recip() } else { f64::NAN }),
         }
     }
 
@@ -60,7 +63,7 @@ impl Weights {
         }
         let (noun, rule) = match self.kind {
             WeightKind::Weight => ("weight", "a weight is one over a variance, so it cannot be negative"),
-            WeightKind::Sd => {
+            WeightKind::Sd | WeightKind::AbsoluteSd => {
                 ("standard deviation", "a standard deviation must be above zero, or its row would have infinite weight")
             }
         };

@@ -1,12 +1,15 @@
 //! What each coefficient says.
 
-use super::meaning::{CoefficientMeaning, Increment, Meaning, Meanings, Measure};
+use super::meaning::{CoefficientMeaning, Increment, Meaning, Meanings, Measure, Target};
 use super::passage::passage;
 use crate::diagnostic::{counted, figure, significant, some_of};
 use crate::report::Passage;
 
 /// How many cut columns a sentence names.
 const MOST_NAMED: usize = 3;
+
+/// What the mean of a logarithm stands for.
+const TYPICAL: &str = "typical (geometric mean)";
 
 const NOT_CAUSE: &str = "These are associations in these rows. They do not show that changing a predictor would change the response: \
     something left out of the model may drive both.";
@@ -62,7 +65,7 @@ pub fn explain(meanings: &Meanings, estimates: &[(&str, f64)]) -> Vec<Passage> {
     passages
 }
 
-fn describe(response: &Measure, meaning: &Meaning, estimate: f64, has_others: bool, is_alone: bool) -> String {
+fn describe(response: &Target, meaning: &Meaning, estimate: f64, has_others: bool, is_alone: bool) -> String {
     let held = |given: &[String]| match given {
         [] if has_others => ", with the other terms held fixed".to_owned(),
         [] => String::new(),
@@ -114,7 +117,7 @@ fn describe(response: &Measure, meaning: &Meaning, estimate: f64, has_others: bo
             match &parts[..] {
                 [] => format!(
                     "{place}this cell's own term, which shifts the fitted value of {} by {}.",
-                    response.name,
+                    response.measure.name,
                     figure(estimate)
                 ),
                 [only] => format!("{place}{only} goes with {}.", change(response, estimate)),
@@ -127,14 +130,16 @@ fn describe(response: &Measure, meaning: &Meaning, estimate: f64, has_others: bo
 }
 
 /// How the effect of `cause` changes by `amount`.
-fn shift(response: &Measure, cause: &str, amount: f64) -> String {
-    match response.step {
+fn shift(response: &Target, cause: &str, amount: f64) -> String {
+    match response.measure.step {
         Increment::Log(rate) => format!(
             "the ratio in {} that goes with {cause} is multiplied by {}",
-            response.name,
+            response.measure.name,
             significant((rate * amount).exp(), 5)
         ),
-        _ => format!("the difference in {} that goes with {cause} changes by {}", response.name, figure(amount)),
+        _ => {
+            format!("the difference in {} that goes with {cause} changes by {}", response.measure.name, figure(amount))
+        }
     }
 }
 
@@ -150,39 +155,36 @@ fn step(of: &Measure) -> (String, f64) {
     }
 }
 
-/// "a mean score that is 5.5 higher"
-fn change(response: &Measure, amount: f64) -> String {
-    let name = &response.name;
+/// "an expected score that is 5.5 higher"
+fn change(response: &Target, amount: f64) -> String {
+    let article = if response.quantile.is_some() { "a" } else { "an" };
+    let expected = format!("{article} {}", response.named("expected"));
     let size = figure(amount.abs());
     let direction = if amount < 0.0 { "lower" } else { "higher" };
-    match response.step {
-        Increment::Log(rate) => format!(
-            "a typical (geometric mean) {name} that is {}% {direction}",
-            significant(100.0 * (rate * amount).exp_m1().abs(), 3)
-        ),
+    match response.measure.step {
+        Increment::Log(rate) => {
+            let share = significant(100.0 * (rate * amount).exp_m1().abs(), 3);
+            format!("a {} that is {share}% {direction}", response.named(TYPICAL))
+        }
         Increment::Truth => {
-            format!("a probability of {name} that is {} percentage points {direction}", figure(100.0 * amount.abs()))
+            let points = figure(100.0 * amount.abs());
+            format!("a {} that is {points} percentage points {direction}", response.named("probability of"))
         }
-        Increment::StandardDeviation => format!("an expected {name} that is {size} standard deviations {direction}"),
-        Increment::Day => {
-            let direction = if amount < 0.0 { "earlier" } else { "later" };
-            format!("an expected {name} that is {size} days {direction}")
-        }
-        Increment::Unit | Increment::Centered => format!("an expected {name} that is {size} {direction}"),
+        Increment::StandardDeviation => format!("{expected} that is {size} standard deviations {direction}"),
+        Increment::Day => format!("{expected} that is {size} days {}", if amount < 0.0 { "earlier" } else { "later" }),
+        Increment::Unit | Increment::Centered => format!("{expected} that is {size} {direction}"),
     }
 }
 
 /// "the expected score is 60.5"
-fn level(response: &Measure, value: f64) -> String {
-    let name = &response.name;
-    match response.step {
-        Increment::Log(rate) => format!("the typical (geometric mean) {name} is {}", figure((rate * value).exp())),
-        Increment::Truth => format!("the fitted probability of {name} is {}", figure(value)),
-        Increment::StandardDeviation => {
-            format!("the expected {name} is {} standard deviations from its mean", figure(value))
-        }
-        Increment::Centered => format!("the expected {name} is {} from its mean", figure(value)),
-        Increment::Day => format!("the expected {name} is {} days after 1970-01-01", figure(value)),
-        Increment::Unit => format!("the expected {name} is {}", figure(value)),
+fn level(response: &Target, value: f64) -> String {
+    let expected = format!("the {} is {}", response.named("expected"), figure(value));
+    match response.measure.step {
+        Increment::Log(rate) => format!("the {} is {}", response.named(TYPICAL), figure((rate * value).exp())),
+        Increment::Truth => format!("the {} is {}", response.named("fitted probability of"), figure(value)),
+        Increment::StandardDeviation => format!("{expected} standard deviations from its mean"),
+        Increment::Centered => format!("{expected} from its mean"),
+        Increment::Day => format!("{expected} days after 1970-01-01"),
+        Increment::Unit => expected,
     }
 }

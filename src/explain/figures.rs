@@ -1,13 +1,14 @@
 //! What is particular to each estimator, in words.
 
 use super::passage::{on, passage};
-use crate::diagnostic::{counted, p_clause, significant};
+use crate::diagnostic::{counted, p_clause, percent, significant};
 use crate::report::{Figures, FitReport, Method, Model, Passage, SIGNIFICANCE, VarianceFigures};
 
 /// What follows "was fitted by".
 pub fn method(fit: &FitReport) -> String {
     match (fit.model, &fit.weights) {
         (Model::Rlm, _) => "robust regression, in which rows far from the fit count for less. It resists outliers in the response, but not rows with extreme predictors".to_owned(),
+        (Model::Quantreg, _) => "quantile regression, which puts a given share of the rows under the fit and assumes no shape for the errors".to_owned(),
         (Model::Fwls, _) => "feasible weighted least squares: it first estimates how the error variance changes, then lets the noisier rows count for less".to_owned(),
         (Model::Ols | Model::Wls, Some(weights)) => format!("weighted least squares with {weights}, so the noisier rows count for less"),
         (Model::Ols | Model::Wls, None) => "ordinary least squares, which makes the sum of the squared residuals as small as it can be".to_owned(),
@@ -18,6 +19,15 @@ pub fn method(fit: &FitReport) -> String {
 pub fn explain(fit: &FitReport) -> Option<Passage> {
     match fit.figures.as_ref()? {
         Figures::Variance(variance) => Some(variance_model(variance)),
+        Figures::Quantile(figures) => on(
+            "Pseudo R-squared",
+            figures.pseudo_r_squared,
+            format!(
+                "The fit leaves {} of the rows at or under it. This is the share of its loss, a weighted sum of distances, that \
+                 the terms save over one constant. It is lower than an R² as a rule.",
+                percent(figures.quantile)
+            ),
+        ),
         Figures::Robust(robust) => {
             let halved = counted(robust.n_halved, "row");
             let check = if robust.n_halved > 0 { "; check the listed lines in the file" } else { "" };

@@ -15,10 +15,7 @@ const HEAVY_KURTOSIS: f64 = 4.0;
 
 /// The model, its coefficients, each figure that is defined, and what to do next.
 pub fn explain(fit: &FitReport, meanings: &Meanings, requested: Requested) -> Vec<Passage> {
-    let terms: Vec<_> =
-        fit.coefficients.iter().map(|coefficient| (coefficient.term.as_str(), coefficient.estimate)).collect();
-    let mut passages = vec![model(fit)];
-    passages.extend(coefficients::explain(meanings, &terms));
+    let mut passages = model_and_coefficients(fit, meanings);
     if let Some(coefficient) = example(fit) {
         passages.extend(uncertainty(fit, coefficient));
     }
@@ -27,9 +24,39 @@ pub fn explain(fit: &FitReport, meanings: &Meanings, requested: Requested) -> Ve
     passages.extend(overall(fit));
     passages.extend(figures::explain(fit));
     passages.extend(constant_variance(fit));
-    passages.extend(residuals(fit));
+    passages.extend(residuals(fit).filter(|_| fit.assumes_normal_errors()));
     passages.push(next_steps(fit, requested));
     passages
+}
+
+/// Each fit's model and coefficients under the number of its column, and then what they share.
+pub fn explain_several(
+    fits: &[FitReport],
+    meanings: impl Iterator<Item = Meanings>,
+    requested: Requested,
+) -> Vec<Passage> {
+    let mut passages = Vec::<Passage>::new();
+    for ((number, fit), meanings) in (1..).zip(fits).zip(meanings) {
+        for Passage { topic, text } in model_and_coefficients(fit, &meanings) {
+            if passages.iter().all(|earlier| earlier.text != text) {
+                passages.push(passage(format!("({number}) {topic}"), text));
+            }
+        }
+    }
+    let reading = "Under each estimate is its standard error: how much it would vary from one sample like this to the next. \
+        Stars mark the p-value of its test against zero, and say nothing about whether an effect is large enough to matter.";
+    passages.extend([
+        passage("Errors and stars", reading),
+        covariance(&fits[0]),
+        next_steps(&fits[fits.len() - 1], requested),
+    ]);
+    passages
+}
+
+fn model_and_coefficients(fit: &FitReport, meanings: &Meanings) -> Vec<Passage> {
+    let terms: Vec<_> =
+        fit.coefficients.iter().map(|coefficient| (coefficient.term.as_str(), coefficient.estimate)).collect();
+    [model(fit)].into_iter().chain(coefficients::explain(meanings, &terms)).collect()
 }
 
 fn model(fit: &FitReport) -> Passage {
@@ -129,6 +156,7 @@ fn covariance(fit: &FitReport) -> Passage {
         CovarianceKind::HuberH1 => {
             "assume independent errors from one symmetric distribution, which may have heavy tails"
         }
+        CovarianceKind::Nid => "allow each row its own spread and shape, but still assume that rows are independent",
         CovarianceKind::Hc0 | CovarianceKind::Hc1 | CovarianceKind::Hc2 | CovarianceKind::Hc3 => {
             "allow each row its own variance, but still assume that rows are independent"
         }
@@ -329,7 +357,12 @@ fn next_steps(fit: &FitReport, requested: Requested) -> Passage {
         );
     }
     // The residuals of a 0/1 response always have unequal variance and a shape of their own, and no outliers.
-    if !fit.has_binary_response {
+    if fit.quantile().is_some() {
+        steps.push(format!(
+            "{}: slopes that change with the quantile mean that the spread changes.",
+            requested.look_at("the quantiles")
+        ));
+    } else if !fit.has_binary_response {
         let cone = if fit.is_weighted() { "a cone after weighting for other weights" } else { "a cone for weights" };
         steps.push(format!("{}: a curve calls for another term, and {cone}.", requested.look_at("the residuals")));
     }

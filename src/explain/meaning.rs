@@ -2,7 +2,7 @@
 
 /// What the response and the first coefficients of each term stand for.
 pub struct Meanings {
-    pub response: Measure,
+    pub response: Target,
     /// The intercept counts as a term.
     pub terms: Vec<TermMeanings>,
     /// How many coefficients the terms after these have.
@@ -25,6 +25,25 @@ pub struct CoefficientMeaning {
     pub baselines: Vec<usize>,
     /// The cut columns of other terms whose effect it includes.
     pub includes: Vec<usize>,
+}
+
+/// The response, and what the model says of it.
+pub struct Target {
+    pub measure: Measure,
+    /// `None` for its mean.
+    pub quantile: Option<f64>,
+}
+
+impl Target {
+    /// "expected price", or "0.9 quantile of price". `of_mean` is what stands before the name for the mean.
+    pub fn named(&self, of_mean: &str) -> String {
+        let name = &self.measure.name;
+        match self.quantile {
+            None => format!("{of_mean} {name}"),
+            Some(0.5) => format!("median {name}"),
+            Some(quantile) => format!("{quantile} quantile of {name}"),
+        }
+    }
 }
 
 /// A numeric variable, in terms of what it was made from.

@@ -1,6 +1,6 @@
 //! What each coefficient stands for, so that it can be put into words.
 
-use super::meaning::{CoefficientMeaning, Increment, Meaning, Meanings, Measure, TermMeanings};
+use super::meaning::{CoefficientMeaning, Increment, Meaning, Meanings, Measure, Target, TermMeanings};
 use crate::design::{Matrix, Part, Variable};
 use crate::fit::Estimate;
 use crate::formula::Function;
@@ -25,8 +25,8 @@ pub fn of(estimate: &Estimate) -> Meanings {
         }
     }
     let intercept = matrix.has_intercept.then(|| ("Intercept".to_owned(), 0..1));
-    let mut meanings =
-        Meanings { response: measure(&sample.response.variable, schema), terms: Vec::new(), unlisted: 0 };
+    let response = Target { measure: measure(&sample.response.variable, schema), quantile: estimate.loss.quantile() };
+    let mut meanings = Meanings { response, terms: Vec::new(), unlisted: 0 };
     let mut explained = 0;
     for (label, columns) in intercept.into_iter().chain(matrix.terms()) {
         if explained >= MOST_EXPLAINED {

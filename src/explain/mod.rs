@@ -16,11 +16,14 @@ pub use requested::Requested;
 use crate::fit::Estimate;
 use crate::report::{Passage, Report};
 
-/// The passages that explain `report`, in reading order. `estimate` is the one behind `report`, or the first of them.
-pub fn explain(report: &Report, estimate: &Estimate, requested: Requested) -> Vec<Passage> {
-    let meanings = &meanings::of(estimate);
+/// The passages that explain `report`, in reading order. `estimates` are those behind it.
+pub fn explain(report: &Report, estimates: &[&Estimate], requested: Requested) -> Vec<Passage> {
+    let meanings = &meanings::of(estimates[0]);
     match report {
         Report::Fit(report) => fit::explain(report, meanings, requested),
+        Report::Fits(report) => {
+            fit::explain_several(&report.fits, estimates.iter().map(|estimate| meanings::of(estimate)), requested)
+        }
         Report::Test(report) => variance_test::explain(report, requested),
         Report::Comparison(report) => compare::explain(report, meanings),
         Report::Bayes(report) => bayes::explain(report, meanings, requested),

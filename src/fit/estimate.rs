@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::quantile::Check;
 use super::robust::RobustWeights;
 use super::{Figures, Loader, Model, Pilot, Regression, Weighting};
 use crate::design::{Sample, Side, least_squares};
 use crate::diagnostic::{Error, Note, Result};
-use crate::numeric::{Block, Contrast, Coordinates, Parameters, Solution};
+use crate::numeric::{Block, Contrast, Coordinates, Parameters, Solution, vector};
 use crate::table::Batch;
 
 /// A fitted model. Nothing changes one: an estimator that starts from another's estimate returns its own.
@@ -22,7 +23,7 @@ pub struct Estimate {
     pub loss: Loss,
     /// The standard deviation of the error in a row of weight 1; NaN if nothing is left to estimate it from.
     pub sigma: f64,
-    /// If the model's assumptions hold, the covariance of the coefficients is this times (Xᵀ·diag(weights)·X)⁻¹.
+    /// If the model's assumptions hold, the variance of e in a score; NaN if the basis is no bread for any covariance.
     pub dispersion: f64,
     /// Where the weights were estimated from the same rows.
     pub modelled_variance: Option<ModelledVariance>,
@@ -37,6 +38,7 @@ pub enum Loss {
     /// Only this one has an R², a normal likelihood, and the tests that rest on them.
     Squares,
     Robust(RobustWeights),
+    Check(Check),
 }
 
 impl Loss {
@@ -44,10 +46,15 @@ impl Loss {
         matches!(self, Self::Squares)
     }
 
+    /// For the check loss, the quantile that it estimates.
+    pub fn quantile(self) -> Option<f64> {
+        if let Self::Check(check) = self { Some(check.quantile) } else { None }
+    }
+
     /// The share of its weight that a row with this weighted residual keeps.
     pub fn weight(self, residual: f64) -> f64 {
         match self {
-            Self::Squares => 1.0,
+            Self::Squares | Self::Check(_) => 1.0,
             Self::Robust(weights) => weights.of(residual),
         }
     }
@@ -76,7 +83,7 @@ pub struct ScoreBuffers {
 pub struct Scores<'a> {
     /// q: the weighted rows in orthonormal coordinates. A row's squared length is its leverage.
     pub coordinates: &'a mut Block,
-    /// e: the weighted residuals.
+    /// e: the weighted residuals, or under the check loss its weighted slope at each.
     pub residuals: &'a mut [f64],
 }
 
@@ -147,6 +154,10 @@ impl Estimate {
             buffers.loader.weighted_rows_and_residuals(self.regression(), &self.solution.coefficients, batch);
         if self.is_perfect() {
             residuals.fill(0.0);
+        }
+        if let Loss::Check(check) = self.loss {
+            vector::map(residuals, move |e| check.slope(e));
+            rows.roots.weight(residuals);
         }
         self.solution.basis.transform(self.sample.layout(), rows.x, &mut buffers.coordinates);
         Scores { coordinates: &mut buffers.coordinates, residuals }

@@ -5,6 +5,8 @@ mod estimate;
 mod exact_plane;
 mod feasible;
 mod likelihood;
+mod quantile;
+mod quantile_plane;
 mod robust;
 mod rows;
 mod term_search;
@@ -18,6 +20,7 @@ use serde::Serialize;
 pub use estimate::{Estimate, Loss, ModelledVariance, ScoreBuffers, Scores};
 pub use feasible::{Method, VarianceFigures, VarianceTerms, feasible_least_squares};
 pub use likelihood::{Maximum, maximize};
+pub use quantile::QuantileFigures;
 pub use robust::{Norm, RobustFigures};
 pub use rows::{Loader, Regression, Roots, Rows};
 pub use weighting::{Link, Pilot, VarianceModel, Weighting};
@@ -32,6 +35,7 @@ pub enum Estimator {
     LeastSquares,
     Feasible(Method),
     Robust(Norm),
+    Quantile(f64),
 }
 
 impl Estimator {
@@ -42,6 +46,7 @@ impl Estimator {
             Self::LeastSquares => Ok(start),
             Self::Feasible(method) => feasible_least_squares(Arc::new(start), method, variance_terms),
             Self::Robust(norm) => robust::m_estimate(start, norm),
+            Self::Quantile(quantile) => quantile::quantile_regression(&start, quantile),
         }
     }
 }
@@ -54,6 +59,7 @@ pub enum Model {
     Wls,
     Fwls,
     Rlm,
+    Quantreg,
 }
 
 impl Model {
@@ -64,6 +70,7 @@ impl Model {
             Self::Wls => "wls",
             Self::Fwls => "fwls",
             Self::Rlm => "rlm",
+            Self::Quantreg => "quantreg",
         }
     }
 }
@@ -74,4 +81,6 @@ impl Model {
 pub enum Figures {
     Variance(VarianceFigures),
     Robust(RobustFigures),
+    #[serde(untagged)]
+    Quantile(QuantileFigures),
 }

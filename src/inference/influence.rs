@@ -148,7 +148,9 @@ impl Influence {
         basis.transform(layout, x, &mut self.coordinates);
         self.coordinates.row_squares(&mut self.leverages);
         rows.roots.combine(&mut self.leverages, |leverage, root| root * root * leverage);
-        vector::map(&mut self.leverages, |leverage| leverage.min(1.0));
+        // A quantile fit does not move with a row's response, so it has no leverages.
+        let has_leverages = scale.loss.quantile().is_none();
+        vector::map(&mut self.leverages, move |leverage| if has_leverages { leverage.min(1.0) } else { f64::NAN });
         self.standardized.clone_from(&self.weighted);
         vector::combine(&mut self.standardized, &self.leverages, move |residual, leverage| {
             scale.standardize(residual, leverage)

@@ -102,10 +102,12 @@ impl ResidualSummary {
         })?;
         let quartiles = if with_quartiles { series.quantiles(&[0.25, 0.5, 0.75])? } else { vec![f64::NAN; 3] };
         let moments = all.moments;
+        // The residuals of a quantile lie to one side by design, which is no likeness between neighbours.
+        let centre = if estimate.loss.quantile().is_some() { 0.0 } else { moments.mean };
         Ok(Self {
             quantiles: [all.extent.min, quartiles[0], quartiles[1], quartiles[2], all.extent.max],
             moments,
-            durbin_watson: all.step_squares / (moments.squares + moments.count * moments.mean * moments.mean),
+            durbin_watson: all.step_squares / (moments.squares + moments.count * centre * centre),
             log_weights: all.log_weights,
             unweighted_squares: all.unweighted_squares,
             response: all.response,

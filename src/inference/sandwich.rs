@@ -3,7 +3,7 @@
 
 use super::influence::is_unit_leverage;
 use crate::diagnostic::{Error, Result};
-use crate::fit::{Estimate, ScoreBuffers, Scores};
+use crate::fit::{Estimate, Loss, ScoreBuffers, Scores};
 use crate::numeric::{Block, ClusterSums, Gram, Meat, Scalar, ScoreProducts, WindowSums, vector};
 use crate::table::{Batch, Pass};
 
@@ -43,7 +43,11 @@ struct Summed<T> {
 
 /// The noise of a meat with that `trace`, in which each row counts `repeats` times.
 fn noise(estimate: &Estimate, imbalance: f64, repeats: usize, trace: f64) -> f64 {
-    let of_residuals = IMBALANCE_MARGIN * imbalance + estimate.solution.residual_noise(estimate.rows());
+    let of_residuals = match estimate.loss {
+        // These scores take two values, whatever the rounding, and need not add up to zero.
+        Loss::Check(_) => 0.0,
+        _ => IMBALANCE_MARGIN * imbalance + estimate.solution.residual_noise(estimate.rows()),
+    };
     of_residuals * (repeats as f64).sqrt() + estimate.solution.coordinate_error() * trace.sqrt()
 }
 
@@ -61,7 +65,7 @@ impl Summed<f64> {
     }
 }
 
-/// White's meat.
+/// White's meat. Under the check loss each score has a known size on average, which stands in for its own.
 pub fn independent(estimate: &Estimate, correction: LeverageCorrection) -> Result<Sandwich> {
     let (summed, unit_leverages) = sum_rows::<f64>(estimate, correction)?;
     let sandwich =
@@ -101,6 +105,9 @@ fn sum_rows<T: Scalar>(
             }
             let divisor = move |h: f64| if correction == LeverageCorrection::Root { (1.0 - h).sqrt() } else { 1.0 - h };
             vector::combine(residuals, leverages, move |e, h| if is_unit_leverage(h) { 0.0 } else { e / divisor(h) });
+        }
+        if let Loss::Check(check) = estimate.loss {
+            vector::map(residuals, move |score| check.expected_size(score));
         }
         coordinates.scale_rows(residuals);
         sums.products.add(coordinates);

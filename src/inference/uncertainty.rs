@@ -24,6 +24,8 @@ pub enum CovarianceKind {
     Cluster,
     /// The classical one of a robust fit.
     HuberH1,
+    /// The sandwich of a quantile fit, for errors that are independent but not identically distributed.
+    Nid,
 }
 
 impl CovarianceKind {
@@ -39,6 +41,7 @@ impl CovarianceKind {
             Self::Hac(_) => "hac",
             Self::Cluster => "cluster",
             Self::HuberH1 => "h1",
+            Self::Nid => "nid",
         }
     }
 }
@@ -85,7 +88,9 @@ impl Uncertainty {
             CovarianceKind::FixedScale => {
                 return Ok(Self { covariance: Covariance::Spherical(1.0), df: f64::INFINITY, ..errors });
             }
-            CovarianceKind::Hc0 => (sandwich::independent(estimate, LeverageCorrection::None)?, 1.0),
+            CovarianceKind::Hc0 | CovarianceKind::Nid => {
+                (sandwich::independent(estimate, LeverageCorrection::None)?, 1.0)
+            }
             CovarianceKind::Hc1 => (sandwich::independent(estimate, LeverageCorrection::None)?, rows / df_resid),
             CovarianceKind::Hc2 => (sandwich::independent(estimate, LeverageCorrection::Root)?, 1.0),
             CovarianceKind::Hc3 => (sandwich::independent(estimate, LeverageCorrection::Full)?, 1.0),
@@ -102,8 +107,8 @@ impl Uncertainty {
                 (sandwich, clusters as f64 / errors.df * (rows - 1.0) / df_resid)
             }
         };
-        // With no residuals the meat is zero, so the classical covariance stands: zero, or unknown.
-        if estimate.is_perfect() {
+        // With no residuals or no bread, the classical covariance stands: zero, or unknown.
+        if estimate.is_perfect() || estimate.dispersion.is_nan() {
             return Ok(errors);
         }
         let Sandwich { meat, noise, unit_leverages } = sandwich;

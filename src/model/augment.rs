@@ -35,7 +35,7 @@ pub fn augment(
         let _ = study.judge_usable(&mut Omissions::default(), values, batch, &mut is_fitted);
         let fitted_rows = (0..batch.rows() as u32).filter(|&row| is_fitted[row as usize]);
         let mut added = vec![vec![f64::NAN; batch.rows()]; ADDED.len()];
-        groups.split(batch, fitted_rows, group, |(predictor, scale), group, rows| {
+        groups.split(batch, fitted_rows, group, |_, (predictor, scale), group, rows| {
             predictor.weighting.derive_fitted(&predictor.matrix, group, frame);
             let surface = Surface {
                 regression: predictor.regression(),

@@ -19,13 +19,13 @@ impl<T> Groups<T> {
         Self { columns, items, places }
     }
 
-    /// Shows `visit` the `rows` of each group as a batch of their own. Rows of no group are passed over.
+    /// Shows `visit` each group's place and item, and its `rows` as a batch of their own. Rows of no group are passed over.
     pub(super) fn split(
         &self,
         batch: &Batch,
         rows: impl Iterator<Item = u32>,
         part: &mut Batch,
-        mut visit: impl FnMut(&T, &mut Batch, &[u32]) -> Result<()>,
+        mut visit: impl FnMut(usize, &T, &mut Batch, &[u32]) -> Result<()>,
     ) -> Result<()> {
         // Few enough rows to stay in cache.
         const BLOCK: usize = 512;
@@ -46,7 +46,8 @@ impl<T> Groups<T> {
         for block in placed.chunk_by(|a, b| a.0 == b.0).flat_map(|group| group.chunks(BLOCK)) {
             let rows: Vec<_> = block.iter().map(|entry| entry.1).collect();
             part.gather(batch, &rows);
-            visit(&self.items[block[0].0 as usize].1, part, &rows)?;
+            let group = block[0].0 as usize;
+            visit(group, &self.items[group].1, part, &rows)?;
         }
         Ok(())
     }

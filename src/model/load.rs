@@ -7,11 +7,12 @@ use serde::Deserialize;
 
 use super::saved::{FORMAT, SavedColumn, SavedFit, SavedModel, SavedVariance, VERSION};
 use super::simulate::Simulation;
-use super::{Groups, Predictor, migrate};
+use super::{Groups, ObservedErrors, Predictor, migrate};
 use crate::design::{Matrix, NeededColumns, Response, Role, Weights};
 use crate::diagnostic::{Error, Result, quoted, some_of};
 use crate::fit::{Link, VarianceModel, Weighting};
 use crate::formula::Node;
+use crate::name::group_title;
 use crate::numeric::{Dependency, Extent};
 use crate::table::{Column, Schema};
 
@@ -25,11 +26,20 @@ pub struct LoadedModel {
 }
 
 impl LoadedModel {
-    /// The columns without which there is no prediction, in ascending order.
-    pub fn required_columns(&self) -> Vec<usize> {
+    /// One group's fit, for what all of them share.
+    pub fn any_fit(&self) -> &Predictor {
+        &self.groups.items[0].1
+    }
+
+    /// The columns of the terms and of `--by`.
+    pub(super) fn input_columns(&self) -> BTreeSet<usize> {
         let terms = self.groups.items.iter().flat_map(|(_, predictor)| predictor.matrix.input_columns());
-        let columns: BTreeSet<_> = terms.chain(self.groups.columns.iter().copied()).collect();
-        columns.into_iter().collect()
+        terms.chain(self.groups.columns.iter().copied()).collect()
+    }
+
+    /// "region = north", for the group with these places among the labels.
+    pub(super) fn group_title(&self, key: &[usize]) -> String {
+        group_title(&self.schema.group_labels(&self.groups.columns, key))
     }
 
     /// For a message about a level that is not among them.
@@ -88,6 +98,7 @@ impl SavedModel {
         let mut inputs = needed_columns(&self.columns)?;
         require(self.level > 0.0 && self.level < 1.0, "level")?;
         require(!self.fits.is_empty() && self.by.iter().all(|&column| column < self.columns.len()), "groups")?;
+        require(self.fits.iter().all(|fit| fit.quantiles.len() == self.fits[0].quantiles.len()), "quantiles")?;
         let columns = self.columns.into_iter().map(SavedColumn::restore).collect();
         let schema = Schema::new(columns, Vec::new());
         let given = match self.weights {
@@ -147,6 +158,8 @@ impl SavedFit {
         require(is_valid(self.df) && is_valid(self.variance), "degrees of freedom or variance")?;
         require(are_within(&self.dependencies, columns), "dependencies")?;
         require(are_ranges_of(&self.ranges, schema), "ranges")?;
+        require(self.observed_errors.as_ref().is_none_or(ObservedErrors::is_sound), "observed errors")?;
+        require(self.quantiles.iter().all(|fit| fit.coefficients.len() == columns), "quantiles")?;
         let model = self.variance_model.map(|saved| saved.restore(columns, inputs, schema)).transpose()?;
         if let Some(draws) = &self.draws {
             let variance_columns = model.as_ref().map_or(1, |model| model.coefficients.len());
@@ -166,6 +179,8 @@ impl SavedFit {
             ranges: self.ranges,
             rows: self.n,
             simulation: self.draws.map(Simulation::new),
+            observed: self.observed_errors,
+            quantile_fits: self.quantiles,
         })
     }
 }

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::simulate::Simulation;
+use super::{Limits, ObservedErrors};
 use crate::bayes::Posterior;
 use crate::design::{Frame, Matrix, Response, Sample};
 use crate::diagnostic::Result;
-use crate::fit::{Estimate, Loader, Regression, Rows, Weighting};
+use crate::fit::{Estimate, Loader, Loss, Regression, Rows, Weighting};
 use crate::inference::{Covariance, CovarianceKind, Uncertainty};
 use crate::numeric::distributions::TMultiplier;
 use crate::numeric::{Basis, Block, Columns, Dependency, Extent, vector};
@@ -36,6 +40,32 @@ pub struct Predictor {
     pub rows: usize,
     /// For a Bayesian fit, which predicts from its draws.
     pub simulation: Option<Simulation>,
+    pub observed: Option<ObservedErrors>,
+    /// For quantile regression, in ascending order. The other fields are those of the first.
+    pub quantile_fits: Vec<QuantileFit>,
+}
+
+/// One quantile's coefficients.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct QuantileFit {
+    pub quantile: f64,
+    /// For the centred columns and response.
+    pub coefficients: Vec<f64>,
+    /// As reported, with 0 for a column that is cut.
+    pub estimates: Vec<f64>,
+}
+
+impl QuantileFit {
+    /// `None` unless `estimate` is of a quantile.
+    pub fn of(estimate: &Estimate) -> Option<Self> {
+        let quantile = estimate.loss.quantile()?;
+        Some(Self { quantile, coefficients: estimate.solution.coefficients.clone(), estimates: reported(estimate) })
+    }
+}
+
+fn reported(estimate: &Estimate) -> Vec<f64> {
+    let of_column = |column| if estimate.parameters.is_cut(column) { 0.0 } else { estimate.coefficient(column) };
+    Vec::from_fn(estimate.solution.coefficients.len(), of_column)
 }
 
 /// For each row; NaN where there is no answer.
@@ -47,29 +77,40 @@ pub struct Predictions {
     pub mean: [Vec<f64>; 2],
     /// The interval for a new row.
     pub new_row: [Vec<f64>; 2],
+    /// The one-sided limits for a new row, or the fits of a quantile regression.
+    pub quantiles: Vec<Vec<f64>>,
     /// The row's own error variance.
     pub noise: Vec<f64>,
+    /// The mean on the original scale, once the predictions have been turned to that.
+    pub original_mean: Vec<f64>,
     new_row_errors: Vec<f64>,
     frame: Frame,
     coordinates: Block,
     product: Columns,
     multiplier: TMultiplier,
+    multipliers: Vec<TMultiplier>,
 }
 
 impl Predictor {
     /// `errors` are those of `estimate`. It takes a pass over the rows.
     pub fn new(estimate: &Estimate, errors: &Uncertainty) -> Result<Self> {
         let Estimate { sample, solution, .. } = estimate;
-        let reported = |column| if estimate.parameters.is_cut(column) { 0.0 } else { estimate.coefficient(column) };
+        let variance = match estimate.loss {
+            Loss::Check(_) => f64::NAN,
+            _ if errors.is_scale_known() => 1.0,
+            _ => estimate.sigma * estimate.sigma,
+        };
         Ok(Self {
+            quantile_fits: QuantileFit::of(estimate).into_iter().collect(),
+            observed: None,
             matrix: sample.matrix.clone(),
             response: sample.response.clone(),
             coefficients: solution.coefficients.clone(),
-            estimates: Vec::from_fn(solution.coefficients.len(), reported),
+            estimates: reported(estimate),
             basis: solution.basis.clone(),
             covariance: errors.covariance.clone(),
             df: errors.df,
-            variance: if errors.is_scale_known() { 1.0 } else { estimate.sigma * estimate.sigma },
+            variance,
             weighting: estimate.weighting.clone(),
             dependencies: sample.matrix.dependencies(solution),
             ranges: input_ranges(sample)?,
@@ -97,11 +138,11 @@ impl Predictor {
         Regression { matrix: &self.matrix, response: &self.response, weighting: &self.weighting }
     }
 
-    /// Writes the predictions for `batch` to `out`, with intervals at `level`. Returns the rows that they are for.
+    /// Writes the predictions for `batch` to `out`. Returns the rows that they are for.
     pub fn predict<'a>(
         &self,
         batch: &mut Batch,
-        level: f64,
+        limits: &Limits,
         loader: &'a mut Loader,
         out: &mut Predictions,
     ) -> Rows<'a> {
@@ -119,15 +160,19 @@ impl Predictor {
             blank_undetermined(&model.matrix, &model.dependencies, batch, frame, &mut out.noise);
         }
 
+        out.quantiles.resize_with(limits.quantiles.len(), Vec::new);
         match &self.simulation {
-            Some(simulation) => simulation.predict(self, batch, &rows, level, out),
-            None => self.t_intervals(&rows.mean.block, level, out),
+            Some(simulation) => simulation.predict(self, batch, &rows, limits, out),
+            None => self.intervals(&rows.mean.block, limits, out),
+        }
+        if !self.quantile_fits.is_empty() {
+            self.fit_quantiles(&rows.mean.block, out);
         }
         rows
     }
 
     /// Fills in the rest of `out`, given its fits and noise for the rows `x`.
-    fn t_intervals(&self, x: &Block, level: f64, out: &mut Predictions) {
+    fn intervals(&self, x: &Block, limits: &Limits, out: &mut Predictions) {
         self.basis.transform(&self.matrix.layout, x, &mut out.coordinates);
         let variances = &mut out.se_fit;
         self.covariance.of_rows(&out.coordinates, &mut out.product, variances);
@@ -135,13 +180,45 @@ impl Predictor {
         out.new_row_errors.clone_from(variances);
         vector::combine(&mut out.new_row_errors, &out.noise, |variance, noise| (variance + noise).sqrt());
         vector::map(variances, f64::sqrt);
-        let multiplier = out.multiplier.at(level, self.df);
-        for (bounds, errors) in [(&mut out.mean, &out.se_fit), (&mut out.new_row, &out.new_row_errors)] {
-            for (bound, sign) in bounds.iter_mut().zip([-1.0, 1.0]) {
-                bound.clone_from(&out.fit);
-                vector::add_scaled(bound, sign * multiplier, errors);
-            }
+
+        let place = |bound: &mut Vec<f64>, multiplier: f64, errors: &[f64]| {
+            bound.clone_from(&out.fit);
+            vector::add_scaled(bound, multiplier, errors);
+        };
+        let half_width = out.multiplier.at(limits.level, self.df);
+        for (bound, multiplier) in out.mean.iter_mut().zip([-half_width, half_width]) {
+            place(bound, multiplier, &out.se_fit);
         }
+        let bounds = out.new_row.iter_mut().chain(&mut out.quantiles);
+        for (bound, multiplier) in bounds.zip(limits.multipliers(self, &mut out.multipliers)) {
+            place(bound, multiplier, &out.new_row_errors);
+        }
+    }
+
+    /// Writes each quantile's fit for the rows `x`, sorted within each row so that they never cross.
+    fn fit_quantiles(&self, x: &Block, out: &mut Predictions) {
+        out.quantiles.resize_with(self.quantile_fits.len(), Vec::new);
+        for (values, fit) in out.quantiles.iter_mut().zip(&self.quantile_fits) {
+            x.combine(&self.matrix.layout, &fit.coefficients, self.response.centre, values);
+            vector::combine(values, &out.fit, |value, first| if first.is_nan() { first } else { value });
+        }
+        let mut in_order = Vec::new();
+        for row in 0..x.rows() {
+            in_order.clear();
+            in_order.extend(out.quantiles.iter().map(|values| values[row]));
+            in_order.sort_unstable_by(f64::total_cmp);
+            out.quantiles.iter_mut().zip(&in_order).for_each(|(values, &value)| values[row] = value);
+        }
+    }
+
+    /// Whether it says where a new row will fall by an interval around the fit.
+    pub fn has_intervals(&self) -> bool {
+        self.quantile_fits.is_empty()
+    }
+
+    /// The range of `column` in the fitted rows, if the terms use it as a number.
+    pub fn range_of(&self, column: usize) -> Option<Extent> {
+        self.ranges.iter().find(|range| range.0 == column).map(|range| range.1)
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Context;
 use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::{Error, Result};
-use crate::source::{Dialect, Original, find_column, fold_name, write_cell};
+use crate::source::{Dialect, Original, find_column, fold_name, format_days, write_cell};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum RowFormat {
@@ -23,11 +23,13 @@ pub struct RowWriter {
     /// What comes before each value of a JSON object.
     keys: Vec<String>,
     quoting: csv_core::Writer,
+    /// Whether the added columns are days since 1970, to be written as dates.
+    pub adds_dates: bool,
 }
 
 impl RowWriter {
     /// An added name that an input already has gains a closing `_`.
-    pub fn new(dialects: &[Dialect], added: &[&str], format: RowFormat) -> Self {
+    pub fn new(dialects: &[Dialect], added: &[impl AsRef<str>], format: RowFormat) -> Self {
         let mut columns = Vec::new();
         let mut headings = Vec::new();
         let mut known = HashSet::default();
@@ -49,7 +51,7 @@ impl RowWriter {
         };
         let names = numbered(headings.iter().map(|heading| String::from_utf8_lossy(heading).trim().to_owned()))
             .map(|(name, count)| if count == 1 { name } else { format!("{name}_{count}") });
-        let names: Vec<_> = names.chain(added.iter().map(|&name| name.to_owned())).map(&mut unique).collect();
+        let names: Vec<_> = names.chain(added.iter().map(|name| name.as_ref().to_owned())).map(&mut unique).collect();
         let mut header = Vec::new();
         for heading in headings.iter().map(Vec::as_slice).chain(names[headings.len()..].iter().map(String::as_bytes)) {
             write_cell(&quoting, heading, &mut header);
@@ -66,6 +68,7 @@ impl RowWriter {
             header: if format == RowFormat::Csv { header } else { Vec::new() },
             keys: names.iter().enumerate().map(key).collect(),
             quoting,
+            adds_dates: false,
         }
     }
 
@@ -110,7 +113,12 @@ impl RowWriter {
                 }
                 for (key, column) in self.keys[places.len()..].iter().zip(added) {
                     out.extend_from_slice(key.as_bytes());
-                    out.extend_from_slice(json_number(column[row], &mut number).as_bytes());
+                    match column[row] {
+                        days if self.adds_dates && days.is_finite() => {
+                            out.extend(format!("\"{}\"", format_days(days)).bytes())
+                        }
+                        value => out.extend_from_slice(json_number(value, &mut number).as_bytes()),
+                    }
                 }
                 out.extend_from_slice(b"}\n");
                 continue;
@@ -127,8 +135,10 @@ impl RowWriter {
             }
             for column in added {
                 out.push(b',');
-                if column[row].is_finite() {
-                    out.extend_from_slice(number.format_finite(column[row]).as_bytes());
+                match column[row] {
+                    value if !value.is_finite() => {}
+                    days if self.adds_dates => out.extend(format_days(days).bytes()),
+                    value => out.extend_from_slice(number.format_finite(value).as_bytes()),
                 }
             }
             out.push(b'\n');

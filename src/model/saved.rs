@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Predictor;
+use super::{ObservedErrors, Predictor, QuantileFit};
 use crate::design::{Matrix, MatrixSpec, Study, VariableSpec, WeightKind, Weights};
 use crate::fit::{Link, Pilot, VarianceModel};
 use crate::inference::Covariance;
@@ -78,6 +78,11 @@ pub(super) struct SavedFit {
     pub(super) ranges: Vec<(usize, Extent)>,
     /// For each centred column of the mean, then of the log variance, posterior draws of its coefficient.
     pub(super) draws: Option<Vec<Vec<f64>>>,
+    /// For `predict --errors observed`.
+    pub(super) observed_errors: Option<ObservedErrors>,
+    /// For quantreg: each quantile's coefficients, in ascending order. The other keys are those of the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) quantiles: Vec<QuantileFit>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -160,6 +165,8 @@ impl SavedFit {
             dependencies: predictor.dependencies.clone(),
             ranges: predictor.ranges.iter().map(|&(column, range)| (used.place_of(column), range)).collect(),
             draws: predictor.simulation.as_ref().map(|simulation| simulation.draws.clone()),
+            observed_errors: predictor.observed.clone(),
+            quantiles: predictor.quantile_fits.clone(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Posterior intervals for a row, from the draws of a Bayesian fit.
 
-use super::{Predictions, Predictor};
+use super::{Limits, Predictions, Predictor};
 use crate::fit::Rows;
 use crate::numeric::distributions::normal_quantile;
 use crate::numeric::{Block, Layout, Moments, quantile, vector};
@@ -29,17 +29,25 @@ impl Simulation {
     }
 
     /// Fills in the rest of `out`, given its fits and noise for `rows`.
-    pub(super) fn predict(&self, predictor: &Predictor, batch: &Batch, rows: &Rows, level: f64, out: &mut Predictions) {
+    pub(super) fn predict(
+        &self,
+        predictor: &Predictor,
+        batch: &Batch,
+        rows: &Rows,
+        limits: &Limits,
+        out: &mut Predictions,
+    ) {
         let layout = &predictor.matrix.layout;
         let weighting = &predictor.weighting;
         let (of_mean, of_variance) = self.draws.split_at(layout.columns());
+        let shares: Vec<_> = limits.shares().collect();
         let mut means = Vec::new();
         let mut spreads = Vec::new();
         let mut roots = vec![1.0; batch.rows()];
         if let Some(given) = &weighting.given {
             given.roots(batch, &mut roots);
         }
-        for column in out.mean.iter_mut().chain(&mut out.new_row).chain([&mut out.se_fit]) {
+        for column in out.mean.iter_mut().chain(&mut out.new_row).chain(&mut out.quantiles).chain([&mut out.se_fit]) {
             column.clear();
             column.resize(batch.rows(), f64::NAN);
         }
@@ -58,9 +66,10 @@ impl Simulation {
                 out.noise[row] = vector::dot(&spreads, &spreads) / spreads.len() as f64;
                 vector::multiply(&mut spreads, &self.errors);
                 vector::add_scaled(&mut spreads, 1.0, &means);
-                [out.new_row[0][row], out.new_row[1][row]] = central_interval(&mut spreads, level);
+                let bounds = out.new_row.iter_mut().chain(&mut out.quantiles);
+                bounds.zip(quantiles(&mut spreads, &shares)).for_each(|(bound, value)| bound[row] = value);
             }
-            [out.mean[0][row], out.mean[1][row]] = central_interval(&mut means, level);
+            out.mean.iter_mut().zip(quantiles(&mut means, &shares[..2])).for_each(|(bound, value)| bound[row] = value);
         }
     }
 }
@@ -80,17 +89,17 @@ fn combine(block: &Block, layout: &Layout, row: usize, draws: &[Vec<f64>], offse
     }
 }
 
-/// The interval that holds the middle `level` of `values`, which it reorders.
-fn central_interval(values: &mut [f64], level: f64) -> [f64; 2] {
-    let shares = [0.5 - level / 2.0, 0.5 + level / 2.0];
+/// Those of `values`, which it reorders.
+fn quantiles(values: &mut [f64], shares: &[f64]) -> Vec<f64> {
     // Only the values on either side of each quantile need to be in their sorted places.
+    let places = shares.iter().map(|share| share * (values.len() - 1) as f64);
+    let mut ranks: Vec<_> = places.flat_map(|place| [place.floor() as usize, place.ceil() as usize]).collect();
+    ranks.sort_unstable();
+    ranks.dedup();
     let mut settled = 0;
-    let places = shares.map(|share| share * (values.len() - 1) as f64);
-    for place in places.into_iter().flat_map(|place| [place.floor(), place.ceil()]) {
-        if let Some(rank) = (place as usize).checked_sub(settled) {
-            values[settled..].select_nth_unstable_by(rank, f64::total_cmp);
-            settled += rank + 1;
-        }
+    for rank in ranks {
+        values[settled..].select_nth_unstable_by(rank - settled, f64::total_cmp);
+        settled = rank + 1;
     }
-    shares.map(|share| quantile(values, share))
+    shares.iter().map(|&share| quantile(values, share)).collect()
 }

@@ -13,6 +13,9 @@ const MARGIN: f64 = 0.05;
 /// A span under this share of the values' size counts as none, and the margin is then a share of that size.
 const NEGLIGIBLE_SPAN: f64 = 1e-12;
 const MARGIN_OF_ONE_VALUE: f64 = 0.1;
+/// An axis is logarithmic if its values differ by this factor, and half of them are under this share of the largest.
+const LEAST_RATIO: f64 = 100.0;
+const CROWDED_END: f64 = 0.1;
 const MOST_TICKS_ACROSS: usize = 8;
 /// In characters, between the labels of neighbouring ticks.
 const LABEL_GAP: usize = 2;
@@ -31,6 +34,8 @@ pub struct Axis {
 #[derive(Clone)]
 enum Scale {
     Numbers,
+    /// Positive numbers, placed by their logarithms.
+    Ratios,
     /// Days since 1970.
     Dates,
     /// The first name stands at 0, the next at −1, so that they read downwards.
@@ -44,6 +49,24 @@ impl Axis {
     /// It covers nothing until values are included.
     pub fn numbers(label: impl Into<String>) -> Self {
         Self { label: label.into(), extent: Extent::default(), scale: Scale::Numbers }
+    }
+
+    /// Logarithmic if `values` are positive and spread over decades, so that a plain axis would crowd most of them
+    /// into one end.
+    pub fn suiting(label: impl Into<String>, values: impl Iterator<Item = f64>) -> Self {
+        let mut values: Vec<_> = values.filter(|value| value.is_finite()).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        let spans_decades = match values[..] {
+            [least, .., most] => {
+                least > 0.0 && most >= LEAST_RATIO * least && values[values.len() / 2] < CROWDED_END * most
+            }
+            _ => false,
+        };
+        Self { scale: if spans_decades { Scale::Ratios } else { Scale::Numbers }, ..Self::numbers(label) }
+    }
+
+    pub fn is_logarithmic(&self) -> bool {
+        matches!(self.scale, Scale::Ratios)
     }
 
     /// For values in days since 1970.
@@ -65,15 +88,20 @@ impl Axis {
         if let Scale::Names(names) = &self.scale { Some(names.len()) } else { None }
     }
 
-    /// Widens the axis to take in `value`, if that is finite.
+    /// Widens the axis to take in `value`, if that has a place on it.
     pub fn include(&mut self, value: f64) {
-        if value.is_finite() {
+        if value.is_finite() && (value > 0.0 || !self.is_logarithmic()) {
             self.extent.merge(Extent { min: value, max: value });
         }
     }
 
     /// With a margin at each end, so that its span is never zero.
     pub fn padded(mut self) -> Self {
+        if self.is_logarithmic() {
+            let margin = (self.extent.max / self.extent.min).powf(MARGIN);
+            self.extent = Extent { min: self.extent.min / margin, max: self.extent.max * margin };
+            return self;
+        }
         let Extent { min, max } =
             if self.extent.min <= self.extent.max { self.extent } else { Extent { min: 0.0, max: 0.0 } };
         let size = min.abs().max(max.abs());
@@ -88,7 +116,13 @@ impl Axis {
 
     /// Where `value` lies, from 0 at the low end to 1 at the high.
     pub fn share(&self, value: f64) -> f64 {
-        (value - self.extent.min) / (self.extent.max - self.extent.min)
+        let Extent { min, max } = self.extent;
+        match self.scale {
+            // The edge of a band can fall to zero or below, and then runs along the end.
+            Scale::Ratios if value < min => 0.0,
+            Scale::Ratios => (value / min).ln() / (max / min).ln(),
+            _ => (value - min) / (max - min),
+        }
     }
 
     /// For a horizontal axis that is `room` characters long.
@@ -112,6 +146,7 @@ impl Axis {
                 names.iter().enumerate().map(|(place, name)| (-(place as f64), truncated(name, LONGEST_NAME))).collect()
             }
             Scale::Dates if let Some(ticks) = date_ticks(min, max, most) => ticks,
+            Scale::Ratios => decade_ticks(min, max, most),
             _ => number_ticks(min, max, most),
         }
     }
@@ -129,6 +164,16 @@ fn number_ticks(min: f64, max: f64, most: usize) -> Ticks {
         }
     }
     Vec::new()
+}
+
+/// At powers of ten, with as many skipped as leaves no more than `most`.
+fn decade_ticks(min: f64, max: f64, most: usize) -> Ticks {
+    let decades = (1..).find_map(|step| multiples(min.log10(), max.log10(), step.into(), most)).unwrap_or_default();
+    let tick = |decade: f64| {
+        let value = 10_f64.powi(decade as i32);
+        (value, number(value, decade as i32, value))
+    };
+    decades.into_iter().map(tick).collect()
 }
 
 /// The multiples of `step` from `min` to `max`, or `None` if there are more than `most`.
@@ -216,6 +261,7 @@ mod tests {
         assert_eq!(labels(Axis::numbers(""), -0.31, 0.45), "-0.2 0 0.2 0.4");
         assert_eq!(labels(Axis::numbers(""), 1.7e9 + 0.5, 1.7e9 + 3.5), "1700000001 1700000002 1700000003");
         assert_eq!(labels(Axis::numbers(""), -1e-8, 4.1e-6), "0 1e-6 2e-6 3e-6 4e-6");
+        assert_eq!(labels(Axis::suiting("", [0.02, 1.0, 900.0].into_iter()), 0.008, 900.0), "0.01 0.1 1 10 100");
         assert_eq!(labels(Axis::dates(""), 19_700.0, 20_000.0), "2024-01 2024-03 2024-05 2024-07 2024-09");
         assert_eq!(labels(Axis::dates(""), -8000.0, 17_000.0), "1960 1980 2000");
     }

@@ -1,5 +1,7 @@
 //! Intervals side by side: a panel for each coefficient, and a line in it for each estimator or group.
 
+use foldhash::HashSet;
+
 use super::axis::Axis;
 use super::figure::{Figure, Ink, Layer, Panel};
 use crate::diagnostic::percent;
@@ -51,9 +53,8 @@ pub fn groups(entries: &[Entry]) -> Figure {
     let mut level = 0.0;
     for (entry, report) in entries.iter().filter_map(|entry| Some((entry, entry.outcome.done()?))) {
         let fit = match report {
-            Report::Fit(fit) => Some(&**fit),
             Report::Comparison(comparison) => comparison.done().next().map(|ols| ols.1),
-            _ => None,
+            _ => report.fits().first(),
         };
         let estimates = match (fit, report) {
             (Some(fit), _) => {
@@ -66,23 +67,26 @@ pub fn groups(entries: &[Entry]) -> Figure {
             }
             _ => continue,
         };
-        lines.push(Line {
-            name: entry.group.iter().map(|(_, label)| label.as_str()).collect::<Vec<_>>().join(", "),
-            ink: Ink::Series(0),
-            estimates,
-        });
+        let name = entry.group.iter().map(|(_, label)| label.as_str()).collect::<Vec<_>>().join(", ");
+        match report {
+            Report::Fits(several) => lines.extend(several.fits.iter().enumerate().map(|(place, fit)| Line {
+                name: format!("{name} ({})", fit.quantile().unwrap_or((place + 1) as f64)),
+                ink: Ink::Series(place),
+                estimates: self::estimates(fit),
+            })),
+            _ => lines.push(Line { name, ink: Ink::Series(0), estimates }),
+        }
     }
     intervals(formula, level, &lines)
 }
 
 fn intervals(formula: &str, level: f64, all: &[Line]) -> Figure {
     let lines = &all[..all.len().min(MOST_LINES)];
-    let mut terms = Vec::new();
-    for (term, _) in lines.iter().flat_map(|line| line.estimates.iter().take(MOST_PANELS + 1)) {
-        if !terms.contains(&term) {
-            terms.push(term);
-        }
-    }
+    let mut seen = HashSet::default();
+    let mut terms: Vec<_> = lines.iter().flat_map(|line| &line.estimates).map(|(term, _)| term).collect();
+    terms.retain(|term| seen.insert(*term));
+    // Slopes are what groups are compared on. The intercept and the levels' shifts follow them.
+    terms.sort_by_key(|term| (term.contains('['), *term == "Intercept"));
     let mut caption = format!("Estimates and {} intervals", percent(level));
     if terms.len() > MOST_PANELS {
         caption += &format!(", for the first {MOST_PANELS} coefficients");

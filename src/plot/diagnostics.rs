@@ -1,7 +1,7 @@
 //! The pictures of one fit.
 
 use super::axis::Axis;
-use super::curve::{curve, data_panel, predictor_column};
+use super::curve::{Scatter, predictor_column};
 use super::figure::{Figure, Ink, Layer, Panel, Point};
 use super::rows::{PlottedRow, caption, cloud_of, pick_rows};
 use crate::diagnostic::{Result, percent};
@@ -15,21 +15,28 @@ use crate::numeric::distributions::normal_quantile;
 const LABELLED: usize = 3;
 
 /// The residuals of `estimate` in several ways and, if it has one numeric predictor, its curve with bands at `level`.
-pub fn diagnostics(estimate: &Estimate, errors: &Uncertainty, level: f64) -> Result<Figure> {
+/// `predictor` makes what gives those.
+pub fn diagnostics(
+    estimate: &Estimate,
+    errors: &Uncertainty,
+    predictor: impl FnOnce() -> Result<Predictor>,
+    level: f64,
+) -> Result<Figure> {
     let sample = &estimate.sample;
     let column = predictor_column(sample);
     let scale = ResidualScale::of(estimate, errors.is_scale_known());
     let rows = pick_rows(estimate, scale, column)?;
     let mut panels = Vec::new();
     if let Some(column) = column {
-        let curve = curve(&Predictor::new(estimate, errors)?, sample, column, level);
+        let scatter = Scatter::new(sample, column, &rows);
+        let curve = scatter.curve(&predictor()?, level);
         let bands = if curve.new_row.is_empty() { "band for the mean" } else { "mean and prediction bands" };
         let layers = [
             Layer::Band(curve.new_row, Ink::Series(1)),
             Layer::Band(curve.mean, Ink::Series(1)),
             Layer::Line(curve.fit, Ink::Series(1)),
         ];
-        panels.push(data_panel(format!("Fit, {} {bands}", percent(level)), sample, column, &rows, layers.into()));
+        panels.push(scatter.panel(format!("Fit, {} {bands}", percent(level)), layers.into()));
     }
     if estimate.weighting.is_equal() {
         panels.push(against_fitted("Residuals against fitted values", "residual", &rows, |row| row.residual));
@@ -62,24 +69,32 @@ fn zero_line(rows: &[PlottedRow], x: fn(&PlottedRow) -> f64) -> Layer {
 fn against_fitted(title: &str, label: &str, rows: &[PlottedRow], y: fn(&PlottedRow) -> f64) -> Panel {
     let point = |row: &PlottedRow| (row.fitted, y(row));
     let layers = vec![cloud_of(rows, point), zero_line(rows, |row| row.fitted), trend(rows, point)];
-    Panel::new(title, Axis::numbers("fitted value"), Axis::numbers(label), layers)
+    Panel::new(title, fitted_axis(rows), Axis::numbers(label), layers)
+}
+
+fn fitted_axis(rows: &[PlottedRow]) -> Axis {
+    Axis::suiting("fitted value", rows.iter().map(|row| row.fitted))
 }
 
 fn scale_location(rows: &[PlottedRow]) -> Panel {
     let point = |row: &PlottedRow| (row.fitted, row.standardized.abs().sqrt());
     let mut y = Axis::numbers("√|standardized residual|");
     y.include(0.0);
-    Panel::new("Scale-location", Axis::numbers("fitted value"), y, vec![cloud_of(rows, point), trend(rows, point)])
+    Panel::new("Scale-location", fitted_axis(rows), y, vec![cloud_of(rows, point), trend(rows, point)])
 }
 
-/// Joins the means of several runs of rows. A run never splits a tie.
+/// Joins the means of several runs of rows. A run never splits a tie. A handful of rows get no line, which would be chance.
 fn trend(rows: &[PlottedRow], point: impl Fn(&PlottedRow) -> Point) -> Layer {
     /// Values within this share of their size are tied.
     const TIE: f64 = 1e-12;
+    const FEWEST_ROWS: usize = 30;
     const FEWEST_RUNS: f64 = 3.0;
     const MOST_RUNS: f64 = 15.0;
     let mut points: Vec<_> =
         rows.iter().filter(|row| row.is_in_even_sample).map(point).filter(|point| point.1.is_finite()).collect();
+    if points.len() < FEWEST_ROWS {
+        return Layer::Line(Vec::new(), Ink::Series(1));
+    }
     points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let wanted_runs = ((points.len() as f64).sqrt() / 2.0).clamp(FEWEST_RUNS, MOST_RUNS) as usize;
     let least = points.len().div_ceil(wanted_runs);

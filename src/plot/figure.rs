@@ -37,6 +37,8 @@ pub enum Layer {
     Trace(Vec<Point>, Ink),
     /// Each x with the lower and upper edge.
     Band(Vec<(f64, [f64; 2])>, Ink),
+    /// Each x with the ends of its error bar.
+    Bars(Vec<(f64, [f64; 2])>, Ink),
     /// A marked point and its name.
     Label(Point, String),
 }
@@ -62,7 +64,7 @@ impl Panel {
                 Layer::Dots(points, _) | Layer::Line(points, _) | Layer::Trace(points, _) => {
                     points.iter().copied().for_each(&mut include)
                 }
-                Layer::Band(edges, _) => {
+                Layer::Band(edges, _) | Layer::Bars(edges, _) => {
                     for &(x, [low, high]) in edges {
                         include((x, low));
                         include((x, high));

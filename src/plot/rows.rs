@@ -11,6 +11,7 @@ use super::figure::{Layer, Point};
 use crate::diagnostic::{Result, counted};
 use crate::fit::Estimate;
 use crate::inference::{Influence, ResidualScale, Surface};
+use crate::numeric::vector::uniform;
 use crate::numeric::{Moments, vector};
 use crate::table::{Batch, Origin, Pass};
 
@@ -21,11 +22,13 @@ const SAMPLED: usize = 30_000;
 #[derive(Clone, Copy)]
 pub struct PlottedRow {
     pub origin: Origin,
-    /// The one predictor, if there is only one.
+    /// The one predictor as the table has it, if there is only one.
     pub x: f64,
     pub fitted: f64,
     pub residual: f64,
     pub weighted_residual: f64,
+    /// √weight
+    pub root: f64,
     pub standardized: f64,
     pub leverage: f64,
     /// How many rows this one stands for.
@@ -67,13 +70,6 @@ impl Ranking {
     }
 }
 
-/// A number in (0, 1] that depends on nothing but `seed`.
-#[inline(always)]
-fn uniform(seed: f64) -> f64 {
-    let mixed = (seed.to_bits() ^ seed.to_bits() >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    2.0 - f64::from_bits((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 12 | 1_f64.to_bits())
-}
-
 /// The rows to show, in row order. Their `x` is the column `predictor`, or else the fitted value.
 pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<usize>) -> Result<Vec<PlottedRow>> {
     let table = &estimate.sample.table;
@@ -99,6 +95,7 @@ pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<us
             fitted: ranking.rows.fitted[at],
             residual: ranking.rows.residuals[at],
             weighted_residual: ranking.rows.weighted[at],
+            root: ranking.rows.roots[at],
             standardized: ranking.rows.standardized[at],
             leverage: ranking.rows.leverages[at],
             weight: 1.0,

@@ -152,11 +152,13 @@ impl Figure {
             }
         }
         let mut dots = Vec::new();
+        let mut is_crowded = false;
         for layer in &panel.layers {
             match layer {
                 Layer::Cloud(rows) => {
                     let marks = marks(panel, rows);
                     draw_cloud(area, &marks)?;
+                    is_crowded = !marks.cells.is_empty();
                     dots = marks.dots.into_iter().map(|dot| pixel(area, dot)).collect();
                 }
                 Layer::Dots(points, ink) => {
@@ -166,7 +168,12 @@ impl Figure {
                 }
                 Layer::Line(points, ink) => {
                     let width = if *ink == Ink::Reference { UNITS } else { 9 };
-                    self.stroke(area, points.iter().map(at).collect(), *ink, width)?;
+                    let pixels: Vec<_> = points.iter().map(at).collect();
+                    // A pale edge keeps the line apart from a dark crowd.
+                    if is_crowded && pixels.len() > 1 {
+                        area.draw(&PathElement::new(pixels.clone(), WHITE.mix(0.8).stroke_width(width as u32 + 8)))?;
+                    }
+                    self.stroke(area, pixels, *ink, width)?;
                 }
                 Layer::Trace(points, ink) => {
                     let line = if points.len() > LONG_TRACE {
@@ -183,6 +190,12 @@ impl Figure {
                     area.draw(&Polygon::new(outline, color(*ink).mix(0.08)))?;
                     self.stroke(area, low, *ink, 6)?;
                     self.stroke(area, high, *ink, 6)?;
+                }
+                Layer::Bars(bars, ink) => {
+                    for &(x, ends) in bars {
+                        let bar = ends.map(|y| at(&(x, y))).to_vec();
+                        area.draw(&PathElement::new(bar, color(*ink).mix(0.7).stroke_width(UNITS as u32)))?;
+                    }
                 }
                 Layer::Label(point, text) => {
                     let place = place_label(at(point), text_width(text, SMALL), last_pixel(area), &taken, &dots);
@@ -285,10 +298,13 @@ fn color(ink: Ink) -> RGBColor {
     }
 }
 
-/// Greys that stay light enough for every series to show against them.
+/// From the colour of a single dot on white to a darker one, so that a crowd is never paler than a row alone.
 fn shaded(shade: usize) -> RGBColor {
-    let grey = (226 - 66 * shade / (SHADES - 1)) as u8;
-    RGBColor(grey, grey, grey)
+    const LIGHTEST: [f64; 3] = [125.0, 144.0, 162.0];
+    const DARKEST: [f64; 3] = [24.0, 42.0, 62.0];
+    let way = shade as f64 / (SHADES - 1) as f64;
+    let [red, green, blue] = [0, 1, 2].map(|part| (LIGHTEST[part] + way * (DARKEST[part] - LIGHTEST[part])) as u8);
+    RGBColor(red, green, blue)
 }
 
 fn style(points: i32, side: HPos) -> TextStyle<'static> {

@@ -212,6 +212,11 @@ impl Canvas {
                     self.line(edge, marker(*ink), *ink, spacing);
                 }
             }
+            Layer::Bars(bars, ink) => {
+                for &(x, ends) in bars {
+                    self.line(ends.into_iter().map(|y| shares((x, y))), None, *ink, 1);
+                }
+            }
             Layer::Label(point, text) => {
                 self.mark(shares(*point), Some('●'), Ink::Series(1));
                 self.label(shares(*point), text.trim_start_matches("line "));

@@ -7,7 +7,7 @@ use anyhow::Context;
 use super::document::kind_name;
 use crate::bayes::Draws;
 use crate::diagnostic::{Result, printable};
-use crate::report::{Coefficient, Entry, Parameter, Report};
+use crate::report::{Coefficient, Entry, FitReport, Parameter, Report, Score};
 
 const COEFFICIENT: [&str; 7] = ["term", "estimate", "std_error", "t", "p_value", "ci_low", "ci_high"];
 
@@ -72,9 +72,13 @@ fn write_rows(writer: &mut Writer, group: &[(String, String)], report: &Report) 
         writer.row(labels.chain(texts.iter().copied()), numbers)
     };
     match report {
-        Report::Fit(fit) => {
-            for coefficient in &fit.coefficients {
-                row(&[&coefficient.term], &coefficient_figures(coefficient))?;
+        Report::Fit(_) | Report::Fits(_) => {
+            for fit in report.fits() {
+                let keys = distinguishing(report, fit).map(|(_, value)| value).collect::<Vec<_>>();
+                for coefficient in &fit.coefficients {
+                    let texts: Vec<_> = keys.iter().chain([&coefficient.term]).map(String::as_str).collect();
+                    row(&texts, &coefficient_figures(coefficient))?;
+                }
             }
         }
         Report::Comparison(comparison) => {
@@ -103,6 +107,36 @@ fn write_rows(writer: &mut Writer, group: &[(String, String)], report: &Report) 
     Ok(())
 }
 
+/// A row for each entry. One without a group has empty labels.
+pub fn scores(entries: &[Entry<Score>]) -> Result<Vec<u8>> {
+    let mut writer = Writer::new();
+    let outcome = write_scores(&mut writer, entries);
+    writer.finish(outcome)
+}
+
+fn write_scores(writer: &mut Writer, entries: &[Entry<Score>]) -> csv::Result<()> {
+    let done = entries.iter().filter_map(|entry| Some((&entry.group, entry.outcome.done()?)));
+    for (index, (group, score)) in done.enumerate() {
+        let Score { n, rmse, mae, bias, coverage, below, above, ref quantiles } = *score;
+        if index == 0 {
+            let names = ["n", "rmse", "mae", "bias", "coverage", "below", "above"].into_iter();
+            writer.header(group, &names.chain(quantiles.iter().map(|(name, _)| name.as_str())).collect::<Vec<_>>())?;
+        }
+        let labels = (0..entries[0].group.len()).map(|place| group.get(place).map_or("", |(_, label)| label));
+        let figures = [n as f64, rmse, mae, bias, coverage, below, above].into_iter();
+        writer.row(labels, &figures.chain(quantiles.iter().map(|(_, share)| *share)).collect::<Vec<_>>())?;
+    }
+    Ok(())
+}
+
+/// The columns that tell the fits of `report` apart, each with its value for `fit`.
+fn distinguishing(report: &Report, fit: &FitReport) -> impl Iterator<Item = (&'static str, String)> {
+    let others = report.fits();
+    let formula = others.iter().any(|other| other.formula != fit.formula).then(|| ("formula", fit.formula.clone()));
+    let quantile = fit.quantile().filter(|_| others.iter().any(|other| other.quantile() != fit.quantile()));
+    formula.into_iter().chain(quantile.map(|quantile| ("quantile", quantile.to_string())))
+}
+
 fn coefficient_figures(coefficient: &Coefficient) -> [f64; 6] {
     let Coefficient { estimate, std_error, t, p_value, ci_low, ci_high, .. } = *coefficient;
     [estimate, std_error, t, p_value, ci_low, ci_high]
@@ -116,7 +150,9 @@ fn parameter_figures(parameter: &Parameter) -> [f64; 13] {
 
 fn header(report: &Report) -> Vec<&'static str> {
     match report {
-        Report::Fit(_) => COEFFICIENT.into(),
+        Report::Fit(_) | Report::Fits(_) => {
+            distinguishing(report, &report.fits()[0]).map(|(name, _)| name).chain(COEFFICIENT).collect()
+        }
         Report::Comparison(_) => [&["name"][..], &COEFFICIENT].concat(),
         Report::Test(_) => vec!["test", "statistic", "df", "p_value", "n"],
         Report::Bayes(_) => {

@@ -2,7 +2,7 @@
 
 use super::document::joint_test;
 use crate::diagnostic::counted;
-use crate::report::{Entry, Outcome, Report};
+use crate::report::{Entry, FitReport, Outcome, Report};
 
 /// How many wordings of one kind of note are listed.
 const MOST_WORDINGS: usize = 5;
@@ -38,9 +38,13 @@ pub fn failures(entries: &[Entry]) -> Vec<String> {
 
 /// The joint test of each group's `--hypothesis`.
 pub fn hypothesis_tests(entries: &[Entry]) -> Vec<String> {
-    merged(entries, |entry| match entry.outcome.done() {
-        Some(Report::Fit(fit)) => fit.hypothesis.iter().map(|hypothesis| ((), joint_test(hypothesis) + ".")).collect(),
-        _ => Vec::new(),
+    merged(entries, |entry| {
+        let fits = entry.outcome.done().map_or_default(Report::fits);
+        let test = |(number, fit): (usize, &FitReport)| {
+            let prefix = if fits.len() > 1 { format!("In ({number}): ") } else { String::new() };
+            Some(((), format!("{prefix}{}.", joint_test(fit.hypothesis.as_ref()?))))
+        };
+        (1..).zip(fits).filter_map(test).collect()
     })
 }
 

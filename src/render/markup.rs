@@ -54,9 +54,17 @@ pub fn markdown(items: impl Iterator<Item = Item>) -> String {
 /// A fragment for a document that loads booktabs.
 pub fn latex(items: impl Iterator<Item = Item>) -> String {
     let line = |table: &TextTable, cells: Vec<&str>| {
-        let cell = |(column, cell): (usize, &str)| match cell.strip_prefix('-') {
-            Some(size) if !(table.is_text)(column) => format!("$-${}", latex_escaped(size)),
-            _ => latex_escaped(cell),
+        let cell = |(column, cell): (usize, &str)| {
+            let (digits, marks) = table.split_marks(column, cell);
+            let digits = match digits.strip_prefix('-') {
+                Some(size) if !(table.is_text)(column) => format!("$-${}", latex_escaped(size)),
+                _ => latex_escaped(digits),
+            };
+            match marks {
+                "" => digits,
+                ")" => digits + "\\rlap{)}",
+                stars => format!("{digits}\\rlap{{$^{{{stars}}}$}}"),
+            }
         };
         cells.into_iter().enumerate().map(cell).collect::<Vec<_>>().join(" & ") + " \\\\\n"
     };
@@ -66,10 +74,13 @@ pub fn latex(items: impl Iterator<Item = Item>) -> String {
         Item::Topic(topic, text) => format!("\\paragraph{{{}}} {}", latex_escaped(&topic), latex_escaped(&text)),
         Item::Notes(notes) => notes.iter().map(|note| latex_escaped(&note.message)).collect::<Vec<_>>().join("\n\n"),
         Item::Table(table) => {
+            let of_figures = if table.hangs_marks { "r@{\\hspace{1.8em}}" } else { "r" };
             let columns: String =
-                (0..table.header.len()).map(|column| if (table.is_text)(column) { 'l' } else { 'r' }).collect();
+                (0..table.header.len()).map(|column| if (table.is_text)(column) { "l" } else { of_figures }).collect();
             let header = line(&table, table.header.iter().map(String::as_str).collect());
-            let rows: String = full_rows(&table).map(|row| line(&table, row)).collect();
+            let rule = |place: usize| if table.rules.contains(&place) { "\\midrule\n" } else { "" };
+            let rows: String =
+                full_rows(&table).enumerate().map(|(place, row)| rule(place).to_owned() + &line(&table, row)).collect();
             let size = latex_size(&table);
             format!(
                 "\\begin{{center}}{size}\n\\begin{{tabular}}{{{columns}}}\n\\toprule\n{header}\\midrule\n{rows}\\bottomrule\n\\end{{tabular}}\n\\end{{center}}"
@@ -145,7 +156,10 @@ pub fn html(items: impl Iterator<Item = Item>, svg: Option<&str>) -> String {
     let line = |table: &TextTable, tag: &str, cells: Vec<&str>| {
         let cell = |(column, cell)| {
             let class = if (table.is_text)(column) { " class=\"text\"" } else { "" };
-            format!("<{tag}{class}>{}</{tag}>", escape(cell))
+            let (digits, marks) = table.split_marks(column, cell);
+            let marks =
+                if table.hangs_marks && class.is_empty() { format!("<span>{marks}</span>") } else { String::new() };
+            format!("<{tag}{class}>{}{marks}</{tag}>", escape(digits))
         };
         format!("<tr>{}</tr>\n", cells.into_iter().enumerate().map(cell).collect::<String>())
     };
@@ -165,7 +179,11 @@ pub fn html(items: impl Iterator<Item = Item>, svg: Option<&str>) -> String {
             notes.iter().map(|note| format!("<li>{}</li>", escape(&note.message))).collect::<String>()
         ),
         Item::Table(table) => {
-            let rows: String = full_rows(&table).map(|row| line(&table, "td", row)).collect();
+            let rule = |place: usize| if table.rules.contains(&place) { "</tbody>\n<tbody>\n" } else { "" };
+            let rows: String = full_rows(&table)
+                .enumerate()
+                .map(|(place, row)| rule(place).to_owned() + &line(&table, "td", row))
+                .collect();
             format!(
                 "<div><table>\n<thead>{}</thead>\n<tbody>\n{rows}</tbody>\n</table></div>",
                 line(&table, "th", table.header.iter().map(String::as_str).collect())

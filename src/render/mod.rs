@@ -16,15 +16,16 @@ pub use loose_notes::{failures, hypothesis_tests, loose_notes};
 pub use style::{Format, Style};
 
 use crate::diagnostic::{Result, printable};
+use crate::model::RowFormat;
 use crate::plot::Figure;
-use crate::report::{Entry, Outcome, Report};
+use crate::report::{Entry, Outcome, Report, Score};
 use document::Item;
 
 /// The whole output for `entries`. Only HTML shows `figure`.
 pub fn render(entries: &[Entry], figure: Option<&Figure>, style: &Style) -> Result<Vec<u8>> {
     let items = || entries.iter().flat_map(|entry| document::of(entry, style));
     let text = match style.format {
-        Format::Json => return json::objects(entries),
+        Format::Json => return json::reports(entries),
         Format::Csv => return csv::table(entries),
         Format::Markdown => markup::markdown(items()),
         Format::Latex => markup::latex(items()),
@@ -37,6 +38,14 @@ pub fn render(entries: &[Entry], figure: Option<&Figure>, style: &Style) -> Resu
         }
     };
     Ok(text.into_bytes())
+}
+
+/// The result of `predict --score`. The entry without a group is that of all rows.
+pub fn scores(entries: &[Entry<Score>], format: RowFormat) -> Result<Vec<u8>> {
+    match format {
+        RowFormat::Csv => csv::scores(entries),
+        RowFormat::Json => json::objects(entries),
+    }
 }
 
 fn for_terminal(entry: &Entry, style: &Style) -> String {

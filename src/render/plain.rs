@@ -38,8 +38,14 @@ pub fn wrapped(text: &str, first_indent: &str, indent: &str) -> String {
 /// The header and rows, aligned by their width on screen with `gap` columns between them.
 pub fn aligned(table: &TextTable, gap: u16) -> Vec<String> {
     let mut grid = comfy_table::Table::new();
-    grid.load_style(presets::NOTHING)
-        .add_rows([&table.header].into_iter().chain(&table.rows).map(|row| row.iter().map(|cell| printable(cell))));
+    let rows = || [&table.header].into_iter().chain(&table.rows).map(|row| row.iter().enumerate());
+    let marks = |(column, cell): (usize, &String)| table.split_marks(column, cell).1.len();
+    let most_marks = rows().flatten().map(marks).max().unwrap_or(0);
+    let padded = |(column, cell): (usize, &String)| {
+        let room = if (table.is_text)(column) { 0 } else { most_marks - marks((column, cell)) };
+        format!("{}{:room$}", printable(cell), "")
+    };
+    grid.load_style(presets::NOTHING).add_rows(rows().map(|row| row.map(padded)));
     for (index, column) in grid.column_iter_mut().enumerate() {
         column.set_padding((if index == 0 { 0 } else { gap }, 0));
         column.set_cell_alignment(if (table.is_text)(index) { CellAlignment::Left } else { CellAlignment::Right });
@@ -50,7 +56,9 @@ pub fn aligned(table: &TextTable, gap: u16) -> Vec<String> {
 fn ruled(table: &TextTable) -> String {
     let mut lines = aligned(table, 2);
     let width = lines.iter().map(|line| line.width()).max().unwrap_or(0);
-    lines.insert(1, "-".repeat(width));
+    for row in table.rules.iter().rev().chain([&0]) {
+        lines.insert(1 + row, "-".repeat(width));
+    }
     let thick = "=".repeat(width);
     format!("{thick}\n{}\n{thick}\n", lines.join("\n"))
 }

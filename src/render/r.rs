@@ -1,6 +1,6 @@
 //! A fit in the layout of R's `summary(lm)`.
 
-use super::document::{Extra, Listed, TextTable, extras, listed, statistic_name};
+use super::document::{Extra, Introduction, Listed, TextTable, extras, introduction, listed, statistic_name};
 use super::numbers::{p_value, r_p_values, round, together};
 use super::plain::aligned;
 use super::style::Style;
@@ -42,7 +42,11 @@ fn overall_figures(fit: &FitReport) -> Vec<String> {
     let short = |value: f64| significant(value, DIGITS);
     let short_p = |value: f64| r_p_values(&[value], DIGITS).remove(0);
     let sigma = together(&[fit.sigma], DIGITS).remove(0);
-    let mut lines = vec![format!("Residual standard error: {sigma} on {} degrees of freedom", fit.df_resid)];
+    let Introduction { settings, results, .. } = introduction(fit);
+    let mut lines = match fit.assumes_normal_errors() {
+        true => vec![format!("Residual standard error: {sigma} on {} degrees of freedom", fit.df_resid)],
+        false => settings.into_iter().chain(results).map(|(name, text)| format!("{name} {text}")).collect(),
+    };
     if fit.n_dropped > 0 {
         lines.push(format!("  ({} deleted due to missingness)", counted(fit.n_dropped, "observation")));
     }

@@ -42,8 +42,10 @@ pub fn summary(fit: &FitReport, style: &Style) -> String {
         }
     }
     lines.push(thick.clone());
-    lines.extend(side_by_side(&residual_figures(fit), width));
-    lines.push(thick);
+    if fit.assumes_normal_errors() {
+        lines.extend(side_by_side(&residual_figures(fit), width));
+        lines.push(thick);
+    }
     lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 

@@ -1,4 +1,4 @@
-//! The result of `ols`, `wls`, `fwls` and `rlm`.
+//! The result of a command that fits one model.
 
 use std::ops::Range;
 
@@ -12,6 +12,8 @@ use crate::numeric::distributions::chi_squared_tail;
 
 /// The level at which sentences call a result significant.
 pub const SIGNIFICANCE: f64 = 0.05;
+/// A term with more coefficients than this is cut short in tables for people.
+pub const LONG_TERM: usize = 50;
 /// statsmodels' threshold for a footnote.
 pub const LARGE_CONDITION: f64 = 1000.0;
 
@@ -27,7 +29,7 @@ pub struct FitReport {
     pub n_dropped: usize,
     pub df_model: usize,
     pub df_resid: usize,
-    /// nonrobust, fixed scale, hc0 to hc3, hac, cluster, or h1 for rlm.
+    /// nonrobust, fixed scale, hc0 to hc3, hac, cluster, h1 for rlm, or nid for quantreg.
     #[schemars(with = "String")]
     pub cov_type: CovarianceKind,
     pub level: f64,
@@ -60,6 +62,9 @@ pub struct FitReport {
     pub weights: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lags: Option<usize>,
+    /// What `--cluster` named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clusters: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,6 +95,16 @@ impl FitReport {
         self.weights.is_some() || self.has_modelled_variance
     }
 
+    /// Whether the shape of the residuals bears on its tests or intervals.
+    pub fn assumes_normal_errors(&self) -> bool {
+        self.model != Model::Quantreg
+    }
+
+    /// For quantreg.
+    pub fn quantile(&self) -> Option<f64> {
+        if let Some(Figures::Quantile(figures)) = &self.figures { Some(figures.quantile) } else { None }
+    }
+
     /// The correlation of neighbouring residuals that Durbin-Watson implies, if it is beyond chance.
     pub fn autocorrelation(&self) -> Option<f64> {
         /// Two-sided, at 5%.
@@ -103,6 +118,7 @@ impl FitReport {
         match self.cov_type {
             CovarianceKind::Classical => format!("add {options}"),
             CovarianceKind::FixedScale => format!("use {options} in place of --fixed-scale"),
+            CovarianceKind::Nid => "add --cluster".to_owned(),
             CovarianceKind::HuberH1 => {
                 let command = if self.is_weighted() { "wls" } else { "ols" };
                 format!("use csvreg {command} with {options}")

@@ -5,6 +5,7 @@ mod bayes;
 mod columns;
 mod compare;
 mod fit;
+mod several;
 mod variance_test;
 
 use schemars::JsonSchema;
@@ -12,12 +13,16 @@ use serde::Serialize;
 
 pub use crate::fit::{Figures, Method, Model, Norm, RobustFigures, VarianceFigures};
 pub use crate::inference::{CovarianceKind, Variant};
+pub use crate::model::Score;
 pub use crate::source::{InputFormat, format_days};
 pub use crate::table::{Kind, Mark};
 pub use bayes::{BayesReport, Parameter};
 pub use columns::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 pub use compare::{Compared, Comparison};
-pub use fit::{ChiSquaredTest, Coefficient, FitReport, Hypothesis, LARGE_CONDITION, Residuals, SIGNIFICANCE, Tested};
+pub use fit::{
+    ChiSquaredTest, Coefficient, FitReport, Hypothesis, LARGE_CONDITION, LONG_TERM, Residuals, SIGNIFICANCE, Tested,
+};
+pub use several::{Outline, OutlinedCoefficient, SeveralFits};
 pub use variance_test::TestReport;
 
 use crate::diagnostic::Note;
@@ -27,6 +32,7 @@ use crate::diagnostic::Note;
 #[serde(untagged)]
 pub enum Report {
     Fit(Box<FitReport>),
+    Fits(SeveralFits),
     Test(TestReport),
     Comparison(Comparison),
     Bayes(Box<BayesReport>),
@@ -34,9 +40,19 @@ pub enum Report {
 }
 
 impl Report {
+    /// The fit, or those that stand side by side. Other results have none.
+    pub fn fits(&self) -> &[FitReport] {
+        match self {
+            Self::Fit(fit) => std::slice::from_ref(fit),
+            Self::Fits(several) => &several.fits,
+            _ => &[],
+        }
+    }
+
     pub fn notes(&self) -> &[Note] {
         match self {
             Self::Fit(report) => &report.notes,
+            Self::Fits(report) => &report.notes,
             Self::Test(report) => &report.notes,
             Self::Comparison(report) => &report.notes,
             Self::Bayes(report) => &report.notes,
@@ -64,7 +80,7 @@ impl<T> Outcome<T> {
 #[derive(Serialize, JsonSchema)]
 pub struct Entry<T = Report> {
     /// With `--by`: each of its columns, and this group's label in it.
-    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_object", default)]
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "crate::name::as_object", default)]
     #[schemars(with = "std::collections::BTreeMap<String, String>")]
     pub group: Vec<(String, String)>,
     #[serde(flatten)]
@@ -77,17 +93,13 @@ pub struct Entry<T = Report> {
 impl<T> Entry<T> {
     /// "region = north, year = 2020"
     pub fn group_title(&self) -> String {
-        self.group.iter().map(|(column, label)| format!("{column} = {label}")).collect::<Vec<_>>().join(", ")
+        crate::name::group_title(&self.group)
     }
 }
 
 /// One topic in plain words.
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Passage {
     pub topic: String,
     pub text: String,
-}
-
-fn as_object<S: serde::Serializer>(pairs: &[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
 }

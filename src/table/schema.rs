@@ -117,6 +117,12 @@ impl Schema {
         *self.rereadings.get(source)?.get(column)?
     }
 
+    /// The name of each of `columns`, with its label at the same place in `key`.
+    pub fn group_labels(&self, columns: &[usize], key: &[usize]) -> Vec<(String, String)> {
+        let columns = columns.iter().map(|&column| &self.columns[column]);
+        columns.zip(key).map(|(column, &label)| (column.name.clone(), column.labels[label].clone())).collect()
+    }
+
     /// "homes.csv, line 7"
     pub fn place(&self, origin: Origin) -> String {
         origin.place(&self.sources)

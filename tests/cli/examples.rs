@@ -8,8 +8,21 @@ use std::process::{Command, Stdio};
 
 use crate::support::{BINARY, TESTDATA, text};
 
-const COMMANDS: [&str; 12] =
-    ["ols", "wls", "fwls", "rlm", "bayes", "bptest", "compare", "predict", "columns", "completions", "man", "schema"];
+const COMMANDS: [&str; 13] = [
+    "ols",
+    "wls",
+    "fwls",
+    "rlm",
+    "quantreg",
+    "bayes",
+    "bptest",
+    "compare",
+    "predict",
+    "columns",
+    "completions",
+    "man",
+    "schema",
+];
 
 struct Shell(tempfile::TempDir);
 

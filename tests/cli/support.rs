@@ -55,6 +55,14 @@ pub fn json(arguments: &[&str], input: impl AsRef<[u8]>) -> Value {
     json_lines(arguments, input).remove(0)
 }
 
+/// The model that `arguments` save from `data`, and the folder that holds it.
+pub fn saved(arguments: &[&str], data: &str) -> (String, tempfile::TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.json").display().to_string();
+    text(&[arguments, &["--save", &path]].concat(), data);
+    (path, folder)
+}
+
 /// Each row as an object, with numbers as numbers and empty cells as null.
 pub fn csv_rows(text: &str) -> Vec<Value> {
     let mut reader = csv::Reader::from_reader(text.as_bytes());
@@ -131,6 +139,11 @@ impl Random {
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
         low + (high - low) * (((mixed ^ mixed >> 31) >> 11) as f64 + 0.5) / (1_u64 << 53) as f64
+    }
+
+    /// Exponential, with a mean of 0 and a variance of 1.
+    pub fn skewed(&mut self) -> f64 {
+        -self.uniform(0.0, 1.0).ln() - 1.0
     }
 
     pub fn normal(&mut self) -> f64 {

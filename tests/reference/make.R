@@ -87,3 +87,12 @@ rows <- data.frame(fitted = fitted(fit), residual = resid(fit), leverage = hatva
                    student_residual = rstudent(fit), cooks_distance = cooks.distance(fit))[1:8, ]
 rownames(rows) <- NULL
 emit(c("wls", "y ~ x + store", "panel.csv", "--weights=1/z", "--augment=-"), rows)
+
+for (tau in c(0.13, 0.52, 0.91)) {
+  for (weighted in c(FALSE, TRUE)) {
+    fit <- quantreg::rq(y ~ x + z + g, tau, d, weights = if (weighted) 1 / d$x)
+    table <- suppressWarnings(summary(fit, se = "nid"))$coefficients
+    emit(c("quantreg", "y ~ x + z + g", "panel.csv", paste0("--quantile=", tau), if (weighted) "--weights=1/x"),
+         list(coefficients = table_of(table[, 1], table[, 2])), 1e-4)
+  }
+}

@@ -14,8 +14,6 @@ pub struct Introduction {
     pub settings: Vec<(&'static str, String)>,
     /// For a fit that has no R², F or likelihood: the lines that stand in their place.
     pub results: Vec<(&'static str, String)>,
-    /// What its `sigma` is called in a table.
-    pub sigma: &'static str,
 }
 
 pub fn introduction(fit: &FitReport) -> Introduction {
@@ -25,14 +23,21 @@ pub fn introduction(fit: &FitReport) -> Introduction {
             method: "Least Squares",
             settings: Vec::new(),
             results: Vec::new(),
-            sigma: "Residual std error",
         },
         Some(Figures::Robust(robust)) => Introduction {
             title: "Robust Linear Model".to_owned(),
             method: "IRLS",
             settings: vec![("Norm:", if robust.norm == Norm::Huber { "Huber" } else { "Bisquare" }.to_owned())],
             results: vec![("Scale (MAD):", general(fit.sigma, 4)), ("No. Iterations:", robust.iterations.to_string())],
-            sigma: "Scale (MAD)",
+        },
+        Some(Figures::Quantile(figures)) => Introduction {
+            title: "Quantile".to_owned(),
+            method: "Interior Point",
+            settings: vec![("Quantile:", figures.quantile.to_string())],
+            results: vec![
+                ("Pseudo R-squared:", fixed(figures.pseudo_r_squared, 3)),
+                ("Bandwidth:", general(figures.bandwidth, 3)),
+            ],
         },
     }
 }
@@ -42,6 +47,7 @@ pub fn estimator_table(fit: &FitReport, style: &Style) -> Option<Extra> {
     match fit.figures.as_ref()? {
         Figures::Variance(variance) => Some(variance_model(variance, style)),
         Figures::Robust(robust) => (!robust.outliers.is_empty()).then(|| outliers(robust, fit.n)),
+        Figures::Quantile(_) => None,
     }
 }
 

@@ -1,6 +1,6 @@
 //! The tables of a fit, which every layout of it shares.
 
-use super::figures::{estimator_table, introduction};
+use super::figures::{Introduction, estimator_table, introduction};
 use super::item::Item;
 use super::table::{Extra, SHOWN_LEVELS, TextTable, gap, shorten};
 use crate::diagnostic::{Precision, figure, p_clause, significant};
@@ -95,10 +95,7 @@ pub fn extras(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> Vec
 pub fn items(fit: &FitReport, style: &Style) -> Vec<Item> {
     let heading = format!("{}: {}", fit.model.name().to_uppercase(), fit.formula);
     let mut items = vec![Item::Heading(heading), Item::Table(main_table(fit, style, p_value))];
-    for Extra { title, table, footer } in extras(fit, style, p_value) {
-        items.extend([Item::Text(title), Item::Table(table)]);
-        items.extend(footer.map(Item::Text));
-    }
+    items.extend(extras(fit, style, p_value).into_iter().flat_map(Extra::into_items));
     let figures = overall_figures(fit);
     let (left, right) = figures.split_at(figures.len().div_ceil(2));
     let row = |index: usize| left[index].iter().chain(right.get(index).into_iter().flatten()).cloned().collect();
@@ -120,11 +117,12 @@ fn overall_figures(fit: &FitReport) -> Vec<[String; 2]> {
         (true, false) => "R²",
     };
     let residuals = &fit.residuals;
+    let shows_shape = fit.assumes_normal_errors();
     let figures = [
         ("Observations", Some(fit.n.to_string())),
         ("Residual df", Some(fit.df_resid.to_string())),
         ("Covariance", Some(fit.cov_type.name().to_owned())),
-        (introduction(fit).sigma, defined(fit.sigma, figure(fit.sigma))),
+        ("Residual std error", defined(fit.sigma, figure(fit.sigma)).filter(|_| fit.is_least_squares)),
         (r_squared, to_places(fit.r_squared, 3)),
         ("Adjusted R²", to_places(fit.adj_r_squared, 3)),
         ("F", test(fit.f, fit.f_p_value)),
@@ -133,12 +131,14 @@ fn overall_figures(fit: &FitReport) -> Vec<[String; 2]> {
         ("AIC", to_places(fit.aic, 1)),
         ("BIC", to_places(fit.bic, 1)),
         ("Breusch-Pagan", fit.breusch_pagan.and_then(chi_squared)),
-        ("Omnibus", test(residuals.omnibus, residuals.omnibus_p_value)),
-        ("Jarque-Bera", test(residuals.jarque_bera, residuals.jarque_bera_p_value)),
-        ("Skew", to_places(residuals.skew, 3)),
-        ("Kurtosis", to_places(residuals.kurtosis, 3)),
+        ("Omnibus", test(residuals.omnibus, residuals.omnibus_p_value).filter(|_| shows_shape)),
+        ("Jarque-Bera", test(residuals.jarque_bera, residuals.jarque_bera_p_value).filter(|_| shows_shape)),
+        ("Skew", to_places(residuals.skew, 3).filter(|_| shows_shape)),
+        ("Kurtosis", to_places(residuals.kurtosis, 3).filter(|_| shows_shape)),
         ("Durbin-Watson", to_places(residuals.durbin_watson, 3)),
         ("Condition number", defined(fit.condition_number, significant(fit.condition_number, 3))),
     ];
-    figures.into_iter().filter_map(|(name, text)| Some([name.to_owned(), text?])).collect()
+    let Introduction { settings, results, .. } = introduction(fit);
+    let of_estimator = settings.into_iter().chain(results).map(|(name, text)| (name.trim_end_matches(':'), Some(text)));
+    of_estimator.chain(figures).filter_map(|(name, text)| Some([name.to_owned(), text?])).collect()
 }

@@ -1,6 +1,6 @@
 //! The blocks that a document is made of.
 
-use super::table::TextTable;
+use super::table::{Extra, TextTable};
 use crate::diagnostic::Note;
 
 /// One block. Its text is not yet escaped for any markup.
@@ -11,4 +11,10 @@ pub enum Item {
     Topic(String, String),
     Table(TextTable),
     Notes(Vec<Note>),
+}
+
+impl Extra {
+    pub fn into_items(self) -> impl Iterator<Item = Item> {
+        [Item::Text(self.title), Item::Table(self.table)].into_iter().chain(self.footer.map(Item::Text))
+    }
 }

@@ -6,17 +6,18 @@ mod compare;
 mod figures;
 mod fit;
 mod item;
+mod models;
 mod table;
 mod variance_test;
 
 pub use columns::kind_name;
-pub use figures::introduction;
+pub use figures::{Introduction, introduction};
 pub use fit::{Listed, extras, joint_test, listed, main_table, statistic_name};
 pub use item::Item;
 pub use table::{Extra, TextTable};
 
 use super::style::{Format, Style};
-use crate::report::{Entry, Outcome, Report};
+use crate::report::{Entry, FitReport, Outcome, Outline, Report};
 
 /// The report of `entry`, its notes if the format shows them, and its explanation.
 pub fn of(entry: &Entry, style: &Style) -> Vec<Item> {
@@ -33,6 +34,7 @@ pub fn of(entry: &Entry, style: &Style) -> Vec<Item> {
     };
     items.extend(match report {
         Report::Fit(report) => fit::items(report, style),
+        Report::Fits(report) => several(&report.fits, style),
         Report::Test(report) => variance_test::items(report),
         Report::Comparison(report) => compare::items(report, style),
         Report::Bayes(report) => bayes::items(report, style),
@@ -42,6 +44,17 @@ pub fn of(entry: &Entry, style: &Style) -> Vec<Item> {
         items.push(Item::Notes(report.notes().to_vec()));
     }
     items.extend(explanation(entry));
+    items
+}
+
+/// The table of all `fits`, and then the tables of each that have no place in it.
+fn several(fits: &[FitReport], style: &Style) -> Vec<Item> {
+    let mut items = models::items(&fits.iter().map(Outline::of).collect::<Vec<_>>(), style);
+    for (number, fit) in (1..).zip(fits) {
+        for extra in extras(fit, style, super::numbers::p_value) {
+            items.extend(Extra { title: format!("({number}) {}", extra.title), ..extra }.into_items());
+        }
+    }
     items
 }
 

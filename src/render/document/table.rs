@@ -13,12 +13,32 @@ pub struct TextTable {
     pub rows: Vec<Vec<String>>,
     /// The columns that hold words, and are set to the left.
     pub is_text: fn(usize) -> bool,
+    /// The rows that have a rule above them.
+    pub rules: Vec<usize>,
+    /// Whether stars and closing brackets hang to the right of the digits.
+    pub hangs_marks: bool,
 }
 
 impl TextTable {
     /// With only the first column set to the left.
     pub fn new(header: &[&str], rows: Vec<Vec<String>>) -> Self {
-        Self { header: header.iter().map(|&name| name.to_owned()).collect(), rows, is_text: |column| column == 0 }
+        Self {
+            header: header.iter().map(|&name| name.to_owned()).collect(),
+            rows,
+            is_text: |column| column == 0,
+            rules: Vec::new(),
+            hangs_marks: false,
+        }
+    }
+
+    /// A `cell` of that `column`, apart from any marks that hang to its right.
+    pub fn split_marks<'a>(&self, column: usize, cell: &'a str) -> (&'a str, &'a str) {
+        let digits = match cell.strip_suffix(')') {
+            _ if !self.hangs_marks || (self.is_text)(column) => cell,
+            Some(rest) if cell.starts_with('(') => rest,
+            _ => cell.trim_end_matches('*'),
+        };
+        cell.split_at(digits.len())
     }
 }
 

@@ -1,0 +1,108 @@
+//! Fits side by side, as a paper has them: errors under estimates, stars, and rows that say how each was made.
+
+use foldhash::{HashMap, HashSet};
+
+use super::item::Item;
+use super::table::{SHOWN_LEVELS, TextTable, gap};
+use crate::diagnostic::{Precision, counted};
+use crate::render::numbers::{estimate, fixed};
+use crate::render::style::Style;
+use crate::report::{LONG_TERM, Outline, OutlinedCoefficient};
+
+/// The mark of a p-value under each bound.
+const STARS: [(f64, &str); 3] = [(0.001, "***"), (0.01, "**"), (0.05, "*")];
+const LEGEND: &str = "Standard errors are in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001.";
+
+/// The table and its legend.
+pub fn items(fits: &[Outline], style: &Style) -> Vec<Item> {
+    let row = |label: &str, cell: &dyn Fn(&Outline) -> Option<String>| figure_row(label, fits.iter().map(cell));
+    let has_one_estimator = fits.iter().all(|fit| fit.model == fits[0].model);
+    let top = [
+        row("Response", &|fit| Some(fit.response.clone())),
+        row("Estimator", &|fit| (!has_one_estimator).then(|| fit.model.to_uppercase())),
+        row("Quantile", &|fit| Some(fit.quantile?.to_string())),
+    ];
+    let bottom = [
+        row("Observations", &|fit| Some(fit.n.to_string())),
+        row("R²", &|fit| Some(fixed(fit.r_squared?, 3))),
+        row("Pseudo R²", &|fit| Some(fixed(fit.pseudo_r_squared?, 3))),
+        row("AIC", &|fit| Some(fixed(fit.aic?, 1))),
+        row("Weighted by", &|fit| fit.weights.clone()),
+        row("Covariance", &|fit| Some(covariance(fit))),
+        row("Clustered by", &|fit| fit.cluster.clone()),
+        row("Clusters", &|fit| Some(fit.clusters?.to_string())),
+    ];
+    let sections = [
+        top.into_iter().flatten().collect(),
+        coefficient_rows(fits, true, style),
+        bottom.into_iter().flatten().collect(),
+    ];
+    let headings = (1..=fits.len()).map(|number| format!("({number})"));
+    vec![Item::Table(side_by_side(headings, sections.into())), Item::Text(LEGEND.to_owned())]
+}
+
+fn covariance(fit: &Outline) -> String {
+    match fit.lags {
+        Some(lags) => format!("{}, {}", fit.cov_type, counted(lags, "lag")),
+        None => fit.cov_type.clone(),
+    }
+}
+
+/// A table with a column under each of `headings`, and a rule between `sections`.
+pub fn side_by_side(headings: impl Iterator<Item = String>, sections: Vec<Vec<Vec<String>>>) -> TextTable {
+    let mut table =
+        TextTable { header: [String::new()].into_iter().chain(headings).collect(), ..TextTable::new(&[], Vec::new()) };
+    table.hangs_marks = true;
+    for section in sections.into_iter().filter(|section| !section.is_empty()) {
+        table.rules.extend((!table.rows.is_empty()).then_some(table.rows.len()));
+        table.rows.extend(section);
+    }
+    table
+}
+
+/// `None` if no fit has the figure.
+pub fn figure_row(label: &str, cells: impl Iterator<Item = Option<String>>) -> Option<Vec<String>> {
+    let cells: Vec<_> = cells.collect();
+    let is_known = cells.iter().any(Option::is_some);
+    is_known.then(|| [label.to_owned()].into_iter().chain(cells.into_iter().map(Option::unwrap_or_default)).collect())
+}
+
+/// Two rows for each term of any fit, in order of first mention.
+pub fn coefficient_rows(fits: &[Outline], has_stars: bool, style: &Style) -> Vec<Vec<String>> {
+    let columns: Vec<_> = fits.iter().map(by_term).collect();
+    let mut seen = HashSet::default();
+    let mut terms: Vec<_> = fits.iter().flat_map(|fit| &fit.coefficients).map(|line| line.term.as_str()).collect();
+    terms.retain(|term| seen.insert(*term));
+
+    let mut rows = Vec::new();
+    for levels in terms.chunk_by(|a, b| without_levels(a) == without_levels(b)) {
+        let shown = if levels.len() > LONG_TERM && !style.is_full { SHOWN_LEVELS } else { levels.len() };
+        for term in &levels[..shown] {
+            let cells =
+                columns.iter().map(|column| column.get(term).map_or_default(|line| cells(line, has_stars, style)));
+            let (estimates, errors): (Vec<_>, Vec<_>) = cells.unzip();
+            rows.push([vec![(*term).to_owned()], estimates].concat());
+            rows.push([vec![String::new()], errors].concat());
+        }
+        rows.extend((shown < levels.len()).then(|| vec![gap(levels.len() - shown)]));
+    }
+    rows
+}
+
+fn by_term(fit: &Outline) -> HashMap<&str, &OutlinedCoefficient> {
+    fit.coefficients.iter().map(|line| (line.term.as_str(), line)).collect()
+}
+
+/// "g:x" for "g[T.b]:x".
+pub fn without_levels(label: &str) -> String {
+    label.split(['[', ']']).step_by(2).collect()
+}
+
+/// The estimate, and the error under it.
+fn cells(line: &OutlinedCoefficient, has_stars: bool, style: &Style) -> (String, String) {
+    let Some(value) = line.estimate else { return ("omitted".to_owned(), String::new()) };
+    let precision = Precision::of(line.std_error.unwrap_or(f64::NAN), style.digits);
+    let stars = STARS.iter().find(|(bound, _)| has_stars && line.p_value.is_some_and(|p| p < *bound));
+    let error = line.std_error.map_or_default(|error| format!("({})", estimate(error, 4, precision)));
+    (estimate(value, 4, precision) + stars.map_or("", |(_, stars)| stars), error)
+}
