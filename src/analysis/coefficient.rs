@@ -1,6 +1,6 @@
 //! A figure and its standard error, to a line of a coefficient table.
 
-use crate::inference::Estimated;
+use crate::inference::{Estimated, Uncertainty};
 use crate::numeric::distributions::{TMultiplier, two_sided_t};
 use crate::report::Coefficient;
 
@@ -8,12 +8,13 @@ use crate::report::Coefficient;
 pub struct Tabulator {
     level: f64,
     multiplier: TMultiplier,
+    shows_df: bool,
 }
 
 impl Tabulator {
     /// `level` is the coverage, between 0 and 1.
-    pub fn new(level: f64) -> Self {
-        Self { level, multiplier: TMultiplier::default() }
+    pub fn new(level: f64, errors: &Uncertainty) -> Self {
+        Self { level, multiplier: TMultiplier::default(), shows_df: errors.has_own_df() }
     }
 
     /// The t test is of the figure equalling `null`.
@@ -29,6 +30,7 @@ impl Tabulator {
             p_value: two_sided_t(t, df),
             ci_low: estimate - margin,
             ci_high: estimate + margin,
+            df: self.shows_df.then_some(df),
         }
     }
 }

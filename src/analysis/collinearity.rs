@@ -25,7 +25,12 @@ pub fn cuts(estimate: &Estimate, labels: &[String]) -> Vec<Note> {
             Some(term) => format!(", and so is a baseline for the other coefficients of {term}"),
             None => String::new(),
         };
-        format!("{}. It is left out{consequence}.", cut.describe(labels))
+        let cause = match (&estimate.projection, cut.parts.len()) {
+            (None, _) => cut.describe(labels),
+            (Some(_), 0) => format!("The absorbed effects span {}", labels[cut.column]),
+            (Some(_), _) => format!("But for the absorbed effects, {}", cut.describe(labels)),
+        };
+        format!("{cause}. It is left out{consequence}.")
     };
     let mut messages: Vec<_> = cuts.iter().take(DESCRIBED).map(describe).collect();
     if cuts.len() > DESCRIBED {

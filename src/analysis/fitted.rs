@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::bayes::Posterior;
 use crate::diagnostic::Result;
 use crate::fit::{Estimate, Estimator, VarianceTerms};
-use crate::inference::{ResidualScale, Uncertainty};
+use crate::inference::{ResidualScale, Surface, Uncertainty};
 use crate::model::{Findings, ObservedErrors, Predictor, QuantileFit};
 use crate::plot::{self, Figure};
 use crate::report::{FitReport, Report};
@@ -50,7 +50,7 @@ impl Fitted {
     /// Those of one fit, which `report` is of.
     pub fn observed_errors(&self, report: &Report) -> Result<Option<ObservedErrors>> {
         match (self, report) {
-            (Self::Points(points), Report::Fit(fit)) if fit.assumes_normal_errors() => {
+            (Self::Points(points), Report::Fit(fit)) if fit.assumes_normal_errors() && fit.absorbed.is_empty() => {
                 let (estimate, errors) = &points[0];
                 ObservedErrors::of(estimate, ResidualScale::of(estimate, errors.is_scale_known()), findings(fit))
             }
@@ -58,11 +58,13 @@ impl Fitted {
         }
     }
 
-    /// What `--augment` measures each residual against.
-    pub fn residual_scale(&self) -> Result<ResidualScale> {
+    /// What gives `--augment` each row's figures, and what it measures each residual against.
+    pub fn surface(&self) -> Result<(Surface, ResidualScale)> {
         let is_known = matches!(self, Self::Points(points) if points[0].1.is_scale_known());
         let estimate = self.estimates()[0];
-        ResidualScale::of(estimate, is_known).with_dominant_row(estimate)
+        let surface = Surface::of(estimate);
+        let scale = ResidualScale::of(estimate, is_known).with_dominant_row(estimate, &surface)?;
+        Ok((surface, scale))
     }
 
     /// `report` is this model's, and `level` is that of its intervals.

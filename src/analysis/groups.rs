@@ -11,7 +11,8 @@ use crate::bayes::Settings;
 use crate::design::{Sample, Study};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Estimator, Method, VarianceTerms};
-use crate::inference::{CovarianceKind, Uncertainty, Variant};
+use crate::formula::Formula;
+use crate::inference::{Clustering, CovarianceKind, Uncertainty, Variant};
 use crate::report::{Entry, Outcome, Report, SeveralFits};
 use crate::table::Table;
 
@@ -23,6 +24,40 @@ pub enum Task {
     Test(Variant),
     Compare(Method),
     Bayes(Settings),
+}
+
+impl Task {
+    /// It is an error if this cannot fit every part of `formula`.
+    pub fn check(&self, formula: &Formula) -> Result<()> {
+        let estimator = if let Self::Estimate(estimators, _) = self { estimators.first() } else { None };
+        let is_instrumental = matches!(estimator, Some(Estimator::Instrumental));
+        match &formula.instrumented {
+            None if is_instrumental => {
+                return Err(Error::usage("iv needs instruments")
+                    .help("write 'y ~ x | endogenous ~ instruments', with 1 for x if there is none"));
+            }
+            Some([endogenous, _]) if !is_instrumental => {
+                return Err(endogenous.point(Error::usage("only csvreg iv takes instruments")));
+            }
+            _ => {}
+        }
+        if is_instrumental && matches!(self, Self::Estimate(_, CovarianceKind::Cluster(Clustering::Jackknife))) {
+            return Err(Error::usage(
+                "the jackknife is for least squares, whose fit without a cluster is known exactly",
+            )
+            .help("use --cov hc2"));
+        }
+        let absorbs =
+            is_instrumental || matches!(estimator, Some(Estimator::LeastSquares)) || matches!(self, Self::Test(_));
+        match &formula.absorbed {
+            Some(effects) if !absorbs => Err(effects
+                .point(Error::usage(
+                    "this command estimates more than a mean for each row, so it cannot absorb effects",
+                ))
+                .help("write them as terms, as in y ~ x + C(firm); or use ols, wls, iv or glm")),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A task, and how its results are reported.

@@ -91,7 +91,7 @@ pub fn test(
 
     let gaps: Vec<_> = equations.iter().map(|equation| equation.gap.clone()).collect();
     let wald = test_restrictions(estimate, errors, &gaps, &assumed)?;
-    let mut tabulator = Tabulator::new(level);
+    let mut tabulator = Tabulator::new(level, errors);
     let tested = |(place, equation): (usize, Equation)| {
         let estimated = match &wald.adjusted {
             Some(gaps) => Estimated { value: gaps[place].value + equation.value, ..gaps[place] },
@@ -108,8 +108,8 @@ pub fn test(
     Ok(Hypothesis {
         f,
         df_num,
-        df_den: errors.df,
-        p_value: f_tail(f, df_num as f64, errors.df),
+        df_den: wald.df,
+        p_value: f_tail(f, df_num as f64, wald.df),
         restrictions: equations.into_iter().enumerate().map(tested).collect(),
         set_aside,
     })

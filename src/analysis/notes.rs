@@ -1,18 +1,21 @@
 //! The footnotes of a fit.
 
 use super::collinearity;
-use crate::design::Variable;
 use crate::diagnostic::{Note, NoteCode, counted, figure, p_clause, significant, some_of};
 use crate::fit::Estimate;
-use crate::inference::{CovarianceKind, Uncertainty};
+use crate::inference::{Clustering, Covariance, CovarianceKind, Uncertainty};
 use crate::numeric::Coordinates;
-use crate::report::{ChiSquaredTest, Coefficient, FitReport, Hypothesis, LARGE_CONDITION};
+use crate::report::{ChiSquaredTest, Coefficient, Figures, FitReport, Hypothesis, LARGE_CONDITION, SIGNIFICANCE};
 
 /// A variance inflation factor above this is what makes a condition number large.
 const COLLINEAR: f64 = 100.0;
 
 /// Under this many clusters, clustered errors are too small in simulations.
-const FEW_CLUSTERS: usize = 30;
+const FEW_CLUSTERS: f64 = 30.0;
+/// Even clusters that are alike have an effective number of about this share, as their rows differ by chance.
+const USUAL_EFFECTIVE_SHARE: f64 = 0.5;
+/// Staiger and Stock's rule of thumb for the first stage's F.
+const WEAK: f64 = 10.0;
 /// A chi-squared this far into its lower tail says that the stated errors are too large.
 const TOO_GOOD: f64 = 0.999;
 /// How many interactions, and how many coefficients, a note names.
@@ -28,8 +31,8 @@ pub fn of_fit(
     constant: Option<&Coordinates>,
 ) -> Vec<Note> {
     let mut notes = vec![
-        Note::new(NoteCode::Covariance, assumption(report, estimate, errors))
-            .routine_if(errors.clusters.is_none_or(|clusters| clusters >= FEW_CLUSTERS)),
+        Note::new(NoteCode::Covariance, assumption(report, errors, labels))
+            .routine_if(few_clusters(errors, labels).is_none()),
     ];
     if report.condition_number > LARGE_CONDITION {
         notes.push(condition(report, estimate, labels, constant));
@@ -40,10 +43,12 @@ pub fn of_fit(
     }
     notes.extend(test_of_fit(report));
     notes.extend(undefined_tests(report, estimate, errors));
-    notes.extend(within_clusters(report, estimate));
+    notes.extend(within_clusters(report, estimate, errors));
     notes.extend(exact_rows(report, estimate, errors));
     notes.extend_from_slice(&estimate.sample.notes);
+    notes.extend(of_effects(report));
     notes.extend(collinearity::notes(estimate, labels));
+    notes.extend(of_instruments(report));
     notes.extend_from_slice(&estimate.notes);
     notes.extend(report.breusch_pagan.and_then(|test| unequal_variance(report, test)));
     notes.extend(dependence(report));
@@ -122,6 +127,10 @@ fn has_no_error(coefficient: &Coefficient) -> bool {
 }
 
 fn undefined_tests(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> Option<Note> {
+    if errors.unit_leverages > 0 && errors.clusters.is_some() {
+        let message = "Some coefficients are determined by one cluster alone, so the jackknife cannot give their standard errors, or the F-statistic.";
+        return Some(Note::new(NoteCode::UnitLeverage, message));
+    }
     if errors.unit_leverages > 0 {
         let message = format!(
             "The fit passes exactly through {} (leverage 1), so {} cannot give the standard errors that depend on such a row, or the F-statistic.",
@@ -133,12 +142,15 @@ fn undefined_tests(report: &FitReport, estimate: &Estimate, errors: &Uncertainty
     if !report.f.is_nan() || report.df_model == 0 || estimate.is_perfect() || !report.is_least_squares {
         return None;
     }
-    let message = match errors.clusters {
+    let message = match report.clusters {
         Some(clusters) if clusters <= report.df_model => {
             format!(
                 "There is no F-statistic: {clusters} clusters cannot test {} coefficients at once.",
                 report.df_model
             )
+        }
+        _ if matches!(errors.covariance, Covariance::TwoWay { .. }) => {
+            "There is no F-statistic: the two-way covariance is singular, or has a variance below zero.".to_owned()
         }
         _ => "There is no F-statistic: the robust covariance is singular.".to_owned(),
     };
@@ -146,19 +158,26 @@ fn undefined_tests(report: &FitReport, estimate: &Estimate, errors: &Uncertainty
 }
 
 /// The residuals of a cluster that has a coefficient to itself cancel, so they say nothing of its error.
-fn within_clusters(report: &FitReport, estimate: &Estimate) -> Option<Note> {
+fn within_clusters(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> Option<Note> {
     let sample = &estimate.sample;
-    let columns = &sample.table.schema.columns;
-    let name = &columns[sample.specification.cluster?].name;
-    let is_cluster = |variable: &Variable| {
-        variable.is_category() && variable.expression.as_column().is_some_and(|column| columns[column].name == *name)
+    let clusters = &sample.specification.clusters;
+    clusters.first()?;
+    let is_term = |name: &String| {
+        sample
+            .matrix
+            .variables
+            .iter()
+            .any(|variable| variable.is_category() && variable.expression.node.label() == *name)
     };
-    let subject = if sample.matrix.variables.iter().any(is_cluster) {
+    let subject = if let Some(name) = clusters.iter().map(|cluster| cluster.label()).find(is_term) {
         format!("The coefficients for the levels of {name}")
-    } else if report.coefficients.iter().any(has_no_error) && !estimate.is_perfect() {
-        "Some coefficients".to_owned()
-    } else {
+    } else if !report.coefficients.iter().any(has_no_error) || estimate.is_perfect() || errors.unit_leverages > 0 {
         return None;
+    } else if clusters.len() > 1 {
+        let message = "Some two-way variances are zero or negative, which can happen with few clusters, so those errors are missing.";
+        return Some(Note::new(NoteCode::NegativeVariance, message));
+    } else {
+        "Some coefficients".to_owned()
     };
     let message = format!(
         "{subject} are each fitted within single clusters, whose residuals cancel. Their standard errors, and the \
@@ -182,7 +201,7 @@ fn dependence(report: &FitReport) -> Option<Note> {
     Some(Note::new(NoteCode::DependentRows, message))
 }
 
-fn assumption(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> String {
+fn assumption(report: &FitReport, errors: &Uncertainty, labels: &[String]) -> String {
     match errors.kind {
         CovarianceKind::HuberH1 => {
             "Standard Errors assume independent errors that share one symmetric distribution (Huber's H1).".to_owned()
@@ -202,20 +221,90 @@ fn assumption(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> 
             "Standard Errors assume that the rows are in time order in the file. They allow for unequal variance and for autocorrelation up to {} (Newey-West).",
             counted(errors.lags.unwrap_or(0), "lag")
         ),
-        CovarianceKind::Cluster => {
-            let sample = &estimate.sample;
-            let name = sample.specification.cluster.map_or("", |column| &sample.table.schema.columns[column].name);
-            let clusters = errors.clusters.unwrap_or(0);
-            let caution = if clusters < FEW_CLUSTERS { " With so few clusters they tend to be too small." } else { "" };
-            format!(
-                "Standard Errors assume that the {clusters} clusters of {name} are independent, and allow any correlation within them (CR1).{caution}"
-            )
+        CovarianceKind::Cluster(clustering) => {
+            let name = report.cluster.as_deref().unwrap_or_default();
+            let clusters = report.clusters.unwrap_or(0);
+            let subject = match errors.covariance {
+                Covariance::TwoWay { .. } => format!(
+                    "rows are independent unless they share a cluster of either of {name} (the fewer are {clusters})"
+                ),
+                _ => format!("the {clusters} clusters of {name} are independent"),
+            };
+            let method = match clustering {
+                Clustering::Cr0 => "CR0".to_owned(),
+                Clustering::Cr1 => "CR1".to_owned(),
+                Clustering::Cr2 => {
+                    format!("CR2, with degrees of freedom for each coefficient, from {}", significant(errors.df, 3))
+                }
+                Clustering::Jackknife => "jackknife".to_owned(),
+            };
+            let caution = few_clusters(errors, labels).unwrap_or_default();
+            format!("Standard Errors assume that {subject}, and allow any correlation within them ({method}).{caution}")
         }
         _ => format!(
             "Standard Errors assume independent errors, and are robust to unequal variance ({}).",
             report.cov_type.name().to_uppercase()
         ),
     }
+}
+
+/// A warning, if the errors are not corrected for clusters that are few or unequal.
+fn few_clusters(errors: &Uncertainty, labels: &[String]) -> Option<String> {
+    let counts = errors
+        .clusters
+        .filter(|_| matches!(errors.kind, CovarianceKind::Cluster(Clustering::Cr0 | Clustering::Cr1)))?;
+    let remedy = match errors.covariance {
+        Covariance::TwoWay { .. } => "--cov hc2 corrects for that, with one way of clustering",
+        _ => "--cov hc2 corrects for that",
+    };
+    match counts.effective {
+        _ if (counts.clusters as f64) < FEW_CLUSTERS => {
+            Some(format!(" With so few clusters they tend to be too small: {remedy}."))
+        }
+        Some((column, effective)) if effective < USUAL_EFFECTIVE_SHARE * FEW_CLUSTERS => Some(format!(
+            " In effect {} rests on only about {effective:.0} of them, so its error tends to be too small: {remedy}.",
+            labels[column]
+        )),
+        _ => None,
+    }
+}
+
+fn of_effects(report: &FitReport) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if let Some(singletons @ 1..) = report.n_singletons {
+        let message = format!(
+            "Left out {} alone at a level of the effects, which would fit them exactly.",
+            counted(singletons, "row")
+        );
+        notes.push(Note::new(NoteCode::Singletons, message));
+    }
+    if report.absorbed.len() > 2 {
+        let message = "With more than two effects, some redundant levels may be counted, which can only make the errors a little larger.";
+        notes.push(Note::new(NoteCode::Absorbed, message).routine_if(true));
+    }
+    notes
+}
+
+fn of_instruments(report: &FitReport) -> Vec<Note> {
+    let weak = report.first_stage.iter().filter(|stage| stage.test.f < WEAK).map(|stage| {
+        let message = format!(
+            "The instruments are weak for {} (first-stage F = {}, under {WEAK}): the estimates lean towards those of OLS, and the intervals cannot be trusted.",
+            stage.term,
+            significant(stage.test.f, 3)
+        );
+        Note::new(NoteCode::WeakInstruments, message)
+    });
+    let mut notes: Vec<_> = weak.collect();
+    if let Some(Figures::Instruments(figures)) = &report.figures
+        && let Some(sargan) = figures.sargan.filter(|sargan| sargan.p_value < SIGNIFICANCE)
+    {
+        let message = format!(
+            "The instruments disagree (Sargan {}), so at least one may act on the response directly.",
+            p_clause(sargan.p_value)
+        );
+        notes.push(Note::new(NoteCode::InstrumentsDisagree, message));
+    }
+    notes
 }
 
 fn condition(report: &FitReport, estimate: &Estimate, labels: &[String], constant: Option<&Coordinates>) -> Note {
@@ -258,6 +347,10 @@ fn unequal_variance(report: &FitReport, test: ChiSquaredTest) -> Option<Note> {
         return Some(Note::new(NoteCode::UnequalVarianceRemains, message));
     }
     let advice = match (report.assumes_known_variances(), report.has_binary_response) {
+        (true, _) if !report.absorbed.is_empty() => {
+            "so these standard errors may be wrong. Add --cluster, or --cov hc1, for errors that allow for it."
+        }
+        (false, _) if !report.absorbed.is_empty() => "which these standard errors allow for.",
         (true, false) => {
             "so these standard errors may be wrong. Add --cov hc3 for errors that allow for it, or use csvreg fwls to model it."
         }

@@ -1,15 +1,19 @@
 //! The report of one estimate.
 
+use std::sync::Arc;
+
 use super::coefficient::Tabulator;
 use super::{hypothesis, notes, shift};
+use crate::design::Sample;
 use crate::diagnostic::Result;
-use crate::fit::Estimate;
+use crate::fit::{Estimate, FTest, FirstStage};
 use crate::inference::{
-    ResidualSummary, Uncertainty, Variant, jarque_bera, omnibus, overall_wald, remaining_variance, test_variance,
+    ResidualSummary, Uncertainty, Variant, jarque_bera, omnibus, overall_wald, remaining_variance, test_restrictions,
+    test_variance,
 };
 use crate::numeric::Coordinates;
 use crate::numeric::distributions::{chi_squared_tail, f_tail};
-use crate::report::{ChiSquaredTest, FitReport, LONG_TERM, Residuals};
+use crate::report::{AbsorbedEffect, ChiSquaredTest, FirstStageTest, FitReport, LONG_TERM, Residuals};
 
 /// What the user has said about the figures of a report.
 #[derive(Debug, Clone)]
@@ -38,6 +42,7 @@ struct Goodness {
     r_squared: f64,
     adj_r_squared: f64,
     r_squared_original: f64,
+    r_squared_within: f64,
     f: f64,
     log_likelihood: f64,
 }
@@ -47,6 +52,7 @@ impl Goodness {
         r_squared: f64::NAN,
         adj_r_squared: f64::NAN,
         r_squared_original: f64::NAN,
+        r_squared_within: f64::NAN,
         f: f64::NAN,
         log_likelihood: f64::NAN,
     };
@@ -57,7 +63,7 @@ impl<'a> Summary<'a> {
     pub fn new(estimate: &'a Estimate, reporting: &'a Reporting) -> Result<Self> {
         let residuals = ResidualSummary::of(estimate, reporting.with_quartiles)?;
         let auxiliary = match (&estimate.modelled_variance, residuals.auxiliary) {
-            _ if !estimate.loss.is_squares() => None,
+            _ if !estimate.loss.is_squares() || estimate.stage.is_some() => None,
             (Some(modelled), _) => Some(remaining_variance(estimate, modelled)?),
             (None, Some(free)) => Some(free),
             (None, None) => Some(test_variance(estimate, None, Variant::Koenker)?),
@@ -65,7 +71,7 @@ impl<'a> Summary<'a> {
         let breusch_pagan = auxiliary.and_then(|auxiliary| ChiSquaredTest::of_variance(&auxiliary, Variant::Koenker));
         // Alone, the two-step methods report the AIC of the weighted fit, as the tutorials that they follow do.
         let by_likelihood = estimate.modelled_variance.as_ref().filter(|modelled| modelled.is_maximum_likelihood);
-        let parameters = estimate.rank() + by_likelihood.map_or(0, |modelled| modelled.parameters);
+        let parameters = estimate.whole_rank() + by_likelihood.map_or(0, |modelled| modelled.parameters);
         Ok(Self { estimate, reporting, residuals, breusch_pagan, constant: estimate.constant()?, parameters })
     }
 
@@ -80,7 +86,7 @@ impl<'a> Summary<'a> {
         let Self { estimate, reporting, .. } = *self;
         let sample = &estimate.sample;
         let labels = sample.labels();
-        let mut tabulator = Tabulator::new(reporting.level);
+        let mut tabulator = Tabulator::new(reporting.level, errors);
         let line = |(column, label): (usize, &String)| {
             tabulator.line(label.clone(), errors.of_coefficient(estimate, column), 0.0)
         };
@@ -115,15 +121,19 @@ impl<'a> Summary<'a> {
             bic: (estimate.rows() as f64).ln() * parameters - 2.0 * goodness.log_likelihood,
             sigma: estimate.sigma,
             condition_number: estimate.solution.condition_number(&estimate.parameters),
-            has_constant: self.constant.is_some(),
+            has_constant: self.has_constant(),
             df_inference: errors.df,
             residuals: self.residual_figures(),
             breusch_pagan: self.breusch_pagan,
             chi_squared: errors.is_scale_known().then(test_of_fit),
             weights: estimate.weighting.given.as_ref().map(|weights| weights.describe()),
             lags: errors.lags,
-            cluster: sample.specification.cluster.map(|column| sample.table.schema.columns[column].name.clone()),
-            clusters: errors.clusters,
+            cluster: errors.clusters.map(|_| sample.specification.cluster_label()),
+            clusters: errors.clusters.map(|counts| counts.clusters),
+            absorbed: absorbed_effects(sample),
+            r_squared_within: sample.absorbed.as_ref().map(|_| goodness.r_squared_within),
+            n_singletons: sample.absorbed.as_ref().map(|absorbed| absorbed.singletons),
+            first_stage: first_stage_tests(estimate, errors)?,
             hypothesis,
             figures: estimate.figures.clone(),
             notes: Vec::new(),
@@ -141,6 +151,10 @@ impl<'a> Summary<'a> {
         Ok(report)
     }
 
+    fn has_constant(&self) -> bool {
+        self.constant.is_some() || self.estimate.projection.is_some()
+    }
+
     fn df_model(&self) -> usize {
         self.estimate.rank() - usize::from(self.constant.is_some())
     }
@@ -151,9 +165,15 @@ impl<'a> Summary<'a> {
         let constant = self.constant.as_ref();
         let rows = estimate.rows() as f64;
         let residual_squares = estimate.solution.residual_squares;
-        let total_squares = estimate.solution.explained_squares(constant) + residual_squares;
-        let unexplained = finite((residual_squares / total_squares).min(1.0));
-        let df_total = rows - f64::from(constant.is_some());
+        let within_squares = match &estimate.stage {
+            Some(stage) => stage.total_squares,
+            None => estimate.solution.explained_squares(constant) + residual_squares,
+        };
+        let total_squares = estimate.projection.as_ref().map_or(within_squares, |projection| projection.total_squares);
+        // Only instruments can leave more than there was.
+        let most = if estimate.stage.is_some() { f64::INFINITY } else { 1.0 };
+        let unexplained = finite((residual_squares / total_squares).min(most));
+        let df_total = rows - f64::from(self.has_constant());
         let variance = if errors.is_scale_known() { 1.0 } else { residual_squares / rows };
         let log_likelihood = 0.5
             * (self.residuals.log_weights
@@ -168,7 +188,8 @@ impl<'a> Summary<'a> {
                 finite(self.unweighted_r_squared())
             },
             f: finite(overall_wald(estimate, errors, constant) / self.df_model() as f64),
-            log_likelihood: finite(log_likelihood),
+            r_squared_within: finite(1.0 - residual_squares / within_squares),
+            log_likelihood: if estimate.stage.is_some() { f64::NAN } else { finite(log_likelihood) },
         }
     }
 
@@ -176,7 +197,7 @@ impl<'a> Summary<'a> {
     fn unweighted_r_squared(&self) -> f64 {
         let response = self.residuals.response;
         let mean = response.mean + self.estimate.sample.response.centre;
-        let squares_of_mean = if self.constant.is_some() { 0.0 } else { response.count * mean * mean };
+        let squares_of_mean = if self.has_constant() { 0.0 } else { response.count * mean * mean };
         1.0 - self.residuals.unweighted_squares / (response.squares + squares_of_mean)
     }
 
@@ -200,4 +221,31 @@ impl<'a> Summary<'a> {
             durbin_watson: self.residuals.durbin_watson,
         }
     }
+}
+
+/// In the order of the formula.
+fn absorbed_effects(sample: &Sample) -> Vec<AbsorbedEffect> {
+    let mut effects: Vec<_> = sample.absorbed.iter().flat_map(|absorbed| &absorbed.effects).collect();
+    effects.sort_by_key(|effect| effect.place);
+    effects
+        .iter()
+        .map(|effect| AbsorbedEffect { term: effect.levels.grouping.label(), levels: effect.occupied() })
+        .collect()
+}
+
+fn first_stage_tests(estimate: &Estimate, errors: &Uncertainty) -> Result<Vec<FirstStageTest>> {
+    let test = |stage: &Arc<FirstStage>| {
+        let FirstStage { term, estimate, instruments } = &**stage;
+        let errors = Uncertainty::of(estimate, errors.settled_kind())?;
+        let terms: Vec<_> = estimate.sample.matrix.terms().map(|(_, columns)| columns.start).collect();
+        let of_instruments: Vec<_> = (0..terms.len()).filter(|&term| terms[term] >= instruments.start).collect();
+        let added = estimate.sample.matrix.parameters_cutting(&of_instruments, &estimate.solution, 0.0);
+        let contrasts: Vec<_> = instruments.clone().filter_map(|column| added.coefficient(column)).collect();
+        let wald = test_restrictions(estimate, &errors, &contrasts, &[])?;
+        Ok(FirstStageTest {
+            term: term.clone(),
+            test: FTest::new(wald.statistic / contrasts.len() as f64, contrasts.len(), wald.df),
+        })
+    };
+    estimate.stage.iter().flat_map(|stage| &stage.first_stages).map(test).collect()
 }

@@ -204,7 +204,8 @@ mod tests {
         ] {
             let (formula, variance) =
                 (parse_formula("y ~ x").unwrap(), variance.map(|terms| parse_terms(terms).unwrap()));
-            let question = Question { formula, variance, weights: None, filter: None, by: Vec::new(), cluster: None };
+            let question =
+                Question { formula, variance, weights: None, filter: None, by: Vec::new(), clusters: Vec::new() };
             let study = question
                 .read(&input, &ReadOptions::default(), &Runtime::new(Some(1), None, Progress::hidden()), false)
                 .unwrap();

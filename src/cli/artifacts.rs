@@ -9,7 +9,7 @@ use crate::analysis::Fitted;
 use crate::bayes::Draws;
 use crate::design::Study;
 use crate::diagnostic::{Cause, Error, Result};
-use crate::inference::ResidualScale;
+use crate::inference::{ResidualScale, Surface};
 use crate::model::{Groups, Predictor, SavedModel, augment};
 use crate::plot::Figure;
 use crate::render::draws_csv;
@@ -42,27 +42,25 @@ impl Artifact {
 /// What the artifacts need of one group's model. It outlives the group's rows.
 pub struct Kept {
     predictor: Option<Predictor>,
-    residual_scale: Option<ResidualScale>,
+    surface: Option<(Surface, ResidualScale)>,
     draws: Option<Draws>,
 }
 
 impl Kept {
     /// `None` if the artifacts that it `wants` need nothing.
     pub fn of(fitted: Fitted, report: &Report, wants: impl Fn(Artifact) -> bool) -> Result<Option<Box<Self>>> {
-        let needs_predictor = wants(Artifact::Model) || wants(Artifact::Rows);
-        if !needs_predictor && !wants(Artifact::Draws) {
+        if ![Artifact::Model, Artifact::Rows, Artifact::Draws].into_iter().any(&wants) {
             return Ok(None);
         }
-        let mut predictor = needs_predictor.then(|| fitted.predictor()).transpose()?;
-        if let Some(predictor) = predictor.as_mut().filter(|_| wants(Artifact::Model)) {
-            predictor.observed = fitted.observed_errors(report)?;
-        }
-        let residual_scale = wants(Artifact::Rows).then(|| fitted.residual_scale()).transpose()?;
+        let predictor =
+            || Ok::<_, Error>(Predictor { observed: fitted.observed_errors(report)?, ..fitted.predictor()? });
+        let predictor = wants(Artifact::Model).then(predictor).transpose()?;
+        let surface = wants(Artifact::Rows).then(|| fitted.surface()).transpose()?;
         let draws = match fitted {
             Fitted::Posterior(posterior) if wants(Artifact::Draws) => Some(posterior.draws),
             _ => None,
         };
-        Ok(Some(Box::new(Self { predictor, residual_scale, draws })))
+        Ok(Some(Box::new(Self { predictor, surface, draws })))
     }
 }
 
@@ -107,18 +105,20 @@ impl Materials<'_> {
     }
 
     fn write(&self, artifact: Artifact, target: &mut Target) -> Result<()> {
-        let predictors = self.groups.iter().filter_map(|group| Some((group, group.kept.predictor.as_ref()?)));
         match (artifact, self.figure) {
             (Artifact::Model, _) => {
-                let fits: Vec<_> = predictors.map(|(group, predictor)| (&group.key[..], predictor)).collect();
+                let fits: Vec<_> = self
+                    .groups
+                    .iter()
+                    .filter_map(|group| Some((&group.key[..], group.kept.predictor.as_ref()?)))
+                    .collect();
                 let model = SavedModel::new(self.study, self.command, self.level, &fits);
                 let json = serde_json::to_string(&model).context("cannot write the model")?;
                 target.write((json + "\n").as_bytes())
             }
             (Artifact::Rows, _) => {
-                let fits = predictors.filter_map(|(group, predictor)| {
-                    Some((group.key.clone(), (predictor, group.kept.residual_scale?)))
-                });
+                let fits =
+                    self.groups.iter().filter_map(|group| Some((group.key.clone(), group.kept.surface.as_ref()?)));
                 let groups = Groups::new(self.study.by.clone(), fits.collect());
                 augment(self.study, &groups, &mut |bytes| target.write(bytes))
             }

@@ -5,13 +5,13 @@ use clap::{Args, Subcommand};
 use super::help::{SHORT, with_formulas};
 use super::job::Job;
 use super::options::{
-    CommonArgs, InferenceArgs, SavingArgs, VarianceArgs, WeightArgs, column_name, distinct_quantiles, parse_quantile,
+    CommonArgs, InferenceArgs, SavingArgs, VarianceArgs, WeightArgs, distinct_quantiles, parse_quantile,
 };
 use crate::analysis::Task;
 use crate::design::WeightKind;
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Estimator, Norm};
-use crate::inference::CovarianceKind;
+use crate::inference::{Clustering, CovarianceKind};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -31,6 +31,9 @@ pub enum EstimatorCommand {
     /// Quantile regression: the median, or any other share of the rows
     #[command(after_help = SHORT, after_long_help = QUANTREG)]
     Quantreg(QuantregArgs),
+    /// Instrumental variables, by two-stage least squares
+    #[command(after_help = SHORT, after_long_help = IV)]
+    Iv(IvArgs),
 }
 
 impl EstimatorCommand {
@@ -51,6 +54,9 @@ impl EstimatorCommand {
                 job.saving(saving).with_weights(&weighting)
             }
             Self::Quantreg(arguments) => arguments.job(),
+            Self::Iv(IvArgs { weighting, fit }) => {
+                fit.job("iv", Estimator::Instrumental, CovarianceKind::Classical)?.with_weights(&weighting)
+            }
         }
     }
 }
@@ -71,8 +77,7 @@ impl OlsArgs {
         let task = Task::Estimate(vec![estimator], self.covariance.kind(default)?);
         let mut job = Job::new(command, task, self.common)?.saving(self.saving);
         job.analysis.reporting.hypothesis = self.covariance.hypothesis;
-        job.question.cluster = self.covariance.cluster.as_deref().map(column_name);
-        Ok(job)
+        job.with_clusters(self.covariance.cluster)
     }
 }
 
@@ -84,6 +89,14 @@ pub struct WlsArgs {
     /// Take the weights as exact, not as relative
     #[arg(long, help_heading = "Weights", conflicts_with_all = ["cov", "lags", "cluster"])]
     pub fixed_scale: bool,
+    #[command(flatten)]
+    pub fit: OlsArgs,
+}
+
+#[derive(Args)]
+pub struct IvArgs {
+    #[command(flatten)]
+    pub weighting: WeightArgs,
     #[command(flatten)]
     pub fit: OlsArgs,
 }
@@ -144,15 +157,15 @@ impl QuantregArgs {
             return Err(Error::usage("--augment gives each row one fit and residual, and there are several quantiles")
                 .help("name one --quantile, or add --save and run csvreg predict on the same file"));
         }
-        let covariance = if self.cluster.is_some() { CovarianceKind::Cluster } else { CovarianceKind::Nid };
+        let covariance =
+            if self.cluster.is_some() { CovarianceKind::Cluster(Clustering::Cr1) } else { CovarianceKind::Nid };
         let job = Job::new("quantreg", Task::Estimate(estimators, covariance), self.common)?;
         let mut job = job.saving(self.saving).with_weights(&self.weighting)?;
         job.analysis.reporting.hypothesis = self.hypothesis;
-        job.question.cluster = self.cluster.as_deref().map(column_name);
         if let Some((kind @ WeightKind::Sd, _)) = &mut job.question.weights {
             *kind = WeightKind::AbsoluteSd;
         }
-        Ok(job)
+        job.with_clusters(self.cluster)
     }
 }
 
@@ -161,7 +174,8 @@ const OLS: &str = with_formulas!(
   csvreg ols 'log(price) ~ log(size) + age' homes.csv --cov hc3 --explain
   csvreg ols 'price ~ size' homes.csv --where 'age < 40' --by district --format csv
   cat homes.csv | csvreg ols 'price ~ size + age' --hypothesis 'age = 0' --json
-  csvreg ols 'price ~ size + district' homes.csv --hypothesis district"
+  csvreg ols 'price ~ size + district' homes.csv --hypothesis district
+  csvreg ols 'log(wage) ~ tenure | worker + year' wages.csv --cluster worker"
 );
 
 const WLS: &str = with_formulas!(
@@ -183,4 +197,9 @@ const RLM: &str = with_formulas!(
 const QUANTREG: &str = with_formulas!(
     "  csvreg quantreg 'price ~ size + district' homes.csv
   csvreg quantreg 'price ~ size' homes.csv --quantile 0.1,0.5,0.9 --plot fan.svg --save model.json"
+);
+
+const IV: &str = with_formulas!(
+    "  csvreg iv 'log(wage) ~ tenure | hours ~ overtime' wages.csv
+  csvreg iv 'log(wage) ~ tenure | worker + year | hours ~ overtime' wages.csv --cluster worker"
 );

@@ -21,6 +21,7 @@ Formulas:
   y ~ a * b      a, b and their interaction a:b
   y ~ x + x^2    a square; also poly(x, 3) for plain powers, log(x), sqrt(x), scale(x), I(a / b)
   y ~ C(year)    numbers as categories; C(g, ref=\"b\") sets the reference level
+  y ~ x | a + b  an intercept for each level of a and of b, absorbed
   `unit price`   a name with spaces or signs
 
 Examples:

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use super::artifacts::{Artifact, Kept, KeptGroup, Materials};
-use super::options::{CommonArgs, SavingArgs, WeightArgs, inputs};
+use super::options::{CommonArgs, SavingArgs, WeightArgs, clusters, inputs};
 use super::output::{Target, print, print_aside};
 use super::show::{for_terminal, show, show_aside};
 use crate::analysis::{Analysis, Fitted, GroupResult, Reporting, Task};
@@ -50,10 +50,18 @@ impl Job {
         }
         let filter = selection.filter.as_deref().map(parse_expression).transpose()?;
         let formula = parse_formula(&model.formula)?;
+        task.check(&formula)?;
         let with_quartiles = matches!(format, Format::Json | Format::R);
         let mut job = Self {
             command,
-            question: Question { formula, weights: None, variance: None, filter, by: selection.by(), cluster: None },
+            question: Question {
+                formula,
+                weights: None,
+                variance: None,
+                filter,
+                by: selection.by(),
+                clusters: Vec::new(),
+            },
             analysis: Analysis {
                 task,
                 reporting: Reporting { level: presentation.level, hypothesis: None, with_quartiles },
@@ -94,6 +102,12 @@ impl Job {
     /// It is an error if the weights do not parse.
     pub fn with_weights(mut self, weights: &WeightArgs) -> Result<Self> {
         self.question.weights = weights.parse()?;
+        Ok(self)
+    }
+
+    /// `text` is that of `--cluster`.
+    pub fn with_clusters(mut self, text: Option<String>) -> Result<Self> {
+        self.question.clusters = text.as_deref().map(clusters).transpose()?.unwrap_or_default();
         Ok(self)
     }
 

@@ -9,7 +9,7 @@ use crate::design::WeightKind;
 use crate::diagnostic::{Error, Result};
 use crate::fit::Method;
 use crate::formula::{Node, parse_expression};
-use crate::inference::CovarianceKind;
+use crate::inference::{Clustering, CovarianceKind};
 use crate::render::Format;
 use crate::runtime::{Progress, Runtime};
 use crate::source::{Input, InputFormat, LineRanges, ReadOptions};
@@ -105,8 +105,10 @@ pub struct InferenceArgs {
     /// The lags of --cov hac [default: 4 (n/100)^(2/9), rounded down]
     #[arg(long, value_name = "N", hide_short_help = true)]
     lags: Option<usize>,
-    /// Standard errors that allow correlation within each level of COL
-    #[arg(long, value_name = "COL", conflicts_with_all = ["cov", "lags"])]
+    /// Errors that allow correlation within each level; a,b is two-way, and a:b their pairs
+    ///
+    /// With few or unequal clusters add --cov hc2, which is CR2 with its own degrees of freedom, or hc3, the jackknife.
+    #[arg(long, value_name = "COL", conflicts_with = "lags")]
     pub cluster: Option<String>,
     /// Test a whole term, or linear restrictions such as 'a = b, c = 1'
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -115,8 +117,26 @@ pub struct InferenceArgs {
 
 impl InferenceArgs {
     pub fn kind(&self, default: CovarianceKind) -> Result<CovarianceKind> {
+        if let Some(text) = &self.cluster {
+            let is_two_way = clusters(text)?.len() > 1;
+            return Ok(CovarianceKind::Cluster(match self.cov {
+                None | Some(Cov::Hc1) => Clustering::Cr1,
+                Some(Cov::Hc0) => Clustering::Cr0,
+                Some(Cov::Hc2 | Cov::Hc3) if is_two_way => {
+                    return Err(Error::usage(
+                        "--cov hc2 and hc3 correct for one way of clustering, and --cluster names two",
+                    ));
+                }
+                Some(Cov::Hc2) => Clustering::Cr2,
+                Some(Cov::Hc3) => Clustering::Jackknife,
+                Some(Cov::Nonrobust | Cov::Hac) => {
+                    return Err(Error::usage(
+                        "--cluster chooses the covariance, so --cov can only be its correction: hc0, hc1, hc2 or hc3",
+                    ));
+                }
+            }));
+        }
         Ok(match (self.cov, self.lags) {
-            _ if self.cluster.is_some() => CovarianceKind::Cluster,
             (Some(Cov::Hac), lags) | (None, lags @ Some(_)) => CovarianceKind::Hac(lags),
             (_, Some(_)) => return Err(Error::usage("--lags only goes with --cov hac")),
             (Some(Cov::Nonrobust), _) => CovarianceKind::Classical,
@@ -143,21 +163,34 @@ pub struct RowArgs {
 impl RowArgs {
     pub fn by(&self) -> Vec<String> {
         let mut names = Vec::new();
-        for name in self.by.iter().flat_map(|list| split_outside_quotes(list)).map(column_name) {
+        for name in self.by.iter().flat_map(|list| split_outside_quotes(list, ',')).map(column_name) {
             names.extend((!names.contains(&name)).then_some(name));
         }
         names
     }
 }
 
-/// At each comma that is not within backticks or double quotes.
-pub fn split_outside_quotes(list: &str) -> impl Iterator<Item = &str> {
+/// For each way of clustering that `text` names, the parts that it combines.
+pub fn clusters(text: &str) -> Result<Vec<Vec<Node>>> {
+    let part = |text: &str| Node::column(&column_name(text));
+    let ways: Vec<_> =
+        split_outside_quotes(text, ',').map(|way| split_outside_quotes(way, ':').map(part).collect()).collect();
+    if ways.len() > 2 {
+        return Err(
+            Error::usage("--cluster takes one or two ways of clustering").help("a:b combines two columns into one way")
+        );
+    }
+    Ok(ways)
+}
+
+/// At each `separator` that is not within backticks or double quotes.
+pub fn split_outside_quotes(list: &str, separator: char) -> impl Iterator<Item = &str> {
     let mut open = None;
     list.split(move |c| {
         if matches!(c, '`' | '"') && open.is_none_or(|open| open == c) {
             open = open.xor(Some(c));
         }
-        c == ',' && open.is_none()
+        c == separator && open.is_none()
     })
 }
 

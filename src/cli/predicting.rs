@@ -104,8 +104,9 @@ fn read_model(source: &Input) -> io::Result<Vec<u8>> {
 }
 
 fn refuse_incomplete(text: &str, model: &LoadedModel, plan: &Plan) -> Result<()> {
-    let given: Vec<_> =
-        split_outside_quotes(text).filter_map(|pair| Some(fold_name(&column_name(pair.split_once('=')?.0)))).collect();
+    let given: Vec<_> = split_outside_quotes(text, ',')
+        .filter_map(|pair| Some(fold_name(&column_name(pair.split_once('=')?.0))))
+        .collect();
     let names = plan.required.iter().map(|&column| &model.schema.columns[column].name);
     match some_of(names.filter(|name| !given.contains(&fold_name(name))), 8) {
         absent if absent.is_empty() => Ok(()),
@@ -119,7 +120,7 @@ fn typed_rows(texts: &[String]) -> Result<Input> {
     let (mut names, mut rows) = (Vec::<String>::new(), Vec::new());
     for text in texts {
         let mut row = std::collections::BTreeMap::new();
-        for pair in split_outside_quotes(text) {
+        for pair in split_outside_quotes(text, ',') {
             let Some((name, value)) = pair.split_once('=') else {
                 let error = Error::usage(format!("--at needs NAME=VALUE, but has {}", quoted(pair)));
                 return Err(error.help("write --at 'x=1,g=a', with double quotes around a value that holds a comma"));

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::monomial::Exponents;
 use super::spread::Spread;
 use super::term::{Coding, Power, Product, Term};
+use crate::formula::Intercept;
 use crate::numeric::{Combination, Weight};
 
 /// The weights that undo a centring are powers of the centre, and must stay far from overflow.
@@ -19,20 +20,20 @@ type LevelCell = Vec<(usize, usize)>;
 /// Which products of numbers and cells a model's terms span by their form, whatever the data are.
 pub struct Span<'a> {
     terms: &'a [Term],
-    has_intercept: bool,
+    intercept: Intercept,
     /// The terms that have each monomial, in order, and its place among their products.
     holders: HashMap<Exponents, Vec<(usize, usize)>>,
 }
 
 impl<'a> Span<'a> {
-    pub fn new(terms: &'a [Term], has_intercept: bool) -> Self {
+    pub fn new(terms: &'a [Term], intercept: Intercept) -> Self {
         let mut holders = HashMap::<_, Vec<_>>::default();
         for (index, term) in terms.iter().enumerate() {
             for (place, product) in term.products.iter().enumerate() {
                 holders.entry(product.exponents()).or_default().push((index, place));
             }
         }
-        Self { terms, has_intercept, holders }
+        Self { terms, intercept, holders }
     }
 
     /// The written columns that add up to 1 in every row, if there are any.
@@ -56,14 +57,18 @@ impl<'a> Span<'a> {
     /// Whether `monomial` is spanned within each cell of the categories of `term`.
     pub fn spans(&self, monomial: &Exponents, term: &Term) -> bool {
         let variables: Vec<_> = term.categories().map(|factor| factor.variable).collect();
-        let is_intercept = self.has_intercept && monomial.is_empty() && variables.is_empty();
+        let is_intercept = self.intercept != Intercept::Absent && monomial.is_empty() && variables.is_empty();
         is_intercept || self.holder(monomial, variables.iter().copied(), self.terms.len()).is_some()
     }
 
     /// The written columns, of the terms before `end`, that add up to `monomial` within `cell` and to zero outside.
     fn combination(&self, monomial: &Exponents, cell: &LevelCell, end: usize) -> Option<Combination> {
-        if self.has_intercept && monomial.is_empty() && cell.is_empty() {
-            return Some(Combination::unit(0));
+        match self.intercept {
+            _ if !monomial.is_empty() || !cell.is_empty() => {}
+            Intercept::Column => return Some(Combination::unit(0)),
+            // Once the effects are taken off it, nothing is left.
+            Intercept::Absorbed => return Some(Combination::default()),
+            Intercept::Absent => {}
         }
         let holder = self.holder(monomial, cell.iter().map(|entry| entry.0), end)?;
         self.within(holder, monomial, cell)
@@ -141,11 +146,11 @@ impl<'a> Span<'a> {
 
 /// Centres the products of `terms`, given the spread of each base, and says what that adds to each
 /// column, in an order that has every column after its own parts.
-pub fn centre(terms: &mut [Term], has_intercept: bool, spreads: &[Spread]) -> Vec<(usize, Combination)> {
+pub fn centre(terms: &mut [Term], intercept: Intercept, spreads: &[Spread]) -> Vec<(usize, Combination)> {
     if spreads.iter().all(|spread| spread.centre == 0.0) {
         return Vec::new();
     }
-    let span = Span::new(terms, has_intercept);
+    let span = Span::new(terms, intercept);
     let mut columns = Vec::new();
     let mut all_products = Vec::new();
     for term in terms.iter() {

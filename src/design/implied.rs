@@ -91,7 +91,7 @@ fn missing_terms(matrix: &Matrix, spreads: &[Spread]) -> Vec<MissingTerm> {
     if !(0..spreads.len()).any(is_far) {
         return Vec::new();
     }
-    let span = Span::new(&matrix.terms, matrix.has_intercept);
+    let span = Span::new(&matrix.terms, matrix.intercept);
     let mut missing = BTreeMap::new();
     for term in &matrix.terms {
         let with_every_level =

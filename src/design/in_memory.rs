@@ -17,7 +17,7 @@ impl Question {
             variance: None,
             filter: None,
             by: Vec::new(),
-            cluster: None,
+            clusters: Vec::new(),
         }
     }
 

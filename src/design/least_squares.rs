@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::diagnostic::{Error, Result};
-use crate::numeric::{Block, Bordered, DoubleDouble, Gram, Layout, Scalar, Solution, vector};
+use crate::numeric::{Block, Bordered, DoubleDouble, Gram, Layout, Rounding, Scalar, Solution, vector};
 use crate::table::{Batch, Pass, Table};
 
 /// Below this many products, extra precision costs nothing that anyone could notice.
@@ -24,26 +24,24 @@ pub fn least_squares<Scratch: Default + Send>(
     response_magnification: f64,
     fill: impl for<'s> Fn(&'s mut Scratch, &Batch) -> &'s Block + Sync,
 ) -> Result<Solution> {
-    let mut magnifications = layout.magnifications.clone();
-    magnifications.resize(layout.columns(), 1.0);
-    magnifications.push(response_magnification);
-    solve(table, layout, &magnifications, &fill)
+    least_squares_within(table, layout, &Rounding::of(layout, response_magnification), &fill)
 }
 
-fn solve<Scratch: Default + Send>(
+/// The same for columns with that `rounding`.
+pub fn least_squares_within<Scratch: Default + Send>(
     table: &Table,
     layout: &Layout,
-    magnifications: &[f64],
+    rounding: &Rounding,
     fill: Fill<Scratch>,
 ) -> Result<Solution> {
     if tries_doubles(table.rows(), layout) {
         let gram = cross_product::<f64, _>(table, layout, fill)?;
-        if let Some(solution) = Solution::quick(&gram, magnifications) {
+        if let Some(solution) = Solution::quick(&gram, rounding) {
             return Ok(solution);
         }
     }
     let gram = cross_product::<DoubleDouble, _>(table, layout, fill)?;
-    let solution = Solution::precise(&gram, magnifications);
+    let solution = Solution::precise(&gram, rounding);
     // Squares that underflow would pass for a column of zeros.
     if solution.squares.contains(&0.0) && has_vanishing_column(fill(&mut Scratch::default(), &table.spot_sample()?)) {
         return Err(too_extreme());
@@ -106,8 +104,11 @@ mod tests {
             sample.response.fill(batch, frame.block.response_mut());
             &frame.block
         };
-        let quick = Solution::quick(&cross_product(&sample.table, sample.layout(), fill).unwrap(), &[1.0; 3]).unwrap();
-        let precise = Solution::precise(&cross_product(&sample.table, sample.layout(), fill).unwrap(), &[1.0; 3]);
+        let quick =
+            Solution::quick(&cross_product(&sample.table, sample.layout(), fill).unwrap(), &Rounding::default())
+                .unwrap();
+        let precise =
+            Solution::precise(&cross_product(&sample.table, sample.layout(), fill).unwrap(), &Rounding::default());
         for solution in [quick, precise] {
             assert_close(&solution.coefficients, &[2.0, 4.0]);
             assert_close(&[solution.residual_squares], &[2.0 + 8.0]);

@@ -13,7 +13,7 @@ use super::survey::survey;
 use super::term::{self, Coding, Factor, Product, Term};
 use super::{Frozen, Side, Variable};
 use crate::diagnostic::{Error, Result, counted};
-use crate::formula::MOST_COLUMNS;
+use crate::formula::{Intercept, MOST_COLUMNS};
 use crate::numeric::vector::{ROUNDER, combine, map};
 use crate::numeric::{Block, Centring, Columns, Combination, Dependency, Layout, Slot, Solution, vectorized};
 use crate::table::{Batch, Table};
@@ -38,7 +38,7 @@ pub struct Matrix {
     pub variables: Arc<[Variable]>,
     pub frozen: Vec<Frozen>,
     pub layout: Layout,
-    pub has_intercept: bool,
+    pub intercept: Intercept,
     /// The columns that add up to 1 by their form: the intercept, or all the levels of a factor.
     pub constant: Option<Combination>,
     pub(super) factoring: Arc<Factoring>,
@@ -64,9 +64,9 @@ impl Matrix {
         let mut matrix =
             Self::new(side.variables.clone(), frozen, side.factoring.clone(), side.terms.intercept, coded)?;
         matrix.store(|_, term| term.columns.len() > MOST_DENSE);
-        matrix.constant = match matrix.has_intercept {
-            true => Some(Combination::unit(0)),
-            false => Span::new(&matrix.terms, false).constant(),
+        matrix.constant = match matrix.intercept {
+            Intercept::Absorbed => None,
+            intercept => Span::new(&matrix.terms, intercept).constant(),
         };
         Ok(matrix)
     }
@@ -76,10 +76,10 @@ impl Matrix {
         variables: Arc<[Variable]>,
         frozen: Vec<Frozen>,
         factoring: Arc<Factoring>,
-        has_intercept: bool,
+        intercept: Intercept,
         coded: Vec<Vec<Factor>>,
     ) -> Result<Self> {
-        let mut next = usize::from(has_intercept);
+        let mut next = usize::from(intercept == Intercept::Column);
         let columns = coded.iter().fold(next, |columns, factors| columns.saturating_add(term::width(factors)));
         if columns > MOST_COLUMNS {
             let problem = format!("the model has {columns} columns, and the limit is 10,000");
@@ -96,7 +96,7 @@ impl Matrix {
             variables,
             frozen,
             layout,
-            has_intercept,
+            intercept,
             constant: None,
             factoring,
             terms,
@@ -105,9 +105,27 @@ impl Matrix {
         })
     }
 
+    /// Whether column 0 is the constant.
+    pub fn has_intercept(&self) -> bool {
+        self.intercept == Intercept::Column
+    }
+
+    /// Whether a column multiplies this base by anything but a constant.
+    pub(super) fn is_in_product(&self, base: usize) -> bool {
+        self.terms.iter().any(|term| {
+            let has_categories = term.categories().next().is_some();
+            let is_compound = |product: &Product| {
+                has_categories || product.powers.iter().map(|power| power.exponent).sum::<u32>() > 1
+            };
+            term.products
+                .iter()
+                .any(|product| is_compound(product) && product.powers.iter().any(|power| power.base == base))
+        })
+    }
+
     /// Lays the columns out. A term is held as one entry a row if it can be, and `is_sparse` of it and its place.
     pub fn store(&mut self, is_sparse: impl Fn(usize, &Term) -> bool) {
-        self.layout.dense = if self.has_intercept { vec![0] } else { Vec::new() };
+        self.layout.dense = if self.has_intercept() { vec![0] } else { Vec::new() };
         self.layout.slots.clear();
         for (index, term) in self.terms.iter_mut().enumerate() {
             term.is_sparse = term.can_be_sparse() && is_sparse(index, term);
@@ -128,7 +146,7 @@ impl Matrix {
         let implied = Implied::find(self, spreads, table);
         let written_terms = self.terms.len();
         self.terms.extend_from_slice(&implied.terms);
-        let mut additions = centre(&mut self.terms, self.has_intercept, spreads);
+        let mut additions = centre(&mut self.terms, self.intercept, spreads);
         self.terms.truncate(written_terms);
         if !implied.terms.is_empty() {
             additions.retain(|(column, _)| *column < self.layout.columns());
@@ -142,7 +160,7 @@ impl Matrix {
 
     /// Centres as much as the form of the terms allows, and returns what that adds to each column.
     pub(super) fn centre_terms(&mut self, spreads: &[Spread]) -> Vec<(usize, Combination)> {
-        let additions = centre(&mut self.terms, self.has_intercept, spreads);
+        let additions = centre(&mut self.terms, self.intercept, spreads);
         self.set_magnifications(spreads);
         additions
     }
@@ -167,7 +185,7 @@ impl Matrix {
     }
 
     fn set_magnifications(&mut self, spreads: &[Spread]) {
-        let mut magnifications = if self.has_intercept { vec![1.0] } else { Vec::new() };
+        let mut magnifications = if self.has_intercept() { vec![1.0] } else { Vec::new() };
         for term in &self.terms {
             for column in term.columns.clone() {
                 magnifications.push(magnification(&term.products[term.product_of(column)], spreads));
@@ -221,12 +239,12 @@ impl Matrix {
         let values_of = |base: usize| self.base_values(base, batch, bases);
         block.dense.reshape(batch.rows(), self.layout.dense.len() + extra);
         block.slots.resize_with(self.layout.slots.len(), Slot::default);
-        if self.has_intercept {
+        if self.has_intercept() {
             map(block.dense.column_mut(0), |_| 1.0);
         }
         let dense_terms = self.terms.iter().filter(|term| !term.is_sparse);
         let dense_columns = dense_terms.flat_map(|term| term.columns.clone().map(move |column| (term, column)));
-        for (index, (term, column)) in (usize::from(self.has_intercept)..).zip(dense_columns) {
+        for (index, (term, column)) in (usize::from(self.has_intercept())..).zip(dense_columns) {
             let out = block.dense.column_mut(index);
             term.products[term.product_of(column)].fill(values_of, buffer, out);
             for (factor, level) in term.places(column).filter(|(factor, _)| factor.is_category()) {
@@ -323,8 +341,8 @@ fn blame_widest<'a>(problem: String, terms: impl Iterator<Item = &'a [Factor]>, 
     let error = Error::data(format!("{problem}; the term {} makes {columns}", term_label(widest, variables)));
     match widest {
         [factor] if factor.is_category() => error.help(format!(
-            "each of its levels gets a column; if it is an identifier, leave it out: '... - {}'",
-            variables[factor.variable].node
+            "each of its levels gets a column; absorb it instead, as in 'y ~ x | {0}', or if it is an identifier, leave it out: '... - {0}'",
+            variables[factor.variable].expression.node
         )),
         _ => error.help("leave it out, or make it simpler"),
     }

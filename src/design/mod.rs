@@ -1,9 +1,11 @@
 //! A formula and a table to blocks of X, y and weights, the same way for fitting and for predicting.
 
+mod absorbed;
 mod centre;
 mod compile;
 mod cuts;
 mod expression;
+mod grouping;
 mod implied;
 #[cfg(test)]
 mod in_memory;
@@ -24,14 +26,16 @@ mod term;
 mod variable;
 mod weights;
 
+pub use absorbed::{Absorbed, RowLevels};
 pub use compile::{NeededColumns, Role};
 pub use expression::FITTED;
+pub use grouping::{Grouping, KeyBuffers, Levels};
 pub use labels::Part;
-pub use least_squares::least_squares;
+pub use least_squares::{least_squares, least_squares_within};
 pub use matrix::{Frame, Matrix};
 pub use profile::Profile;
 pub use question::Question;
-pub use sample::{Response, Sample};
+pub use sample::{Instruments, Response, Sample};
 pub use spec::MatrixSpec;
 pub use specification::Specification;
 pub use study::{Omissions, Study};

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::absorbed::{bind_effect, compile_effects};
 use super::compile::{Compiler, NeededColumns, Role};
 use super::expression::Expression;
-use super::{Side, Specification, Study, Variable, WeightKind, Weights};
+use super::{Grouping, Side, Specification, Study, Variable, WeightKind, Weights};
 use crate::diagnostic::{Error, Note, Result};
-use crate::formula::{Formula, MOST_COLUMNS, Node, Syntax, Terms};
+use crate::formula::{Formula, Intercept, MOST_COLUMNS, Node, Syntax, Terms};
 use crate::runtime::Runtime;
 use crate::source::{Archive, Dialect, Input, Inputs, ReadOptions, Request, Wanted, find_column};
 use crate::table::{Mode, Table};
@@ -21,7 +22,8 @@ pub struct Question {
     pub variance: Option<Node>,
     pub filter: Option<Node>,
     pub by: Vec<String>,
-    pub cluster: Option<String>,
+    /// For each way of clustering, the parts that it combines.
+    pub clusters: Vec<Vec<Node>>,
 }
 
 impl Question {
@@ -30,7 +32,7 @@ impl Question {
         // What is wrong whatever the data is reported before waiting for any.
         self.compile(&Terms::default())?;
 
-        let labelled: Vec<_> = self.by.iter().chain(&self.cluster).map(|name| Node::column(name)).collect();
+        let labelled: Vec<_> = self.by.iter().map(|name| Node::column(name)).collect();
         let mentions: Vec<_> = self.written().chain(&labelled).flat_map(Node::names).collect();
         let names: Vec<_> = mentions.iter().map(|mention| mention.0).collect();
         let inputs = Inputs::open(inputs, options, &names)?;
@@ -56,9 +58,10 @@ impl Question {
     /// Every expression that the user wrote.
     fn written(&self) -> impl Iterator<Item = &Node> {
         let weights = self.weights.as_ref().map(|(_, node)| node);
-        [&self.formula.response, &self.formula.terms]
-            .into_iter()
+        self.formula
+            .parts()
             .chain(weights)
+            .chain(self.clusters.iter().flatten())
             .chain(&self.variance)
             .chain(&self.filter)
     }
@@ -82,12 +85,22 @@ impl Question {
 
     /// `dot` is what `.` stands for.
     pub(super) fn compile(&self, dot: &Terms) -> Result<Compiled> {
-        let Formula { response, terms, .. } = &self.formula;
+        let Formula { response, terms, absorbed, instrumented, .. } = &self.formula;
         if response.names().next().is_none() {
             return Err(response.point(Error::usage("the response names no column")).help(response.as_name_help()));
         }
-        let terms = Terms::expand(terms, dot)?;
-        if let Some(again) = terms.variables.iter().find(|variable| variable.to_string() == response.to_string()) {
+        let mut terms = Terms::expand(terms, dot)?;
+        if absorbed.is_some() {
+            terms.intercept = Intercept::Absorbed;
+        }
+        let exogenous = terms.terms.len();
+        let mut with_instruments = None;
+        if let Some([endogenous, instruments]) = instrumented {
+            terms = followed_by_new(&terms, endogenous)?;
+            with_instruments = Some(followed_by_new(&terms, instruments)?);
+        }
+        let all_terms = with_instruments.as_ref().unwrap_or(&terms);
+        if let Some(again) = all_terms.variables.iter().find(|variable| variable.to_string() == response.to_string()) {
             return Err(again.point(Error::usage(format!("{again} is the response, so it cannot also be a predictor"))));
         }
         let variance = self.variance.as_ref().map(|variance| Terms::expand(variance, &terms)).transpose()?;
@@ -95,28 +108,43 @@ impl Question {
         let inputs = &mut columns;
         let response = Variable::compile_response(response, inputs)?;
         let mean = Side::compile(terms, inputs, Role::Model)?;
+        let instrumented = with_instruments.map(|terms| Side::compile(terms, inputs, Role::Model)).transpose()?;
+        let instrumented = instrumented.map(|side| (side, exogenous));
+        let effects =
+            absorbed.as_ref().map(|part| compile_effects(part, &mean.terms, inputs)).transpose()?.unwrap_or_default();
+        let clusters = self.clusters.iter().map(|parts| Grouping::compile(parts, inputs)).collect::<Result<_>>()?;
         let variance = variance.map(|terms| Side::compile(terms, inputs, Role::Variance)).transpose()?;
         let weights = self.weights.as_ref().map(|(kind, node)| Weights::compile(*kind, node, inputs)).transpose()?;
         let model_columns = inputs.columns.len();
         let mut compiler = Compiler { inputs, role: Role::Selection, slots: 0 };
         let filter = self.filter.as_ref().map(|node| compiler.compile(node)).transpose()?;
         let mut filter_columns: Vec<_> = (model_columns..columns.columns.len()).collect();
-        let mut as_labels = |name: &String| columns.place(&Node::column(name), Mode::Label);
-        let by: Vec<_> = self.by.iter().map(&mut as_labels).collect();
-        let cluster = self.cluster.as_ref().map(as_labels);
-        filter_columns.retain(|column| !by.contains(column) && cluster != Some(*column));
-        Ok(Compiled { columns, response, mean, variance, weights, filter, filter_columns, by, cluster })
+        let by: Vec<_> = self.by.iter().map(|name| columns.place(&Node::column(name), Mode::Label)).collect();
+        filter_columns.retain(|column| !by.contains(column));
+        Ok(Compiled {
+            columns,
+            response,
+            mean,
+            instrumented,
+            effects,
+            clusters,
+            variance,
+            weights,
+            filter,
+            filter_columns,
+            by,
+        })
     }
 
-    /// What `.` stands for: every named column but the response's and those of `--by`.
+    /// What `.` stands for: every named column but those of `--by` and of the formula's other parts.
     fn other_columns(&self, dialect: &Dialect, places: &HashMap<&str, usize>) -> Terms {
         let mut names: Vec<_> = dialect.names.iter().map(String::as_str).collect();
         // Spelled as the formula spells them, so that `. - X` removes x.
         for (name, _) in self.formula.terms.names() {
             names[places[name]] = name;
         }
-        let of_response = self.formula.response.names().map(|(name, _)| name);
-        for name in of_response.chain(self.by.iter().map(String::as_str)) {
+        let other_parts = self.formula.parts().filter(|part| !std::ptr::eq(*part, &self.formula.terms));
+        for name in other_parts.flat_map(Node::names).map(|(name, _)| name).chain(self.by.iter().map(String::as_str)) {
             names[places[name]] = "";
         }
         Terms::main_effects(names.into_iter().filter(|name| !name.is_empty()).map(Node::column).collect())
@@ -134,9 +162,6 @@ impl Question {
             Some(("L" | "D" | "F", _)) => {
                 Some("there are no lags or differences; add that as a column of the file".to_owned())
             }
-            _ if self.cluster.as_ref() == Some(&label) && label.contains(',') => {
-                Some("clustering is one-way: name one column".to_owned())
-            }
             _ => None,
         };
         if let Some(help) = habit {
@@ -147,6 +172,20 @@ impl Question {
             None => name.point(error),
         }
     }
+}
+
+/// `terms` followed by those of `part`, none of which may be among them.
+fn followed_by_new(terms: &Terms, part: &Node) -> Result<Terms> {
+    let added = Terms::expand(part, &Terms::default())?;
+    let all = terms.followed_by(&added);
+    if added.terms.is_empty() || all.terms.len() < terms.terms.len() + added.terms.len() {
+        return Err(part
+            .point(Error::usage(
+                "each term is exogenous, endogenous or an instrument, and the last two need at least one each",
+            ))
+            .help("name each once, as in y ~ x | price ~ tax; x is its own instrument"));
+    }
+    Ok(all)
 }
 
 /// A question whose columns are known by name and place, but have not been read.
@@ -160,7 +199,9 @@ pub(super) struct Compiled {
     /// The columns that only the filter uses.
     filter_columns: Vec<usize>,
     by: Vec<usize>,
-    cluster: Option<usize>,
+    instrumented: Option<(Side, usize)>,
+    effects: Vec<Grouping>,
+    clusters: Vec<Grouping>,
 }
 
 impl Compiled {
@@ -169,7 +210,7 @@ impl Compiled {
         let schema = &table.schema;
         self.response.bind_number(schema)?;
         self.mean.bind(schema)?;
-        if let Some(side) = &mut self.variance {
+        for side in self.variance.iter_mut().chain(self.instrumented.as_mut().map(|(side, _)| side)) {
             side.bind(schema)?;
         }
         if let Some(weights) = &mut self.weights {
@@ -184,9 +225,11 @@ impl Compiled {
             formula: question.formula.text.clone(),
             response: Arc::new(self.response),
             mean: self.mean,
-            variance: self.variance.map(|side| side.with_intercept(true)),
+            variance: self.variance.map(|side| side.with_intercept(Intercept::Column)),
             weights: self.weights.map(Arc::new),
-            cluster: self.cluster,
+            instrumented: self.instrumented,
+            effects: self.effects.into_iter().map(|effect| bind_effect(effect, schema)).collect::<Result<_>>()?,
+            clusters: self.clusters.into_iter().map(|cluster| cluster.bind(schema)).collect::<Result<_>>()?,
             columns: self.columns,
             schema: schema.clone(),
         });

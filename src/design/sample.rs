@@ -1,13 +1,15 @@
 //! The rows that one fit uses, and its model matrix and response on them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::compile::{NeededColumns, Role};
 use super::level_notes::{code_notes, level_notes};
 use super::spread::measure;
 use super::survey::survey;
-use super::{Frozen, Matrix, Specification, Variable, VariableSpec};
+use super::{Absorbed, Frozen, Matrix, Specification, Variable, VariableSpec};
 use crate::diagnostic::{Error, Note, Result, counted};
+use crate::formula::Intercept;
 use crate::numeric::Layout;
 use crate::numeric::vector::{combine, map};
 use crate::table::{Batch, Schema, Table};
@@ -41,6 +43,15 @@ impl Response {
     }
 }
 
+/// The instruments of a sample.
+#[derive(Clone)]
+pub struct Instruments {
+    /// The sample's columns, and after them the instruments'.
+    pub matrix: Arc<Matrix>,
+    /// The last of the sample's columns.
+    pub endogenous: Range<usize>,
+}
+
 /// A model on the rows that it is fitted to. There is at least one row and one column, and every value is finite.
 #[derive(Clone)]
 pub struct Sample {
@@ -48,6 +59,8 @@ pub struct Sample {
     pub table: Table,
     pub matrix: Arc<Matrix>,
     pub response: Response,
+    pub absorbed: Option<Arc<Absorbed>>,
+    pub instruments: Option<Instruments>,
     /// Rows left out for a missing value.
     pub dropped: usize,
     /// On the rows that were left out, and on the levels of those that were not.
@@ -58,16 +71,26 @@ impl Sample {
     /// `table` has at least one row, and no missing values. `dropped` and `notes` tell of the others.
     pub(super) fn new(
         specification: Arc<Specification>,
-        table: Table,
+        mut table: Table,
         dropped: usize,
         mut notes: Vec<Note>,
     ) -> Result<Self> {
+        let mut absorbed = None;
+        if !specification.effects.is_empty() {
+            let effects;
+            (effects, table) = Absorbed::new(&specification.effects, &table)?;
+            if table.rows() == 0 {
+                return Err(Error::data("no rows are left: the absorbed effects fit every row exactly")
+                    .help("each level needs at least two rows, so absorb fewer effects, or coarser ones"));
+            }
+            absorbed = Some(Arc::new(effects));
+        }
         let variable = specification.response.clone();
         let frozen = survey(std::slice::from_ref(&*variable), &table)?.remove(0);
         let mut response = Response { variable, frozen, centre: 0.0, magnification: 1.0 };
         let mut matrix = Matrix::uncentred(&specification.mean, &table)?;
         let columns = matrix.layout.columns();
-        if columns == 0 {
+        if columns == 0 && absorbed.is_none() {
             return Err(Error::data("the model has no columns").help("add a term, or keep the intercept: y ~ 1"));
         }
         if columns > table.rows() {
@@ -75,28 +98,51 @@ impl Sample {
             return Err(matrix.too_wide(format!("the model has {} but only {rows}", counted(columns, "column"))));
         }
 
-        let mut quantities = matrix.bases();
+        let weights = specification.weights.as_deref();
+        let mut joint =
+            specification.instrumented.as_ref().map(|(side, _)| Matrix::uncentred(side, &table)).transpose()?;
+        let widest = joint.as_ref().unwrap_or(&matrix);
+        let mut quantities = widest.bases();
         // Only a model that spans the constant can give back what is taken off the response.
-        if matrix.constant.is_some() {
+        if matrix.constant.is_some() || absorbed.is_some() {
             quantities.push((&response.variable.expression, &response.frozen.constants));
         }
-        let spreads = measure(&quantities, &table, specification.weights.as_deref())?;
-        let (of_bases, of_response) = spreads.split_at(matrix.factoring.bases.len());
-        if let [spread] = of_response {
+        let mut spreads = measure(&quantities, &table, weights)?;
+        if let Some(spread) = spreads.get(widest.factoring.bases.len()) {
             response.centre = spread.centre;
             response.magnification += spread.magnification();
         }
-        matrix.centre(of_bases, &table);
+        spreads.truncate(widest.factoring.bases.len());
+        if let Some(joint) = &joint {
+            // Centring a product mixes columns, and an endogenous one must not be mixed with any other.
+            for (base, spread) in spreads.iter_mut().enumerate() {
+                if joint.is_in_product(base) || joint.intercept == Intercept::Absent {
+                    spread.centre = 0.0;
+                }
+            }
+        }
+        // Projecting a column fills it in, so none is held as one entry a row.
+        let is_projected = absorbed.is_some() || joint.is_some();
+        for matrix in joint.iter_mut().chain([&mut matrix]) {
+            if is_projected {
+                matrix.store(|_, _| false);
+            }
+            matrix.centre(&spreads[..matrix.factoring.bases.len()], &table);
+        }
+        let instruments = joint.zip(specification.instrumented.as_ref()).map(|(joint, &(_, exogenous))| {
+            let first = matrix.terms().nth(exogenous).map_or(columns, |(_, columns)| columns.start);
+            Instruments { matrix: Arc::new(joint), endogenous: first..columns }
+        });
 
         notes.extend(level_notes(&matrix, &table.schema));
         notes.extend(code_notes(&matrix, &table.schema));
-        Ok(Self { specification, table, matrix: Arc::new(matrix), response, dropped, notes })
+        Ok(Self { specification, table, matrix: Arc::new(matrix), response, absorbed, instruments, dropped, notes })
     }
 
     /// The same rows and response, with a constant as the only column.
     pub fn intercept_only(&self) -> Result<Self> {
         let matrix = Matrix::build(&self.specification.parse_variance("1")?, &self.table)?;
-        Ok(Self { matrix: Arc::new(matrix), ..self.clone() })
+        Ok(Self { matrix: Arc::new(matrix), absorbed: None, instruments: None, ..self.clone() })
     }
 
     pub fn layout(&self) -> &Layout {

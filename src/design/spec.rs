@@ -10,6 +10,7 @@ use super::monomial::Factoring;
 use super::term::{Coding, Factor, Product, Term};
 use super::{Matrix, Variable, VariableSpec};
 use crate::diagnostic::{Error, Result};
+use crate::formula::Intercept;
 use crate::table::Schema;
 
 /// A model matrix.
@@ -71,7 +72,7 @@ impl Matrix {
         };
         let variables = self.variables.iter().zip(&self.frozen).map(|(variable, frozen)| variable.spec(frozen, schema));
         MatrixSpec {
-            intercept: self.has_intercept,
+            intercept: self.has_intercept(),
             variables: variables.collect(),
             terms: self.terms.iter().map(term).collect(),
         }
@@ -93,7 +94,8 @@ impl Matrix {
         };
         let coded = spec.terms.iter().map(|term| term.factors.iter().map(factor).collect()).collect::<Option<_>>();
         let factoring = Arc::new(Factoring::of(&variables));
-        let mut matrix = Self::new(variables.into(), frozen, factoring, spec.intercept, coded.ok_or_else(mismatch)?)?;
+        let intercept = if spec.intercept { Intercept::Column } else { Intercept::Absent };
+        let mut matrix = Self::new(variables.into(), frozen, factoring, intercept, coded.ok_or_else(mismatch)?)?;
         matrix.store(|index, _| spec.terms[index].sparse);
         for (index, term) in spec.terms.iter().enumerate() {
             for (product, centres) in term.centres.iter().enumerate() {

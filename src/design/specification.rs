@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::compile::{NeededColumns, Role};
-use super::{Side, Variable, Weights};
+use super::{Grouping, Side, Variable, Weights};
 use crate::diagnostic::Result;
 use crate::formula::{Terms, parse_terms};
 use crate::table::Schema;
@@ -16,13 +16,21 @@ pub struct Specification {
     /// The terms of `--variance`, with an intercept.
     pub variance: Option<Side>,
     pub weights: Option<Arc<Weights>>,
-    /// The column of `--cluster`.
-    pub cluster: Option<usize>,
+    pub effects: Vec<Arc<Grouping>>,
+    /// With instruments: the terms of `mean` followed by those, and how many of `mean` are exogenous. They come first.
+    pub instrumented: Option<(Side, usize)>,
+    /// None, one or two.
+    pub clusters: Vec<Arc<Grouping>>,
     pub(super) columns: NeededColumns,
     pub(super) schema: Arc<Schema>,
 }
 
 impl Specification {
+    /// "firm, year"
+    pub fn cluster_label(&self) -> String {
+        self.clusters.iter().map(|cluster| cluster.label()).collect::<Vec<_>>().join(", ")
+    }
+
     /// Variance terms that csvreg composes itself. They may use `fitted()` and the model's own columns.
     pub fn variance_side(&self, terms: Terms) -> Result<Side> {
         let mut side = Side::compile(terms, &mut self.columns.clone(), Role::Variance)?;

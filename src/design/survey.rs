@@ -9,7 +9,7 @@ use super::monomial::Factoring;
 use super::variable::Form;
 use super::{Frozen, Variable};
 use crate::diagnostic::{Error, Result, nearest, quoted, some_of};
-use crate::formula::Terms;
+use crate::formula::{Intercept, Terms};
 use crate::numeric::Moments;
 use crate::table::{Batch, Pass, Schema, Table};
 
@@ -37,7 +37,7 @@ impl Side {
     }
 
     /// The same terms, with or without an intercept.
-    pub fn with_intercept(&self, intercept: bool) -> Self {
+    pub fn with_intercept(&self, intercept: Intercept) -> Self {
         Self { terms: Arc::new(Terms { intercept, ..(*self.terms).clone() }), ..self.clone() }
     }
 

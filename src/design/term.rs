@@ -7,7 +7,7 @@ use super::monomial::{Exponents, Factoring, Monomial};
 use super::spread::{Spread, degree};
 use super::variable::Form;
 use super::{Frozen, Variable};
-use crate::formula::Terms;
+use crate::formula::{Intercept, Terms};
 use crate::numeric::vector::{combine, map};
 
 /// How one variable makes columns within a term.
@@ -58,7 +58,7 @@ impl Factor {
 /// numbers, as in `z:u + z:g`, and so loses a column.
 pub fn code(terms: &Terms, variables: &[Variable], frozen: &[Frozen]) -> Vec<Vec<Factor>> {
     let is_category = |variable: &usize| variables[*variable].is_category();
-    let mut has_constant = terms.intercept;
+    let mut has_constant = terms.intercept != Intercept::Absent;
     let mut coded = Vec::new();
     for (place, term) in terms.terms.iter().enumerate() {
         let is_spanned_without = |variable: usize| {

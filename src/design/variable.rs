@@ -85,6 +85,18 @@ impl Variable {
         Ok(Self { node: node.clone(), label, expression, form, slots: compiler.slots, role })
     }
 
+    /// A part of a grouping, which is a category whatever its cells look like.
+    pub(super) fn compile_labels(node: &Node, inputs: &mut NeededColumns) -> Result<Self> {
+        let mut compiler = Compiler { inputs, role: Role::Selection, slots: 0 };
+        let source = match node.call_to(Function::Category) {
+            Some([argument]) => &argument.value,
+            _ => node,
+        };
+        let expression = compile_category(&mut compiler, node, source)?;
+        let form = Form::Category { reference: None };
+        Ok(Self { node: node.clone(), label: source.label(), expression, form, slots: 0, role: Role::Selection })
+    }
+
     /// A response is a number even where it is true or false.
     pub(super) fn compile_response(node: &Node, inputs: &mut NeededColumns) -> Result<Self> {
         let mut compiler = Compiler { inputs, role: Role::Response, slots: 0 };
@@ -131,7 +143,15 @@ impl Variable {
         }
     }
 
-    pub(super) fn label_count(&self, schema: &Schema) -> usize {
+    /// The place of `label`, where the columns have their labels in code-point order.
+    pub fn place_of_saved(&self, schema: &Schema, label: &str) -> Option<usize> {
+        match self.expression.as_column() {
+            Some(column) => schema.columns[column].labels.binary_search_by(|known| known.as_str().cmp(label)).ok(),
+            None => (0..self.label_count(schema)).find(|&place| self.label_at(schema, place) == label),
+        }
+    }
+
+    pub fn label_count(&self, schema: &Schema) -> usize {
         self.expression.as_column().map_or(2, |column| schema.columns[column].labels.len())
     }
 
@@ -175,10 +195,7 @@ impl Variable {
             Role::Response => variable.bind_number(schema)?,
             _ => variable.bind(schema)?,
         }
-        let place = |level: &String| match variable.expression.as_column() {
-            Some(column) => schema.columns[column].labels.binary_search(level).ok(),
-            None => level.parse::<bool>().ok().map(usize::from),
-        };
+        let place = |level: &String| variable.place_of_saved(schema, level);
         let mut frozen = Frozen { constants: spec.constants.clone(), ..Frozen::default() };
         frozen.set_levels(spec.levels.iter().map(place).collect::<Option<_>>().ok_or_else(mismatch)?);
         let has_scales = spec.constants.iter().skip(1).step_by(2).all(|&scale| scale > 0.0);

@@ -33,6 +33,7 @@ impl Note {
 #[serde(rename_all = "snake_case")]
 pub enum NoteCode {
     AbsentLabel,
+    Absorbed,
     BadRows,
     Collinear,
     ComparableFigures,
@@ -48,9 +49,11 @@ pub enum NoteCode {
     FormulaSuspect,
     HeavyTails,
     HighRhat,
+    InstrumentsDisagree,
     LateKeys,
     LowEss,
     MissingValues,
+    NegativeVariance,
     NoClusterVariation,
     NoDegreesOfFreedom,
     NoDensity,
@@ -74,6 +77,7 @@ pub enum NoteCode {
     Sheet,
     SimilarLevels,
     SingleLevel,
+    Singletons,
     SkewedErrors,
     SparseTail,
     Title,
@@ -90,6 +94,7 @@ pub enum NoteCode {
     UnseenLevels,
     UnusableColumn,
     VarianceTerms,
+    WeakInstruments,
     ZeroPadded,
     ZeroWeights,
 }

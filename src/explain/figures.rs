@@ -2,13 +2,14 @@
 
 use super::passage::{on, passage};
 use crate::diagnostic::{counted, p_clause, percent, significant};
-use crate::report::{Figures, FitReport, Method, Model, Passage, SIGNIFICANCE, VarianceFigures};
+use crate::report::{Figures, FitReport, InstrumentFigures, Method, Model, Passage, SIGNIFICANCE, VarianceFigures};
 
 /// What follows "was fitted by".
 pub fn method(fit: &FitReport) -> String {
     match (fit.model, &fit.weights) {
         (Model::Rlm, _) => "robust regression, in which rows far from the fit count for less. It resists outliers in the response, but not rows with extreme predictors".to_owned(),
         (Model::Quantreg, _) => "quantile regression, which puts a given share of the rows under the fit and assumes no shape for the errors".to_owned(),
+        (Model::Iv, _) => "two-stage least squares, which uses only that part of the instrumented terms that the instruments predict. It gives their effect if the instruments act on the response through them alone, which the data cannot show".to_owned(),
         (Model::Fwls, _) => "feasible weighted least squares: it first estimates how the error variance changes, then lets the noisier rows count for less".to_owned(),
         (Model::Ols | Model::Wls, Some(weights)) => format!("weighted least squares with {weights}, so the noisier rows count for less"),
         (Model::Ols | Model::Wls, None) => "ordinary least squares, which makes the sum of the squared residuals as small as it can be".to_owned(),
@@ -28,6 +29,7 @@ pub fn explain(fit: &FitReport) -> Option<Passage> {
                 percent(figures.quantile)
             ),
         ),
+        Figures::Instruments(figures) => Some(instruments(fit, figures)),
         Figures::Robust(robust) => {
             let halved = counted(robust.n_halved, "row");
             let check = if robust.n_halved > 0 { "; check the listed lines in the file" } else { "" };
@@ -40,6 +42,20 @@ pub fn explain(fit: &FitReport) -> Option<Passage> {
             )
         }
     }
+}
+
+fn instruments(fit: &FitReport, figures: &InstrumentFigures) -> Passage {
+    let weakest = fit.first_stage.iter().map(|stage| stage.test.f).fold(f64::NAN, f64::min);
+    let mut text = format!(
+        "The first-stage F, {}, says how well the instruments predict what they stand in for; under 10 is weak. Wu-Hausman ({}) \
+         tests whether ordinary least squares would have given the same.",
+        significant(weakest, 3),
+        p_clause(figures.wu_hausman.p_value)
+    );
+    if let Some(sargan) = figures.sargan {
+        text += &format!(" Sargan ({}) tests whether the instruments agree with each other.", p_clause(sargan.p_value));
+    }
+    passage("The instruments", text)
 }
 
 fn variance_model(variance: &VarianceFigures) -> Passage {

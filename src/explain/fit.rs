@@ -4,7 +4,7 @@ use super::meaning::Meanings;
 use super::passage::{on, passage};
 use super::requested::Requested;
 use super::{coefficients, figures};
-use crate::diagnostic::{Precision, SMALLEST_P_VALUE, counted, figure, p_clause, percent, significant};
+use crate::diagnostic::{Precision, SMALLEST_P_VALUE, counted, figure, p_clause, percent, significant, some_of};
 use crate::report::{Coefficient, CovarianceKind, FitReport, LARGE_CONDITION, Passage, SIGNIFICANCE};
 
 /// A skew within this of 0 is called roughly symmetric.
@@ -127,9 +127,11 @@ fn uncertainty(fit: &FitReport, coefficient: &Coefficient) -> [Passage; 4] {
 
 fn degrees_of_freedom(fit: &FitReport) -> Passage {
     let clusters = fit.clusters.map_or_else(String::new, |clusters| {
-        format!(" With {clusters} clusters, the tests and intervals use {} instead.", clusters - 1)
+        let least = if fit.df_inference.fract() == 0.0 { "" } else { "as few as " };
+        format!(" With {clusters} clusters, the tests and intervals use {least}{} instead.", figure(fit.df_inference))
     });
-    let fitted = counted(fit.n - fit.df_resid, "coefficient");
+    let levels = if fit.absorbed.is_empty() { "" } else { " and absorbed levels" };
+    let fitted = counted(fit.n - fit.df_resid, "coefficient") + levels;
     let constant = if fit.has_constant { " besides the constant" } else { "" };
     let degrees = format!(
         "Df Model, {}, counts the coefficients{constant}. Df Residuals, {}, is the {} rows less the {fitted}: what is left to measure the noise with.{clusters}",
@@ -147,7 +149,7 @@ fn covariance(fit: &FitReport) -> Passage {
         CovarianceKind::FixedScale => {
             "take the weights as the exact inverse variances, and ignore the size of the residuals"
         }
-        CovarianceKind::Cluster => {
+        CovarianceKind::Cluster(_) => {
             "allow any correlation within a cluster, but assume that clusters are independent and fairly many"
         }
         CovarianceKind::Hac(_) => {
@@ -171,6 +173,7 @@ fn covariance(fit: &FitReport) -> Passage {
 fn overall(fit: &FitReport) -> impl Iterator<Item = Passage> {
     let passages = [
         r_squared(fit),
+        absorbed(fit),
         f_test(fit),
         hypothesis_test(fit),
         test_of_fit(fit),
@@ -198,6 +201,15 @@ fn r_squared(fit: &FitReport) -> Option<Passage> {
         fit.adj_r_squared
     );
     on("R-squared", fit.r_squared, format!("The model accounts for {} of {scope}. {adjusted}", share(fit.r_squared)))
+}
+
+fn absorbed(fit: &FitReport) -> Option<Passage> {
+    let effects = some_of(fit.absorbed.iter().map(|effect| &effect.term), 6);
+    let text = format!(
+        "Each level of {effects} has an intercept of its own, which is not shown. So the coefficients compare rows within levels, and \
+         whatever is constant within one cannot confound them. This is the share that the terms explain of what those intercepts leave."
+    );
+    on("Within R-squared", fit.r_squared_within?, text)
 }
 
 /// "62.9%"
@@ -366,10 +378,18 @@ fn next_steps(fit: &FitReport, requested: Requested) -> Passage {
         let cone = if fit.is_weighted() { "a cone after weighting for other weights" } else { "a cone for weights" };
         steps.push(format!("{}: a curve calls for another term, and {cone}.", requested.look_at("the residuals")));
     }
-    if fit.breusch_pagan.is_some_and(|test| test.rejects()) {
+    if !fit.absorbed.is_empty() && fit.assumes_independence() {
+        steps.push(format!("Rows at one level are seldom independent: {}.", fit.how_to_use("--cluster")));
+    }
+    if fit.breusch_pagan.is_some_and(|test| test.rejects()) && fit.absorbed.is_empty() {
         steps.extend(unequal_variance_step(fit));
     }
-    if fit.residuals.kurtosis > HEAVY_KURTOSIS && fit.is_least_squares && !fit.has_binary_response {
+    if fit.residuals.kurtosis > HEAVY_KURTOSIS
+        && fit.is_least_squares
+        && fit.absorbed.is_empty()
+        && fit.first_stage.is_empty()
+        && !fit.has_binary_response
+    {
         let place = if requested.rows { "in the saved rows" } else { "with --augment" };
         steps.push(format!("The tails are heavy: find the outliers {place}, and see whether csvreg rlm agrees."));
     }

@@ -24,7 +24,7 @@ pub fn of(estimate: &Estimate) -> Meanings {
             terms.push(matrix.parts(columns.start, schema).collect());
         }
     }
-    let intercept = matrix.has_intercept.then(|| ("Intercept".to_owned(), 0..1));
+    let intercept = matrix.has_intercept().then(|| ("Intercept".to_owned(), 0..1));
     let response = Target { measure: measure(&sample.response.variable, schema), quantile: estimate.loss.quantile() };
     let mut meanings = Meanings { response, terms: Vec::new(), unlisted: 0 };
     let mut explained = 0;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::quantile::Check;
 use super::robust::RobustWeights;
-use super::{Figures, Loader, Model, Pilot, Regression, Weighting};
+use super::{Figures, Loader, Model, Pilot, Projection, Regression, Roots, Stage, Weighting};
 use crate::design::{Sample, Side, least_squares};
 use crate::diagnostic::{Error, Note, Result};
 use crate::numeric::{Block, Contrast, Coordinates, Parameters, Solution, vector};
@@ -16,6 +16,10 @@ pub struct Estimate {
     /// Has `fitted()` among its derived columns if the weights need it.
     pub sample: Arc<Sample>,
     pub weighting: Weighting,
+    /// With absorbed effects, what is taken off each column.
+    pub projection: Option<Arc<Projection>>,
+    /// With instruments, where the scores come from.
+    pub stage: Option<Stage>,
     /// The coefficients of the centred columns, and the basis that makes the weighted columns orthonormal.
     pub solution: Solution,
     /// The way from those coefficients to the reported ones.
@@ -85,30 +89,49 @@ pub struct Scores<'a> {
     pub coordinates: &'a mut Block,
     /// e: the weighted residuals, or under the check loss its weighted slope at each.
     pub residuals: &'a mut [f64],
+    pub roots: Roots<'a>,
 }
 
 impl Estimate {
     /// Least squares. It is an error if every column is zero.
     pub fn least_squares(sample: Arc<Sample>, weighting: Weighting) -> Result<Self> {
-        let solution = Regression::of(&sample, &weighting).solve(&sample.table)?;
-        if solution.rank() == 0 {
+        let plain = Regression::of(&sample, &weighting);
+        let projection =
+            sample.absorbed.as_ref().map(|absorbed| Projection::new(plain, absorbed, &sample.table)).transpose()?;
+        let solution = Regression { projection: projection.as_ref(), ..plain }.solve(&sample.table)?;
+        if solution.rank() == 0 && projection.is_none() {
             return Err(Error::data("every column of the model is zero in the fitted rows"));
         }
-        let df_resid = sample.rows() - solution.rank();
-        let sigma = if df_resid == 0 { f64::NAN } else { (solution.residual_squares / df_resid as f64).sqrt() };
-        Ok(Self {
+        Ok(Self::from_solution(sample, weighting, projection.map(Arc::new), solution))
+    }
+
+    /// With the figures of least squares.
+    pub(super) fn from_solution(
+        sample: Arc<Sample>,
+        weighting: Weighting,
+        projection: Option<Arc<Projection>>,
+        solution: Solution,
+    ) -> Self {
+        let mut estimate = Self {
             model: if weighting.is_equal() { Model::Ols } else { Model::Wls },
             parameters: sample.matrix.parameters(&solution, sample.response.centre),
             sample,
             weighting,
+            projection,
+            stage: None,
             solution,
             loss: Loss::Squares,
-            sigma,
-            dispersion: sigma.powi(2),
+            sigma: f64::NAN,
+            dispersion: f64::NAN,
             modelled_variance: None,
             figures: None,
             notes: Vec::new(),
-        })
+        };
+        if let df_resid @ 1.. = estimate.df_resid() {
+            estimate.sigma = (estimate.solution.residual_squares / df_resid as f64).sqrt();
+            estimate.dispersion = estimate.sigma.powi(2);
+        }
+        estimate
     }
 
     /// Least squares with the user's weights, if there are any.
@@ -118,7 +141,7 @@ impl Estimate {
     }
 
     pub fn regression(&self) -> Regression<'_> {
-        Regression::of(&self.sample, &self.weighting)
+        Regression { projection: self.projection.as_deref(), ..Regression::of(&self.sample, &self.weighting) }
     }
 
     pub fn rows(&self) -> usize {
@@ -130,8 +153,13 @@ impl Estimate {
         self.solution.rank()
     }
 
+    /// The same with the absorbed levels.
+    pub fn whole_rank(&self) -> usize {
+        self.rank() + self.projection.as_ref().map_or(0, |projection| projection.rank)
+    }
+
     pub fn df_resid(&self) -> usize {
-        self.rows() - self.rank()
+        self.rows().saturating_sub(self.whole_rank())
     }
 
     /// Whether the residuals are only rounding error.
@@ -150,8 +178,13 @@ impl Estimate {
 
     /// The scores of the rows of `batch`, which is from the sample's table. Every sandwich is made of these.
     pub fn scores<'a>(&self, batch: &Batch, buffers: &'a mut ScoreBuffers) -> Scores<'a> {
-        let (rows, residuals) =
-            buffers.loader.weighted_rows_and_residuals(self.regression(), &self.solution.coefficients, batch);
+        let (rows, residuals) = match &self.stage {
+            None => buffers.loader.weighted_rows_and_residuals(self.regression(), &self.solution.coefficients, batch),
+            Some(stage) => {
+                let joint = Regression { matrix: &stage.matrix, ..self.regression() };
+                buffers.loader.weighted_rows_and_sums(joint, &stage.residual, batch)
+            }
+        };
         if self.is_perfect() {
             residuals.fill(0.0);
         }
@@ -159,15 +192,21 @@ impl Estimate {
             vector::map(residuals, move |e| check.slope(e));
             rows.roots.weight(residuals);
         }
-        self.solution.basis.transform(self.sample.layout(), rows.x, &mut buffers.coordinates);
-        Scores { coordinates: &mut buffers.coordinates, residuals }
+        match &self.stage {
+            None => self.solution.basis.transform(self.sample.layout(), rows.x, &mut buffers.coordinates),
+            Some(stage) => stage.basis.transform(&stage.matrix.layout, rows.x, &mut buffers.coordinates),
+        }
+        Scores { coordinates: &mut buffers.coordinates, residuals, roots: rows.roots }
     }
 
-    /// The coordinates of a column of ones, if the model's columns span one.
+    /// The coordinates of a column of ones, if the model's columns span one. Absorbed effects leave none.
     pub fn constant(&self) -> Result<Option<Coordinates>> {
         let sample = &self.sample;
         if let Some(columns) = &sample.matrix.constant {
             return Ok(Some(self.solution.coordinates_of(columns)));
+        }
+        if sample.absorbed.is_some() || self.stage.is_some() {
+            return Ok(None);
         }
         // The data may make one, as shares that add up to 1 do.
         let ones = least_squares(&sample.table, sample.layout(), 1.0, |loader: &mut Loader, batch| {

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::design::{Frame, Sample, Side, Specification, least_squares};
 use crate::diagnostic::{Error, Note, NoteCode, Result, counted, shell_quoted};
+use crate::formula::Intercept;
 use crate::numeric::distributions::chi_squared_tail;
 use crate::numeric::{Block, Solution, vector};
 use crate::table::{Batch, Pass};
@@ -76,7 +77,7 @@ impl VarianceTerms {
         };
         let is_one_category =
             given.terms.terms.len() == 1 && given.variables.iter().all(|variable| variable.is_category());
-        let groups = is_one_category.then(|| given.with_intercept(false));
+        let groups = is_one_category.then(|| given.with_intercept(Intercept::Absent));
         Ok(Self { first: given.clone(), alternative: None, groups })
     }
 }

@@ -1,10 +1,13 @@
 //! The estimators. Each takes a sample and returns an [`Estimate`], which is all that later stages see.
 
 mod candidates;
+mod effect_basis;
 mod estimate;
 mod exact_plane;
 mod feasible;
+mod instrumental;
 mod likelihood;
+mod projection;
 mod quantile;
 mod quantile_plane;
 mod robust;
@@ -17,9 +20,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use effect_basis::{EffectBasis, EffectBuffers};
 pub use estimate::{Estimate, Loss, ModelledVariance, ScoreBuffers, Scores};
 pub use feasible::{Method, VarianceFigures, VarianceTerms, feasible_least_squares};
+pub use instrumental::{FTest, FirstStage, InstrumentFigures, Stage};
 pub use likelihood::{Maximum, maximize};
+pub use projection::Projection;
 pub use quantile::QuantileFigures;
 pub use robust::{Norm, RobustFigures};
 pub use rows::{Loader, Regression, Roots, Rows};
@@ -36,17 +42,19 @@ pub enum Estimator {
     Feasible(Method),
     Robust(Norm),
     Quantile(f64),
+    Instrumental,
 }
 
 impl Estimator {
     /// `variance_terms` are those of the sample's specification.
     pub fn estimate(self, sample: Arc<Sample>, variance_terms: &VarianceTerms) -> Result<Estimate> {
-        let start = Estimate::with_given_weights(sample)?;
+        let start = || Estimate::with_given_weights(sample.clone());
         match self {
-            Self::LeastSquares => Ok(start),
-            Self::Feasible(method) => feasible_least_squares(Arc::new(start), method, variance_terms),
-            Self::Robust(norm) => robust::m_estimate(start, norm),
-            Self::Quantile(quantile) => quantile::quantile_regression(&start, quantile),
+            Self::LeastSquares => start(),
+            Self::Feasible(method) => feasible_least_squares(Arc::new(start()?), method, variance_terms),
+            Self::Robust(norm) => robust::m_estimate(start()?, norm),
+            Self::Quantile(quantile) => quantile::quantile_regression(&start()?, quantile),
+            Self::Instrumental => instrumental::two_stage_least_squares(sample),
         }
     }
 }
@@ -60,6 +68,7 @@ pub enum Model {
     Fwls,
     Rlm,
     Quantreg,
+    Iv,
 }
 
 impl Model {
@@ -71,6 +80,7 @@ impl Model {
             Self::Fwls => "fwls",
             Self::Rlm => "rlm",
             Self::Quantreg => "quantreg",
+            Self::Iv => "iv",
         }
     }
 }
@@ -83,4 +93,6 @@ pub enum Figures {
     Robust(RobustFigures),
     #[serde(untagged)]
     Quantile(QuantileFigures),
+    #[serde(untagged)]
+    Instruments(InstrumentFigures),
 }

@@ -78,6 +78,8 @@ pub fn quantile_regression(start: &Estimate, quantile: f64) -> Result<Estimate> 
         model: Model::Quantreg,
         sample: start.sample.clone(),
         weighting: start.weighting.clone(),
+        projection: None,
+        stage: None,
         solution: factors.with_coefficients_of(plane.solution, sums.squares),
         parameters: start.parameters.clone(),
         loss: Loss::Check(check),

@@ -1,9 +1,10 @@
 //! The one way from a batch of a table to the rows of a regression.
 
 use super::Weighting;
-use crate::design::{Frame, Matrix, Response, Sample, least_squares};
+use super::projection::{Projection, ProjectionBuffers};
+use crate::design::{Frame, Matrix, Response, Sample, least_squares_within};
 use crate::diagnostic::Result;
-use crate::numeric::{Block, Solution, vector};
+use crate::numeric::{Block, Layout, Rounding, Solution, vector};
 use crate::table::{Batch, Table};
 
 /// What makes X, y and the weights from any rows, whether they were fitted or not.
@@ -12,16 +13,24 @@ pub struct Regression<'a> {
     pub matrix: &'a Matrix,
     pub response: &'a Response,
     pub weighting: &'a Weighting,
+    /// With absorbed effects, what is taken off X and y.
+    pub projection: Option<&'a Projection>,
 }
 
 impl<'a> Regression<'a> {
     pub fn of(sample: &'a Sample, weighting: &'a Weighting) -> Self {
-        Self { matrix: &sample.matrix, response: &sample.response, weighting }
+        Self { matrix: &sample.matrix, response: &sample.response, weighting, projection: None }
+    }
+
+    /// How far X and y may be from the truth.
+    pub fn rounding(self) -> Rounding {
+        let floors = self.projection.map_or_default(|projection| projection.errors(self.matrix.layout.columns() + 1));
+        Rounding { floors, ..Rounding::of(&self.matrix.layout, self.response.magnification) }
     }
 
     /// Weighted least squares on the rows of `table`.
     pub fn solve(self, table: &Table) -> Result<Solution> {
-        least_squares(table, &self.matrix.layout, self.response.magnification, |loader: &mut Loader, batch| {
+        least_squares_within(table, &self.matrix.layout, &self.rounding(), &|loader: &mut Loader, batch| {
             loader.weighted_rows(self, batch).x
         })
     }
@@ -34,7 +43,7 @@ impl<'a> Regression<'a> {
         coefficients: &[f64],
         reweight: impl Fn(&Batch, &mut [f64]) + Sync,
     ) -> Result<Solution> {
-        least_squares(table, &self.matrix.layout, self.response.magnification, |loader: &mut Loader, batch| {
+        least_squares_within(table, &self.matrix.layout, &self.rounding(), &|loader: &mut Loader, batch| {
             let (rows, residuals) = loader.weighted_rows_and_residuals(self, coefficients, batch);
             reweight(batch, residuals);
             rows.x.scale_rows(residuals);
@@ -79,7 +88,7 @@ impl Roots<'_> {
 
 /// Some rows as the table has them, with their weights beside them.
 pub struct Rows<'a> {
-    /// X and y, both centred.
+    /// X and y, both centred, and less any absorbed effects.
     pub mean: &'a mut Frame,
     /// Where the weights are modelled, the columns Z of that model, with room for a response.
     pub variance: Option<&'a mut Frame>,
@@ -133,6 +142,18 @@ impl Loader {
         (rows, &mut self.residuals)
     }
 
+    /// With √w·[X y]·`weights` in place of the residuals.
+    pub fn weighted_rows_and_sums(
+        &mut self,
+        of: Regression,
+        weights: &[f64],
+        batch: &Batch,
+    ) -> (WeightedRows<'_>, &mut [f64]) {
+        let rows = self.buffers.load(of, batch).weighted();
+        rows.x.combine(&Layout::dense(weights.len()), weights, 0.0, &mut self.residuals);
+        (rows, &mut self.residuals)
+    }
+
     /// With the weighted residuals.
     pub fn weighted_rows_and_residuals(
         &mut self,
@@ -152,12 +173,16 @@ struct RowBuffers {
     variance: Frame,
     given_roots: Vec<f64>,
     modelled_roots: Vec<f64>,
+    projection: ProjectionBuffers,
 }
 
 impl RowBuffers {
     fn load(&mut self, of: Regression, batch: &Batch) -> Rows<'_> {
         of.matrix.fill(batch, &mut self.mean, 1);
         of.response.fill(batch, self.mean.block.response_mut());
+        if let Some(projection) = of.projection {
+            projection.subtract(batch, &mut self.projection, &mut self.mean.block);
+        }
         let given = match &of.weighting.given {
             Some(weights) => {
                 weights.roots(batch, &mut self.given_roots);

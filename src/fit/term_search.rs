@@ -27,6 +27,11 @@ const MOST_CHOSEN: usize = 20;
 /// What is left of a leverage of 1 but for rounding. The residual is then rounding too, and far smaller than its root.
 const LEAST_ROOM: f64 = 1e-10;
 
+/// Above this leverage, a row has been given so little variance that the fit is pinned to it. No added term may do that.
+const PINNED: f64 = 0.999;
+/// Candidates whose evidence differs by less than this make the same model.
+const TIE: f64 = 1e-4;
+
 /// Where a candidate stands.
 #[derive(Clone, Copy, PartialEq)]
 enum Standing {
@@ -59,6 +64,13 @@ pub fn add_terms<Fit>(
         Some(mut search) => search.run(fit, weighted, &refit),
         None => Ok(fit),
     }
+}
+
+/// What a fit's residuals say of the candidates.
+struct Sizes {
+    /// The cross-product of the search's matrix and the sizes.
+    products: Bordered,
+    pinned_rows: f64,
 }
 
 /// A search among some candidates.
@@ -103,16 +115,14 @@ impl<'a> TermSearch<'a> {
         weighted: fn(&Fit) -> &Estimate,
         refit: impl Fn(&Side) -> Result<Fit>,
     ) -> Result<Fit> {
-        let mut products = self.products_with_sizes(weighted(&fit))?;
+        let mut sizes = self.sizes(weighted(&fit))?;
         loop {
-            let added = self.choose_more(&products);
+            let added = self.choose_more(&sizes.products);
             let Some(&last) = added.last() else { return Ok(fit) };
-            match refit(&self.chosen_terms()?) {
-                Ok(better) => {
-                    fit = better;
-                    products = self.products_with_sizes(weighted(&fit))?;
-                }
-                Err(_) => {
+            let better = refit(&self.chosen_terms()?).and_then(|better| Ok((self.sizes(weighted(&better))?, better)));
+            match better {
+                Ok(better) if better.0.pinned_rows <= sizes.pinned_rows => (sizes, fit) = better,
+                _ => {
                     added.iter().for_each(|&candidate| self.standings[candidate] = Standing::Open);
                     self.standings[last] = Standing::Barred;
                 }
@@ -130,13 +140,14 @@ impl<'a> TermSearch<'a> {
         self.sample.specification.parse_variance(&texts.join(" + "))
     }
 
-    /// The cross-product of the matrix and the sizes of the residuals of `estimate`.
-    fn products_with_sizes(&self, estimate: &Estimate) -> Result<Bordered> {
+    fn sizes(&self, estimate: &Estimate) -> Result<Sizes> {
+        type Buffers = (ScoreBuffers, Frame, Vec<f64>);
         let layout = &self.matrix.layout;
         let add =
-            |gram: &mut Gram<f64>, (buffers, frame, leverages): &mut (ScoreBuffers, Frame, Vec<f64>), batch: &Batch| {
+            |(gram, pinned_rows): &mut (Gram<f64>, f64), (buffers, frame, leverages): &mut Buffers, batch: &Batch| {
                 let scores = estimate.scores(batch, buffers);
                 scores.coordinates.row_squares(leverages);
+                *pinned_rows += vector::sum_of(leverages, |h| f64::from(h > PINNED));
                 self.matrix.fill(batch, frame, 1);
                 let sizes = frame.block.response_mut();
                 sizes.copy_from_slice(scores.residuals);
@@ -144,8 +155,13 @@ impl<'a> TermSearch<'a> {
                 gram.add(&frame.block);
                 Ok(())
             };
+        let merge = |all: &mut (Gram<f64>, f64), (gram, pinned_rows)| {
+            all.0.merge(gram);
+            all.1 += pinned_rows;
+        };
         let pass = Pass::named("choosing variance terms").accumulating(layout.gram_size());
-        Ok(self.sample.table.reduce(pass, || Gram::new(layout, 1), add, Gram::merge)?.assemble(layout))
+        let (gram, pinned_rows) = self.sample.table.reduce(pass, || (Gram::new(layout, 1), 0.0), add, merge)?;
+        Ok(Sizes { products: gram.assemble(layout), pinned_rows })
     }
 
     /// Marks the candidates that `products` speak for as chosen, and returns them, the strongest first.
@@ -159,9 +175,16 @@ impl<'a> TermSearch<'a> {
                 added.iter().any(|&other| self.candidates[other].source == self.candidates[*candidate].source)
             };
             let open = self.with_standing(Standing::Open).filter(|candidate| !shares_source(candidate));
-            let strengths =
-                open.filter_map(|candidate| Some((candidate, self.strength(products, &before, candidate)?)));
-            let Some((best, _)) = strengths.max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
+            let strengths: Vec<_> =
+                open.filter_map(|candidate| Some((candidate, self.strength(products, &before, candidate)?))).collect();
+            let most = strengths.iter().map(|&(_, strength)| strength).fold(f64::NEG_INFINITY, f64::max);
+            // Beside fitted(), one term can stand in for another. The real one also explains most by itself.
+            let left_alone = |candidate: usize| {
+                products.regress_on(&self.columns_of([0].into(), [candidate].into_iter())).residual_squares
+            };
+            let strongest =
+                strengths.iter().filter(|(_, strength)| *strength > most - TIE).map(|&(candidate, _)| candidate);
+            let Some(best) = strongest.min_by(|&a, &b| left_alone(a).total_cmp(&left_alone(b))) else { break };
             self.standings[best] = Standing::Chosen;
             added.push(best);
         }
@@ -170,12 +193,13 @@ impl<'a> TermSearch<'a> {
 
     /// On the intercept, the first term, the chosen candidates and perhaps one more.
     fn regress(&self, products: &Bordered, more: Option<usize>) -> Solution {
-        let of_candidates =
-            self.with_standing(Standing::Chosen).chain(more).flat_map(|candidate| &self.columns[candidate]);
-        let mut columns: Vec<_> = [0, 1].iter().chain(of_candidates).copied().collect();
-        columns.sort_unstable();
-        columns.dedup();
-        products.regress_on(&columns)
+        products.regress_on(&self.columns_of([0, 1].into(), self.with_standing(Standing::Chosen).chain(more)))
+    }
+
+    /// `columns` and those of `candidates`, in order.
+    fn columns_of(&self, mut columns: BTreeSet<usize>, candidates: impl Iterator<Item = usize>) -> Vec<usize> {
+        columns.extend(candidates.flat_map(|candidate| &self.columns[candidate]));
+        columns.into_iter().collect()
     }
 
     /// The evidence for adding `candidate` to the regression `before`, as a normal deviate; `None` if it is too little.

@@ -24,6 +24,11 @@ impl Weighting {
         self.given.is_none() && self.model.is_none()
     }
 
+    /// Whether there are weights, and all come from the user.
+    pub fn is_only_given(&self) -> bool {
+        self.given.is_some() && self.model.is_none()
+    }
+
     /// Gives `batch`, which need not be from the fitted rows, its `fitted()` if the weights depend on that.
     /// `mean` is the model's matrix, and `frame` is scratch space.
     pub fn derive_fitted(&self, mean: &Matrix, batch: &mut Batch, frame: &mut Frame) {

@@ -11,4 +11,4 @@ pub use function::{Function, Inverse, Math};
 pub use parser::{parse_expression, parse_formula, parse_terms};
 pub use restriction::{Claim, find_coefficient, parse_hypothesis};
 pub use syntax::{Argument, Formula, Node, Operator, Syntax};
-pub use terms::{MOST_COLUMNS, Terms};
+pub use terms::{Intercept, MOST_COLUMNS, Terms};

@@ -23,7 +23,24 @@ pub fn parse_formula(text: &str) -> Result<Formula> {
     }
     let response = parser.expression(0)?;
     parser.expect(&Token::Tilde, "~")?;
-    Ok(Formula { text: text.trim().to_owned(), response, terms: parser.finish()? })
+    let bar = Token::Operator(Operator::Or);
+    let terms = parser.part()?;
+    let mut parts = Vec::new();
+    while parts.len() < 2 && parser.take(&bar) {
+        parts.push(parser.part()?);
+    }
+    let instrumented = match parts.pop_if(|_| *parser.peek() == Token::Tilde) {
+        Some(endogenous) if parser.take(&Token::Tilde) => Some([endogenous, parser.part()?]),
+        _ => None,
+    };
+    if parts.len() > 1 || [&bar, &Token::Tilde].contains(&parser.peek()) {
+        let at = parser.tokens[parser.at].1.clone();
+        return Err(Error::usage("the parts of this formula are out of order").under(text, at).help(
+            "write y ~ x | firm + year for absorbed effects, and y ~ x | firm + year | price ~ tax to add instruments",
+        ));
+    }
+    parser.expect(&Token::End, "an operator such as +")?;
+    Ok(Formula { text: text.trim().to_owned(), response, terms, absorbed: parts.pop(), instrumented })
 }
 
 /// A right-hand side, with or without the `~` before it.
@@ -54,6 +71,11 @@ impl FormulaParser {
         let node = self.expression(0)?;
         self.expect(&Token::End, "an operator such as +")?;
         Ok(node)
+    }
+
+    /// What stands before the next `|`.
+    fn part(&mut self) -> Result<Node> {
+        self.expression(Operator::Or.precedence())
     }
 
     fn peek(&self) -> &Token {

@@ -8,12 +8,22 @@ use super::{Function, Math};
 use crate::diagnostic::Error;
 use crate::name::spell_name;
 
-/// `response ~ terms`, with the text that it was parsed from.
+/// `response ~ terms | absorbed | endogenous ~ instruments`, with the text that it was parsed from.
 #[derive(Debug, Clone)]
 pub struct Formula {
     pub text: String,
     pub response: Node,
     pub terms: Node,
+    pub absorbed: Option<Node>,
+    /// The endogenous terms, and their instruments.
+    pub instrumented: Option<[Node; 2]>,
+}
+
+impl Formula {
+    /// Every part, in written order.
+    pub fn parts(&self) -> impl Iterator<Item = &Node> {
+        [&self.response, &self.terms].into_iter().chain(&self.absorbed).chain(self.instrumented.iter().flatten())
+    }
 }
 
 /// A part of a formula, which knows where it was written so that errors can point at it.
@@ -181,6 +191,17 @@ impl Node {
             }
         }
         found
+    }
+
+    /// What this is made of, if it is a chain of `operators`, and otherwise just itself.
+    pub fn operands(&self, operators: &[Operator]) -> Vec<&Self> {
+        match &self.syntax {
+            Syntax::Chain(first, rest) if rest.iter().all(|link| operators.contains(&link.0)) => {
+                let operands = [&**first].into_iter().chain(rest.iter().map(|link| &link.1));
+                operands.flat_map(|operand| operand.operands(operators)).collect()
+            }
+            _ => vec![self],
+        }
     }
 
     /// Each mention of a column.

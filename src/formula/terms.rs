@@ -11,10 +11,20 @@ pub const MOST_COLUMNS: usize = 10_000;
 /// The variables that are multiplied together, as ascending places in [`Terms::variables`].
 type VariableSet = Vec<usize>;
 
+/// Whether a model has a constant.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub enum Intercept {
+    #[default]
+    Absent,
+    Column,
+    /// Effects span it, so the terms are coded as if it were there, but it has no column.
+    Absorbed,
+}
+
 /// An expanded right-hand side, with no term twice.
 #[derive(Debug, Clone, Default)]
 pub struct Terms {
-    pub intercept: bool,
+    pub intercept: Intercept,
     /// In order of first mention.
     pub variables: Vec<Node>,
     /// Main effects first, then pairs, and so on.
@@ -32,8 +42,11 @@ impl std::fmt::Display for Terms {
 impl Terms {
     /// `dot` is what `.` stands for.
     pub fn expand(side: &Node, dot: &Terms) -> Result<Self> {
-        let mut expander =
-            Expander { dot, places: HashMap::default(), all: Terms { intercept: true, ..Self::default() } };
+        let mut expander = Expander {
+            dot,
+            places: HashMap::default(),
+            all: Terms { intercept: Intercept::Column, ..Self::default() },
+        };
         let mut terms = within_limit(expander.sum(side, true)?, side)?;
         terms.sort_by_key(Vec::len);
         // A variable that was only mentioned to be removed must not be read.
@@ -50,18 +63,18 @@ impl Terms {
     /// An intercept, and a term for each of `variables`.
     pub fn main_effects(variables: Vec<Node>) -> Self {
         Self {
-            intercept: true,
+            intercept: Intercept::Column,
             terms: (0..variables.len()).map(|place| vec![place]).collect(),
             variables,
             notes: Vec::new(),
         }
     }
 
-    /// These terms, then those of `other` that are new, with an intercept.
+    /// These terms, then those of `other` that are new, with the intercept of these.
     pub fn followed_by(&self, other: &Terms) -> Self {
         let mut expander = Expander { dot: other, places: HashMap::default(), all: Self::default() };
         let terms = distinct([expander.import(self), expander.import(other)].concat());
-        Self { intercept: true, terms, ..expander.all }
+        Self { intercept: self.intercept, terms, notes: [&self.notes[..], &other.notes].concat(), ..expander.all }
     }
 
     /// Each term as a formula would write it.
@@ -96,7 +109,7 @@ impl Expander<'_> {
         let mut terms = Vec::new();
         let links: Vec<_> = match &node.syntax {
             Syntax::Number(number) if *number == 0.0 || *number == 1.0 => {
-                self.all.intercept = (*number == 1.0) == adding;
+                self.all.intercept = if (*number == 1.0) == adding { Intercept::Column } else { Intercept::Absent };
                 return Ok(terms);
             }
             Syntax::Prefix(sign @ (Operator::Plus | Operator::Minus), inner) => vec![(*sign, &**inner)],
@@ -137,10 +150,9 @@ impl Expander<'_> {
                 return Err(node.point(Error::usage(format!("{node} is not a term"))).help(node.as_name_help()));
             }
             Syntax::Chain(..) if has_bar(node) => {
-                let error =
-                    node.point(Error::usage("| is not part of csvreg's formulas, which have no random effects"));
+                let error = node.point(Error::usage("csvreg has no random effects, and | cannot stand within terms"));
                 return Err(
-                    error.help("for an intercept for each group write + C(group); for errors that allow for groups, --cluster group; for a fit for each, --by group")
+                    error.help("for an intercept for each group write y ~ x | group; for errors that allow for groups, --cluster group; for a fit for each, --by group")
                 );
             }
             Syntax::Chain(first, rest) if !rest[0].0.is_logical() => (first, rest),
@@ -269,7 +281,7 @@ mod tests {
         let dot = Terms::main_effects(["p", "q", "r"].map(Node::column).into());
         let terms = Terms::expand(&parse_terms(side)?, &dot)?;
         let labels: Vec<_> = terms.spell_each();
-        Ok(format!("{} {}", u8::from(terms.intercept), labels.join(" ")))
+        Ok(format!("{} {}", u8::from(terms.intercept == Intercept::Column), labels.join(" ")))
     }
 
     #[test]

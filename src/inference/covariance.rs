@@ -1,6 +1,6 @@
 //! The covariance of the estimates, held in the orthonormal coordinates of their fit.
 
-use faer::Mat;
+use faer::{Mat, Side};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +8,11 @@ use crate::numeric::{Basis, Block, Columns, Coordinates, Meat, Stack, vector};
 
 /// A direction leans on a row of leverage 1 if more than this share of its squared length does.
 const NEGLIGIBLE: f64 = 1e-14;
+
+/// Of the three meats of two-way clusters.
+const SIGNS: [f64; 3] = [1.0, 1.0, -1.0];
+/// Their sum keeps no variance under this share of the largest.
+const ROUNDING_OF_DIFFERENCES: f64 = 1e-13;
 
 /// The covariance of a fit's effects.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +32,8 @@ pub enum Covariance {
         /// Σ qqᵀ over the rows of leverage 1, whose variance nothing estimates.
         undetermined: Option<Box<Meat>>,
     },
+    /// `factor` times the first two meats less the third. Some variances may come out below zero, and are then unknown.
+    TwoWay { meats: Box<[Meat; 3]>, factor: f64, noise: f64 },
 }
 
 impl Covariance {
@@ -42,6 +49,10 @@ impl Covariance {
             Self::Sandwich { meat, factor, noise, .. } if !self.is_undetermined(vector) => {
                 factor * above_noise(meat.variance(vector), *noise, vector.squared_length())
             }
+            Self::TwoWay { meats, factor, noise } => {
+                let variance = meats.iter().zip(SIGNS).map(|(meat, sign)| sign * meat.variance(vector)).sum();
+                factor * above_noise(variance, *noise, vector.squared_length())
+            }
             Self::Sandwich { .. } | Self::Unknown => f64::NAN,
         };
         variance.sqrt()
@@ -55,6 +66,19 @@ impl Covariance {
             Self::Spherical(variance) => Some((vectors.matrix() * variance.sqrt(), 0.0)),
             Self::Sandwich { meat, factor, noise, .. } => {
                 Some((meat.root_of(vectors, *noise) * factor.sqrt(), noise * factor.sqrt()))
+            }
+            Self::TwoWay { meats, factor, noise } => {
+                let [first, second, pairs] = meats.each_ref().map(|meat| {
+                    let root = meat.root_of(vectors, *noise);
+                    root.transpose() * &root
+                });
+                let factors = (first + second - pairs).self_adjoint_eigen(Side::Lower).ok()?;
+                let variances = factors.S().column_vector();
+                let size = variances.nrows();
+                let root =
+                    Mat::from_fn(size, size, |i, j| (factor * variances[i].max(0.0)).sqrt() * factors.U()[(j, i)]);
+                let rounding = ROUNDING_OF_DIFFERENCES * variances[size - 1];
+                (variances[0] >= -rounding).then(|| (root, (noise + rounding.sqrt()) * factor.sqrt()))
             }
         }
     }
@@ -80,6 +104,17 @@ impl Covariance {
                     factor * above_noise(variance, noise, squares)
                 });
             }
+            Self::TwoWay { ref meats, factor, noise } => {
+                let mut variances = vec![0.0; rows.rows()];
+                let mut of_meat = Vec::new();
+                for (meat, sign) in meats.iter().zip(SIGNS) {
+                    meat.row_variances(rows, product, &mut of_meat);
+                    vector::add_scaled(&mut variances, sign, &of_meat);
+                }
+                vector::combine(out, &variances, move |squares, variance| {
+                    factor * above_noise(variance, noise, squares)
+                });
+            }
         }
     }
 
@@ -88,6 +123,9 @@ impl Covariance {
         match self {
             Self::Unknown => true,
             Self::Spherical(variance) => *variance >= 0.0,
+            Self::TwoWay { meats, factor, noise } => {
+                *factor > 0.0 && *noise >= 0.0 && meats.iter().all(|meat| meat.fits(basis))
+            }
             Self::Sandwich { meat, factor, noise, undetermined } => {
                 *factor > 0.0
                     && *noise >= 0.0

@@ -1,7 +1,10 @@
 //! How unusual a row is, and how much it moves the fit.
 
+use std::sync::Arc;
+
+use crate::design::{Matrix, Response};
 use crate::diagnostic::Result;
-use crate::fit::{Estimate, Loader, Loss, Regression};
+use crate::fit::{EffectBasis, EffectBuffers, Estimate, Loader, Loss, Projection, Regression, Weighting};
 use crate::numeric::{Basis, Block, vector};
 use crate::table::{Batch, Origin, Pass};
 
@@ -36,7 +39,7 @@ impl ResidualScale {
     pub fn of(estimate: &Estimate, is_known: bool) -> Self {
         Self {
             sigma: if is_known { 1.0 } else { estimate.sigma },
-            rank: estimate.rank() as f64,
+            rank: estimate.whole_rank() as f64,
             df: estimate.df_resid() as f64,
             is_fixed: is_known || !estimate.loss.is_squares(),
             loss: estimate.loss,
@@ -46,13 +49,13 @@ impl ResidualScale {
     }
 
     /// Taking a gross outlier's share off the sum of squares leaves no digits, so the model is fitted again without it.
-    pub fn with_dominant_row(self, estimate: &Estimate) -> Result<Self> {
-        if self.is_fixed || self.df <= 1.0 {
+    pub fn with_dominant_row(self, estimate: &Estimate, surface: &Surface) -> Result<Self> {
+        if self.is_fixed || self.df <= 1.0 || !surface.has_leverages() || estimate.projection.is_some() {
             return Ok(self);
         }
         let table = &estimate.sample.table;
         let find = |found: &mut Option<Origin>, influence: &mut Influence, batch: &Batch| {
-            influence.fill(Surface::of(estimate), self, batch);
+            influence.fill(surface, self, batch);
             // The square of a standardized residual, over df, is its row's share of the sum of squares.
             let row = influence.standardized.iter().position(|r| r * r > self.df * (1.0 - DOMINATED));
             *found = found.or(row.map(|row| batch.origin(row)));
@@ -96,22 +99,40 @@ impl ResidualScale {
     }
 }
 
-/// What [`Influence`] needs of a fit, which a saved one has too.
-#[derive(Clone, Copy)]
-pub struct Surface<'a> {
-    pub regression: Regression<'a>,
-    pub basis: &'a Basis,
+/// What [`Influence`] needs of a fit. It holds none of the rows.
+pub struct Surface {
+    matrix: Arc<Matrix>,
+    response: Response,
+    weighting: Weighting,
+    projection: Option<Arc<Projection>>,
     /// For the centred columns and response.
-    pub coefficients: &'a [f64],
+    coefficients: Vec<f64>,
+    /// `None` if the rows have no leverages, or the absorbed levels are too many to work them out.
+    bases: Option<(Basis, Option<EffectBasis>)>,
 }
 
-impl<'a> Surface<'a> {
-    pub fn of(estimate: &'a Estimate) -> Self {
+impl Surface {
+    pub fn of(estimate: &Estimate) -> Self {
+        // Only least squares on the model's own columns moves with a row's response by its leverage.
+        let has_leverages = estimate.loss.quantile().is_none() && estimate.stage.is_none();
+        let effects = has_leverages.then(|| EffectBasis::of(estimate).ok()).flatten();
         Self {
-            regression: estimate.regression(),
-            basis: &estimate.solution.basis,
-            coefficients: &estimate.solution.coefficients,
+            matrix: estimate.sample.matrix.clone(),
+            response: estimate.sample.response.clone(),
+            weighting: estimate.weighting.clone(),
+            projection: estimate.projection.clone(),
+            coefficients: estimate.solution.coefficients.clone(),
+            bases: effects.map(|effects| (estimate.solution.basis.clone(), effects)),
         }
+    }
+
+    pub fn has_leverages(&self) -> bool {
+        self.bases.is_some()
+    }
+
+    pub fn regression(&self) -> Regression<'_> {
+        let Self { matrix, response, weighting, projection, .. } = self;
+        Regression { matrix, response, weighting, projection: projection.as_deref() }
     }
 }
 
@@ -125,33 +146,46 @@ pub struct Influence {
     /// √weight times the residual.
     pub weighted: Vec<f64>,
     pub leverages: Vec<f64>,
+    /// Where there are no leverages, these are only over sigma.
     pub standardized: Vec<f64>,
+    effects: EffectBuffers,
     loader: Loader,
     coordinates: Block,
 }
 
 impl Influence {
     /// Works out the figures of `batch`, whose rows are among those that were fitted.
-    pub fn fill(&mut self, surface: Surface, scale: ResidualScale, batch: &Batch) {
-        let Surface { regression, basis, coefficients } = surface;
+    pub fn fill(&mut self, surface: &Surface, scale: ResidualScale, batch: &Batch) {
+        let regression = surface.regression();
         let layout = &regression.matrix.layout;
         let rows = self.loader.rows(regression, batch);
         let x = &rows.mean.block;
-        x.combine(layout, coefficients, regression.response.centre, &mut self.fitted);
-        x.residuals(layout, coefficients, &mut self.residuals);
+        x.residuals(layout, &surface.coefficients, &mut self.residuals);
         if scale.is_exact {
             self.residuals.fill(0.0);
+        }
+        let centre = regression.response.centre;
+        x.combine(layout, &surface.coefficients, centre, &mut self.fitted);
+        if regression.projection.is_some() {
+            regression.response.fill(batch, &mut self.fitted);
+            vector::combine(&mut self.fitted, &self.residuals, move |response, residual| response - residual + centre);
         }
         rows.roots.write_out(batch.rows(), &mut self.roots);
         self.weighted.clone_from(&self.residuals);
         rows.roots.weight(&mut self.weighted);
+        self.standardized.clone_from(&self.weighted);
+
+        let Some((basis, effects)) = &surface.bases else {
+            self.leverages = vec![f64::NAN; batch.rows()];
+            return vector::map(&mut self.standardized, move |residual| scale.standardize(residual, 0.0));
+        };
         basis.transform(layout, x, &mut self.coordinates);
         self.coordinates.row_squares(&mut self.leverages);
         rows.roots.combine(&mut self.leverages, |leverage, root| root * root * leverage);
-        // A quantile fit does not move with a row's response, so it has no leverages.
-        let has_leverages = scale.loss.quantile().is_none();
-        vector::map(&mut self.leverages, move |leverage| if has_leverages { leverage.min(1.0) } else { f64::NAN });
-        self.standardized.clone_from(&self.weighted);
+        if let Some(effects) = effects {
+            effects.add_leverages(batch, rows.roots, &mut self.effects, &mut self.leverages);
+        }
+        vector::map(&mut self.leverages, |leverage| leverage.min(1.0));
         vector::combine(&mut self.standardized, &self.leverages, move |residual, leverage| {
             scale.standardize(residual, leverage)
         });

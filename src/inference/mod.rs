@@ -1,10 +1,12 @@
 //! What can be said about any estimate: covariances, tests, residual figures and influence.
 
+mod clusters;
 mod covariance;
 mod influence;
 mod normality;
 mod residuals;
 mod sandwich;
+mod small_clusters;
 mod uncertainty;
 mod variance_test;
 mod wald;
@@ -13,6 +15,6 @@ pub use covariance::Covariance;
 pub use influence::{Influence, ResidualScale, Surface};
 pub use normality::{jarque_bera, omnibus};
 pub use residuals::ResidualSummary;
-pub use uncertainty::{CovarianceKind, Estimated, Uncertainty};
+pub use uncertainty::{Clustering, CovarianceKind, Estimated, Uncertainty};
 pub use variance_test::{AuxiliaryFit, Variant, remaining_variance, test_variance};
 pub use wald::{overall_wald, test_restrictions};

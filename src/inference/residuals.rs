@@ -62,6 +62,9 @@ impl ResidualSummary {
         let add = |sums: &mut ResidualSums, loader: &mut Loader, batch: &Batch| {
             let (rows, residuals) =
                 loader.rows_and_residuals(estimate.regression(), &estimate.solution.coefficients, batch);
+            if estimate.projection.is_some() {
+                sample.response.fill(batch, rows.mean.block.response_mut());
+            }
             let block = &rows.mean.block;
             let centre = sample.response.centre;
             sums.has_other_responses = sums.has_other_responses

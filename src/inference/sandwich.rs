@@ -1,10 +1,11 @@
 //! The meat of each sandwich. In orthonormal coordinates the bread is the identity, and each meat is Σ ssᵀ
-//! over scores s = q·e that are taken row by row, summed by cluster, or summed over a moving window.
+//! over scores s = q·e that are taken row by row, or summed over a moving window or a cluster.
 
 use super::influence::is_unit_leverage;
-use crate::diagnostic::{Error, Result};
-use crate::fit::{Estimate, Loss, ScoreBuffers, Scores};
-use crate::numeric::{Block, ClusterSums, Gram, Meat, Scalar, ScoreProducts, WindowSums, vector};
+use crate::design::KeyBuffers;
+use crate::diagnostic::Result;
+use crate::fit::{EffectBasis, EffectBuffers, Estimate, Loss, ScoreBuffers, Scores};
+use crate::numeric::{Block, Gram, Meat, Scalar, ScoreProducts, WindowSums, vector};
 use crate::table::{Batch, Pass};
 
 /// The scores of least squares add up to zero, so their computed sum measures the rounding in the fit.
@@ -42,7 +43,7 @@ struct Summed<T> {
 }
 
 /// The noise of a meat with that `trace`, in which each row counts `repeats` times.
-fn noise(estimate: &Estimate, imbalance: f64, repeats: usize, trace: f64) -> f64 {
+pub(super) fn noise(estimate: &Estimate, imbalance: f64, repeats: usize, trace: f64) -> f64 {
     let of_residuals = match estimate.loss {
         // These scores take two values, whatever the rounding, and need not add up to zero.
         Loss::Check(_) => 0.0,
@@ -67,9 +68,11 @@ impl Summed<f64> {
 
 /// White's meat. Under the check loss each score has a known size on average, which stands in for its own.
 pub fn independent(estimate: &Estimate, correction: LeverageCorrection) -> Result<Sandwich> {
-    let (summed, unit_leverages) = sum_rows::<f64>(estimate, correction)?;
-    let sandwich =
-        summed.or_precisely(estimate, 1, || Ok(Meat::DoubleDoubles(sum_rows(estimate, correction)?.0.products)))?;
+    let effects = if correction == LeverageCorrection::None { None } else { EffectBasis::of(estimate)? };
+    let effects = effects.as_ref();
+    let (summed, unit_leverages) = sum_rows::<f64>(estimate, correction, effects)?;
+    let sandwich = summed
+        .or_precisely(estimate, 1, || Ok(Meat::DoubleDoubles(sum_rows(estimate, correction, effects)?.0.products)))?;
     Ok(Sandwich { unit_leverages, ..sandwich })
 }
 
@@ -83,6 +86,7 @@ struct RowSums<T> {
 fn sum_rows<T: Scalar>(
     estimate: &Estimate,
     correction: LeverageCorrection,
+    effects: Option<&EffectBasis>,
 ) -> Result<(Summed<T>, Option<UnitLeverages>)> {
     let layout = estimate.solution.basis.layout();
     let new = || RowSums {
@@ -91,11 +95,14 @@ fn sum_rows<T: Scalar>(
         unit_products: None,
         unit_rows: 0,
     };
-    let add = |sums: &mut RowSums<T>, (buffers, leverages): &mut (ScoreBuffers, Vec<f64>), batch: &Batch| {
-        let Scores { coordinates, residuals } = estimate.scores(batch, buffers);
+    let add = |sums: &mut RowSums<T>,
+               (buffers, leverages, of_effects): &mut (ScoreBuffers, Vec<f64>, EffectBuffers),
+               batch: &Batch| {
+        let Scores { coordinates, residuals, roots } = estimate.scores(batch, buffers);
         coordinates.add_products(&layout, residuals, &mut sums.scores);
         if correction != LeverageCorrection::None {
             coordinates.row_squares(leverages);
+            effects.iter().for_each(|effects| effects.add_leverages(batch, roots, of_effects, leverages));
             if vector::any(leverages, is_unit_leverage) {
                 let marks: Vec<_> = leverages.iter().map(|&leverage| f64::from(is_unit_leverage(leverage))).collect();
                 let mut marked = coordinates.clone();
@@ -131,61 +138,35 @@ fn sum_rows<T: Scalar>(
     Ok((Summed { products: sums.products.assemble(&layout).into(), imbalance }, unit_leverages))
 }
 
-/// Shows `visit` the scores in row order, a block at a time, with the values of one column of the table.
-/// Returns the length of their sum.
-fn in_order(estimate: &Estimate, column: usize, mut visit: impl FnMut(&mut Block, &[f64]) + Send) -> Result<f64> {
+/// Shows `visit` the scores in row order, a block at a time, with what `label` made of those rows and their
+/// coordinates. Returns the length of the scores' sum.
+pub(super) fn in_order<Labels: Default + Send>(
+    estimate: &Estimate,
+    label: impl Fn(&Batch, &Block, &mut KeyBuffers) -> Labels + Sync,
+    mut visit: impl FnMut(&mut Block, Labels) + Send,
+) -> Result<f64> {
     /// A block of about this many scores stays in cache while it is handed over.
     const SCORES_AT_ONCE: usize = 12_000;
     let layout = estimate.solution.basis.layout();
-    let score = |scores: &mut (Block, Vec<f64>), buffers: &mut ScoreBuffers, batch: &Batch| {
-        let Scores { coordinates, residuals } = estimate.scores(batch, buffers);
-        coordinates.scale_rows(residuals);
-        *scores = (std::mem::take(coordinates), batch.column(column).to_vec());
-        Ok(())
-    };
-    let rows = (SCORES_AT_ONCE / (layout.dense.len() + 1)).max(256);
-    let ones = vec![1.0; rows];
-    let mut total = vec![0.0; layout.columns()];
-    estimate.sample.table.fold(
-        Pass::named("robust errors").in_blocks_of(rows),
-        Default::default,
-        score,
-        |(mut scores, values)| {
-            scores.add_products(&layout, &ones, &mut total);
-            visit(&mut scores, &values);
+    let score =
+        |handed: &mut (Block, Labels, Vec<f64>), (buffers, keys): &mut (ScoreBuffers, KeyBuffers), batch: &Batch| {
+            let Scores { coordinates, residuals, .. } = estimate.scores(batch, buffers);
+            let labels = label(batch, coordinates, keys);
+            let mut sums = vec![0.0; layout.columns()];
+            coordinates.add_products(&layout, residuals, &mut sums);
+            coordinates.scale_rows(residuals);
+            *handed = (std::mem::take(coordinates), labels, sums);
             Ok(())
-        },
-    )?;
-    Ok(vector::dot(&total, &total).sqrt())
-}
-
-/// Liang and Zeger's meat, and the number of clusters.
-pub fn clustered(estimate: &Estimate) -> Result<(Sandwich, usize)> {
-    let column =
-        estimate.sample.specification.cluster.ok_or_else(|| Error::usage("clustered errors need --cluster"))?;
-    let labelled = &estimate.sample.table.schema.columns[column];
-    let mut cluster_of_label = vec![None; labelled.labels.len()];
-    let mut count = 0;
-    let mut clusters = Vec::new();
-    let mut sums = ClusterSums::new(&estimate.solution.basis);
-    let imbalance = in_order(estimate, column, |scores, labels| {
-        clusters.clear();
-        for &label in labels {
-            clusters.push(*cluster_of_label[label as u32 as usize].get_or_insert_with(|| {
-                count += 1;
-                count - 1
-            }));
-        }
-        sums.add(scores, &clusters);
+        };
+    let rows = (SCORES_AT_ONCE / (layout.dense.len() + 1)).max(256).max(layout.columns());
+    let mut total = vec![0.0; layout.columns()];
+    let pass = Pass::named("robust errors").in_blocks_of(rows);
+    estimate.sample.table.fold(pass, Default::default, score, |(mut scores, labels, sums)| {
+        vector::add_scaled(&mut total, 1.0, &sums);
+        visit(&mut scores, labels);
+        Ok(())
     })?;
-    if count < 2 {
-        let name = &labelled.name;
-        return Err(Error::data(format!(
-            "--cluster needs at least two clusters, but {name} has one value in the fitted rows"
-        )));
-    }
-    let (meat, noise) = sums.meat(|trace| noise(estimate, imbalance, 1, trace));
-    Ok((Sandwich { meat, noise, unit_leverages: None }, count as usize))
+    Ok(vector::dot(&total, &total).sqrt())
 }
 
 /// Newey and West's meat, times `lags` + 1.
@@ -197,6 +178,6 @@ pub fn autocorrelated(estimate: &Estimate, lags: usize) -> Result<Sandwich> {
 
 fn sum_windows<T: Scalar>(estimate: &Estimate, window: usize) -> Result<Summed<T>> {
     let mut sums = WindowSums::new(&estimate.solution.basis, window);
-    let imbalance = in_order(estimate, 0, |scores, _| sums.add(scores))?;
+    let imbalance = in_order(estimate, |_, _, _| (), |scores, ()| sums.add(scores))?;
     Ok(Summed { products: sums.finish(), imbalance })
 }

@@ -3,10 +3,12 @@
 use serde::Serialize;
 
 use super::Covariance;
+use super::clusters::{ClusterCounts, Clustered, clustered};
 use super::sandwich::{self, LeverageCorrection, Sandwich};
+use super::small_clusters::{Correction, Satterthwaite, corrected};
 use crate::diagnostic::{Error, Result};
 use crate::fit::Estimate;
-use crate::numeric::Contrast;
+use crate::numeric::{Contrast, Coordinates};
 
 /// What the standard errors assume.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,11 +23,22 @@ pub enum CovarianceKind {
     Hc3,
     /// With this many lags, or the default number.
     Hac(Option<usize>),
-    Cluster,
+    Cluster(Clustering),
     /// The classical one of a robust fit.
     HuberH1,
     /// The sandwich of a quantile fit, for errors that are independent but not identically distributed.
     Nid,
+}
+
+/// How clustered errors allow for a small sample.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Clustering {
+    /// Not at all.
+    Cr0,
+    /// By one factor.
+    Cr1,
+    Cr2,
+    Jackknife,
 }
 
 impl CovarianceKind {
@@ -39,7 +52,10 @@ impl CovarianceKind {
             Self::Hc2 => "hc2",
             Self::Hc3 => "hc3",
             Self::Hac(_) => "hac",
-            Self::Cluster => "cluster",
+            Self::Cluster(Clustering::Cr0) => "cluster hc0",
+            Self::Cluster(Clustering::Cr1) => "cluster",
+            Self::Cluster(Clustering::Cr2) => "cluster hc2",
+            Self::Cluster(Clustering::Jackknife) => "cluster hc3",
             Self::HuberH1 => "h1",
             Self::Nid => "nid",
         }
@@ -66,11 +82,12 @@ pub struct Estimated {
 pub struct Uncertainty {
     pub kind: CovarianceKind,
     pub covariance: Covariance,
-    /// For F, and for intervals of predictions; infinite for normal quantiles.
+    /// For F, and for intervals of predictions: the least of any slope. Infinite for normal quantiles.
     pub df: f64,
     pub lags: Option<usize>,
-    pub clusters: Option<usize>,
-    /// How many rows have leverage 1 under hc2 or hc3.
+    pub clusters: Option<ClusterCounts>,
+    satterthwaite: Option<Satterthwaite>,
+    /// How many rows have leverage 1 under hc2 or hc3, or how many directions one cluster determines under the jackknife.
     pub unit_leverages: usize,
 }
 
@@ -81,8 +98,17 @@ impl Uncertainty {
         let df_resid = estimate.df_resid() as f64;
         let classical =
             if estimate.dispersion.is_nan() { Covariance::Unknown } else { Covariance::Spherical(estimate.dispersion) };
-        let mut errors =
-            Self { kind, covariance: classical, df: df_resid, lags: None, clusters: None, unit_leverages: 0 };
+        let mut errors = Self {
+            kind,
+            covariance: classical,
+            df: df_resid,
+            lags: None,
+            clusters: None,
+            satterthwaite: None,
+            unit_leverages: 0,
+        };
+        // With no residuals or no bread, the classical covariance stands: zero, or unknown.
+        let has_scores = !estimate.is_perfect() && !estimate.dispersion.is_nan() && estimate.rank() > 0;
         let (sandwich, small_sample_factor) = match kind {
             CovarianceKind::Classical | CovarianceKind::HuberH1 => return Ok(errors),
             CovarianceKind::FixedScale => {
@@ -100,15 +126,34 @@ impl Uncertainty {
                 // The sums over windows give lags + 1 times Bartlett's meat.
                 (sandwich::autocorrelated(estimate, lags)?, rows / df_resid / (lags + 1) as f64)
             }
-            CovarianceKind::Cluster => {
-                let (sandwich, clusters) = sandwich::clustered(estimate)?;
-                errors.clusters = Some(clusters);
-                errors.df = clusters as f64 - 1.0;
-                (sandwich, clusters as f64 / errors.df * (rows - 1.0) / df_resid)
+            CovarianceKind::Cluster(clustering) => {
+                let Clustered { mut sandwiches, counts, parameters } = clustered(estimate)?;
+                errors.clusters = Some(counts);
+                let clusters = counts.clusters as f64;
+                errors.df = clusters - 1.0;
+                let factor = match clustering {
+                    Clustering::Cr0 | Clustering::Cr2 => 1.0,
+                    Clustering::Cr1 => clusters / errors.df * (rows - 1.0) / (rows - parameters as f64),
+                    Clustering::Jackknife => errors.df / clusters,
+                };
+                match clustering {
+                    _ if !has_scores => return Ok(errors),
+                    _ if sandwiches.len() > 1 => return Ok(Self { covariance: two_way(sandwiches, factor), ..errors }),
+                    Clustering::Cr0 | Clustering::Cr1 => (sandwiches.remove(0), factor),
+                    Clustering::Jackknife => (corrected(estimate, Correction::Jackknife)?.0, factor),
+                    Clustering::Cr2 => {
+                        let sandwich;
+                        (sandwich, errors.satterthwaite) = corrected(estimate, Correction::Cr2)?;
+                        let first_slope = usize::from(estimate.sample.matrix.has_intercept() && estimate.rank() > 1);
+                        let slopes = estimate.sample.layout().dense.iter().skip(first_slope);
+                        let slopes = slopes.filter_map(|&column| estimate.parameters.coefficient(column));
+                        errors.df = errors.df_of_all(slopes.map(|slope| slope.coordinates(&estimate.solution.basis)));
+                        (sandwich, factor)
+                    }
+                }
             }
         };
-        // With no residuals or no bread, the classical covariance stands: zero, or unknown.
-        if estimate.is_perfect() || estimate.dispersion.is_nan() {
+        if !has_scores {
             return Ok(errors);
         }
         let Sandwich { meat, noise, unit_leverages } = sandwich;
@@ -118,6 +163,11 @@ impl Uncertainty {
         Ok(errors)
     }
 
+    /// Its kind, with any lags that were left to the data.
+    pub fn settled_kind(&self) -> CovarianceKind {
+        self.lags.map_or(self.kind, |lags| CovarianceKind::Hac(Some(lags)))
+    }
+
     /// Whether the error variance is given, and not estimated.
     pub fn is_scale_known(&self) -> bool {
         self.kind == CovarianceKind::FixedScale
@@ -125,13 +175,29 @@ impl Uncertainty {
 
     /// Whether there are clusters enough to test so many restrictions at once. Their scores add up to zero.
     pub fn can_test(&self, restrictions: usize) -> bool {
-        self.clusters.is_none_or(|clusters| restrictions < clusters)
+        self.clusters.is_none_or(|counts| restrictions < counts.clusters)
+    }
+
+    /// Whether each contrast has degrees of freedom of its own.
+    pub fn has_own_df(&self) -> bool {
+        self.satterthwaite.is_some()
+    }
+
+    /// The least degrees of freedom of the contrasts with these `coordinates`.
+    pub fn df_of_all(&self, coordinates: impl Iterator<Item = Coordinates>) -> f64 {
+        let Some(satterthwaite) = &self.satterthwaite else { return self.df };
+        coordinates
+            .map(|vector| satterthwaite.df(&vector))
+            .filter(|df| df.is_finite())
+            .reduce(f64::min)
+            .unwrap_or(self.df)
     }
 
     /// `estimate` is the one that this is the uncertainty of.
     pub fn of_contrast(&self, estimate: &Estimate, contrast: &Contrast) -> Estimated {
-        let std_error = self.covariance.standard_error(&contrast.coordinates(&estimate.solution.basis));
-        Estimated { value: estimate.value_of(contrast), std_error, df: self.df }
+        let vector = contrast.coordinates(&estimate.solution.basis);
+        let std_error = self.covariance.standard_error(&vector);
+        Estimated { value: estimate.value_of(contrast), std_error, df: self.df_of_all([vector].into_iter()) }
     }
 
     /// The reported coefficient of `column`; NaN if it is cut.
@@ -141,6 +207,13 @@ impl Uncertainty {
             None => Estimated { value: f64::NAN, std_error: f64::NAN, df: self.df },
         }
     }
+}
+
+/// From the sandwiches of each way, and of their pairs.
+fn two_way(sandwiches: Vec<Sandwich>, factor: f64) -> Covariance {
+    let noise = sandwiches.iter().map(|sandwich| sandwich.noise).sum();
+    let meats: Vec<_> = sandwiches.into_iter().map(|sandwich| sandwich.meat).collect();
+    meats.try_into().map_or(Covariance::Unknown, |meats| Covariance::TwoWay { meats, factor, noise })
 }
 
 /// The `lags` that were asked for, or else Newey and West's (1994) rule of thumb.
@@ -163,7 +236,7 @@ mod tests {
     #[test]
     fn each_covariance_of_a_mean_matches_its_formula() {
         // The mean is 3, so the residuals are −2, 0, −1 and 3, and their squares add up to 14. Each leverage is 1/4.
-        let question = Question { cluster: Some("g".to_owned()), ..Question::of("y ~ 1") };
+        let question = Question { clusters: vec![vec![crate::formula::Node::column("g")]], ..Question::of("y ~ 1") };
         let mean = Estimate::with_given_weights(question.on(&[("y", "1 3 2 6"), ("g", "a a b b")])).unwrap();
         let white = 14.0 / 16.0;
         for (kind, variance, df) in [
@@ -175,7 +248,9 @@ mod tests {
             // The products of neighbours add up to −3, and count twice at half weight.
             (CovarianceKind::Hac(Some(1)), (14.0 - 3.0) / 16.0 * 4.0 / 3.0, 3.0),
             // The clusters' residuals add up to −2 and 2.
-            (CovarianceKind::Cluster, 8.0 / 16.0 * 2.0, 1.0),
+            (CovarianceKind::Cluster(Clustering::Cr1), 8.0 / 16.0 * 2.0, 1.0),
+            // Leaving a cluster out moves the mean by 1.
+            (CovarianceKind::Cluster(Clustering::Jackknife), 1.0, 1.0),
         ] {
             let estimated = Uncertainty::of(&mean, kind).unwrap().of_coefficient(&mean, 0);
             assert_close(&[estimated.value, estimated.std_error.powi(2), estimated.df], &[3.0, variance, df]);

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::design::{Frame, Matrix, Part, Sample, Side, least_squares};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Estimate, Loader, ModelledVariance, Pilot};
-use crate::formula::{Function, MOST_COLUMNS, Terms, parse_expression};
+use crate::formula::{Function, Intercept, MOST_COLUMNS, Terms, parse_expression};
 use crate::numeric::{Block, Combination, Layout, Moments, Products, Solution, vector};
 use crate::table::{Batch, Pass, Table};
 
@@ -108,14 +108,21 @@ pub fn test_variance(estimate: &Estimate, terms: Option<&Side>, variant: Variant
     {
         return Ok(screened);
     }
+    if let Some(terms) = terms.filter(|terms| terms.uses_fitted() && estimate.projection.is_some()) {
+        return Err(Error::usage(format!(
+            "--variance {} needs fitted(), which absorbed effects do not give",
+            terms.terms
+        ))
+        .help("name the terms themselves"));
+    }
     let sample = match terms {
         Some(terms) => Pilot::derive_for(terms, estimate)?.0,
         None => estimate.sample.clone(),
     };
     let matrix = match terms {
         Some(terms) => Some(Matrix::build(terms, &sample.table)?),
-        None if sample.matrix.has_intercept => None,
-        None => Some(Matrix::build(&sample.specification.mean.with_intercept(true), &sample.table)?),
+        None if sample.matrix.has_intercept() => None,
+        None => Some(Matrix::build(&sample.specification.mean.with_intercept(Intercept::Column), &sample.table)?),
     };
     let auxiliary = Auxiliary { estimate, table: &sample.table, terms: matrix.as_ref() };
     if variant == Variant::White { auxiliary.regress_on_products() } else { auxiliary.regress() }
@@ -144,7 +151,7 @@ fn screen(estimate: &Estimate) -> Result<Option<AuxiliaryFit>> {
 pub fn remaining_variance(estimate: &Estimate, modelled: &ModelledVariance) -> Result<AuxiliaryFit> {
     let Sample { specification, table, .. } = &*estimate.sample;
     let regress_on = |terms: &Side| Auxiliary { estimate, table, terms: Some(&Matrix::build(terms, table)?) }.regress();
-    let mut terms = Terms::clone(&specification.mean.terms);
+    let mut terms = Terms { intercept: Intercept::Column, ..Terms::clone(&specification.mean.terms) };
     if modelled.pilot.range.min < modelled.pilot.range.max {
         // Scaled, the square keeps its digits whatever the response's offset and units.
         terms = terms.followed_by(&Terms::main_effects(vec![parse_expression("I(scale(fitted())^2)")?]));

@@ -18,12 +18,22 @@ use crate::numeric::{Contrast, Coordinates, Stack};
 /// (z − tc)ᵀV⁻¹(z − tc) over t. Where V = σ²I, that is the explained sum of squares over σ².
 pub fn overall_wald(estimate: &Estimate, errors: &Uncertainty, constant: Option<&Coordinates>) -> f64 {
     let restrictions = estimate.rank() - usize::from(constant.is_some());
+    if restrictions == 0 {
+        return f64::NAN;
+    }
     match &errors.covariance {
         Covariance::Spherical(variance) => estimate.solution.explained_squares(constant) / variance,
         Covariance::Sandwich { meat, factor, noise, undetermined: None } if errors.can_test(restrictions) => meat
             .mahalanobis(&estimate.solution.effects, constant, *noise)
             .map_or(f64::NAN, |distance| distance / factor),
-        Covariance::Sandwich { .. } | Covariance::Unknown => f64::NAN,
+        Covariance::TwoWay { .. } if errors.can_test(restrictions) => {
+            let matrix = &estimate.sample.matrix;
+            let slopes = usize::from(matrix.has_intercept())..matrix.layout.columns();
+            let slopes: Vec<_> = slopes.filter_map(|column| estimate.parameters.coefficient(column)).collect();
+            let test = (slopes.len() == restrictions).then(|| test_restrictions(estimate, errors, &slopes, &[]));
+            test.and_then(Result::ok).map_or(f64::NAN, |test| test.statistic)
+        }
+        Covariance::Sandwich { .. } | Covariance::TwoWay { .. } | Covariance::Unknown => f64::NAN,
     }
 }
 
@@ -31,6 +41,8 @@ pub fn overall_wald(estimate: &Estimate, errors: &Uncertainty, constant: Option<
 pub struct Wald {
     /// gᵀV⁻¹g; NaN where V is singular or unknown.
     pub statistic: f64,
+    /// The degrees of freedom of its denominator.
+    pub df: f64,
     /// Where other contrasts were taken to be zero: what that makes of each tested one.
     pub adjusted: Option<Vec<Estimated>>,
 }
@@ -47,6 +59,7 @@ pub fn test_restrictions(
 ) -> Result<Wald> {
     let basis = &estimate.solution.basis;
     let assumed = independent_of(tested, assumed, estimate)?;
+    let df = errors.df_of_all(tested.iter().map(|contrast| contrast.coordinates(basis)));
     let given = assumed.len();
     let count = given + tested.len();
     let mut contrasts = [&assumed, tested].concat();
@@ -62,8 +75,8 @@ pub fn test_restrictions(
     let Some(whitened) =
         errors.can_test(count).then(|| whiten(&errors.covariance, &vectors, &estimates[..count])).flatten()
     else {
-        let unknown = Estimated { value: f64::NAN, std_error: f64::NAN, df: errors.df };
-        return Ok(Wald { statistic: f64::NAN, adjusted: (given > 0).then(|| vec![unknown; tested.len()]) });
+        let unknown = Estimated { value: f64::NAN, std_error: f64::NAN, df };
+        return Ok(Wald { statistic: f64::NAN, df, adjusted: (given > 0).then(|| vec![unknown; tested.len()]) });
     };
 
     // Each single contrast, less its regression on the assumed ones.
@@ -72,10 +85,11 @@ pub fn test_restrictions(
         let root = whitened.roots.col(place);
         let shares = directions.transpose() * root;
         let value = estimates[place] - shares.transpose() * whitened.scores.subrows(0, given);
-        Estimated { value, std_error: (root - directions * &shares).norm_l2(), df: errors.df }
+        Estimated { value, std_error: (root - directions * &shares).norm_l2(), df }
     };
     Ok(Wald {
         statistic: whitened.scores.subrows(given, tested.len()).squared_norm_l2(),
+        df,
         adjusted: (given > 0).then(|| (count..contrasts.len()).map(adjust).collect()),
     })
 }

@@ -1,7 +1,7 @@
 //! Every input row with its fitted value, residual, weight and influence.
 
+use super::Groups;
 use super::rows::{RowFormat, RowWriter};
-use super::{Groups, Predictor};
 use crate::design::{Frame, Omissions, Study};
 use crate::diagnostic::Result;
 use crate::inference::{Influence, ResidualScale, Surface};
@@ -23,7 +23,7 @@ struct AugmentBuffers {
 /// rows that were not fitted.
 pub fn augment(
     study: &Study,
-    groups: &Groups<(&Predictor, ResidualScale)>,
+    groups: &Groups<&(Surface, ResidualScale)>,
     write: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
 ) -> Result<()> {
     let writer = RowWriter::new(study.archive.dialects(), &ADDED, RowFormat::Csv);
@@ -35,13 +35,17 @@ pub fn augment(
         let _ = study.judge_usable(&mut Omissions::default(), values, batch, &mut is_fitted);
         let fitted_rows = (0..batch.rows() as u32).filter(|&row| is_fitted[row as usize]);
         let mut added = vec![vec![f64::NAN; batch.rows()]; ADDED.len()];
-        groups.split(batch, fitted_rows, group, |_, (predictor, scale), group, rows| {
-            predictor.weighting.derive_fitted(&predictor.matrix, group, frame);
-            let surface = Surface {
-                regression: predictor.regression(),
-                basis: &predictor.basis,
-                coefficients: &predictor.coefficients,
-            };
+        groups.split(batch, fitted_rows, group, |_, (surface, scale), group, rows| {
+            let regression = surface.regression();
+            // Rows that the effects set aside have levels of which the fit knows nothing.
+            let mut rows = rows.to_vec();
+            if let Some(projection) = regression.projection {
+                let kept = projection.absorbed.occupied_rows(group);
+                rows = kept.iter().map(|&place| rows[place as usize]).collect();
+                let all = std::mem::take(group);
+                group.gather(&all, &kept);
+            }
+            regression.weighting.derive_fitted(regression.matrix, group, frame);
             influence.fill(surface, *scale, group);
             for (place, &row) in rows.iter().enumerate() {
                 let figures = figures_of(influence, scale, group, place);
@@ -60,7 +64,7 @@ pub fn augment(
 /// In the order of [`ADDED`].
 fn figures_of(influence: &Influence, scale: &ResidualScale, batch: &Batch, row: usize) -> [f64; 6] {
     let leverage = influence.leverages[row];
-    let standardized = influence.standardized[row];
+    let standardized = if leverage.is_nan() { leverage } else { influence.standardized[row] };
     [
         influence.fitted[row],
         influence.residuals[row],

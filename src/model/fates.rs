@@ -48,6 +48,7 @@ impl Fates {
     ) -> Result<()> {
         let matrix = &predictor.matrix;
         let last_answer = if predictor.has_intervals() { &predictions.new_row[0] } else { &predictions.fit };
+        let is_unseen = predictor.effects.as_ref().map(|effects| effects.unseen_rows(batch));
         for row in (0..batch.rows()).filter(|&row| last_answer[row].is_nan()) {
             let fate = match matrix.undefined_variable(batch, rows.mean, row) {
                 Some(variable) if matrix.variables[variable].expression.as_column().is_some() => Fate::Unseen,
@@ -62,6 +63,7 @@ impl Fates {
                     }
                     Fate::Unseen
                 }
+                None if is_unseen.as_ref().is_some_and(|is_unseen| is_unseen[row]) => Fate::Unseen,
                 None if predictions.fit[row].is_nan() => Fate::Undetermined,
                 None => Fate::NoInterval,
             };
@@ -119,7 +121,12 @@ impl Fates {
             none,
             &format!(" with a level that the fit has not seen{examples}."),
         );
-        note(Fate::Undetermined, NoteCode::Undetermined, none, " that the collinear fit cannot determine.");
+        note(
+            Fate::Undetermined,
+            NoteCode::Undetermined,
+            none,
+            " that the fit cannot determine: its columns are collinear, or its levels not connected.",
+        );
         let reason = format!(": {}.", why_no_interval(model, dialect));
         note(Fate::NoInterval, NoteCode::NoInterval, "No prediction interval for", &reason);
         note(Fate::Outside, NoteCode::Extrapolation, "Outside the range of the fitted data:", &format!(".{held}"));

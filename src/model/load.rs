@@ -33,7 +33,7 @@ impl LoadedModel {
 
     /// The columns of the terms and of `--by`.
     pub(super) fn input_columns(&self) -> BTreeSet<usize> {
-        let terms = self.groups.items.iter().flat_map(|(_, predictor)| predictor.matrix.input_columns());
+        let terms = self.groups.items.iter().flat_map(|(_, predictor)| predictor.input_columns());
         terms.chain(self.groups.columns.iter().copied()).collect()
     }
 
@@ -151,7 +151,12 @@ impl SavedFit {
     fn restore(self, given: Option<Arc<Weights>>, inputs: &mut NeededColumns, schema: &Schema) -> Result<Predictor> {
         let matrix = Matrix::restore(&self.design, inputs, schema, Role::Model)?;
         let columns = matrix.layout.columns();
-        require(columns > 0 && self.coefficients.len() == columns && self.estimates.len() == columns, "coefficients")?;
+        require(
+            (columns > 0 || self.absorbed.is_some())
+                && self.coefficients.len() == columns
+                && self.estimates.len() == columns,
+            "coefficients",
+        )?;
         let basis = self.basis.restore(&matrix.layout).ok_or_else(|| misfit("covariance"))?;
         require(self.covariance.fits(&basis), "covariance")?;
         let is_valid = |figure: Option<f64>| figure.is_none_or(|figure| figure >= 0.0);
@@ -179,6 +184,7 @@ impl SavedFit {
             ranges: self.ranges,
             rows: self.n,
             simulation: self.draws.map(Simulation::new),
+            effects: self.absorbed.map(|saved| saved.restore(columns, inputs, schema)).transpose()?,
             observed: self.observed_errors,
             quantile_fits: self.quantiles,
         })

@@ -1,6 +1,7 @@
 //! A fit without its rows: saving it, predicting from it, and adding its figures to the rows of a table.
 
 mod augment;
+mod effects;
 mod fates;
 mod groups;
 mod inverse;

@@ -42,8 +42,9 @@ impl ObservedErrors {
     /// It takes a pass over the rows. `None` if none has a standardized residual.
     pub fn of(estimate: &Estimate, scale: ResidualScale, findings: Findings) -> Result<Option<Self>> {
         let table = &estimate.sample.table;
+        let surface = Surface::of(estimate);
         let add = |values: &mut Vec<f64>, influence: &mut Influence, batch: &Batch| {
-            influence.fill(Surface::of(estimate), scale, batch);
+            influence.fill(&surface, scale, batch);
             values.extend(influence.standardized.iter().filter(|value| value.is_finite()));
             Ok(())
         };

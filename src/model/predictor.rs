@@ -5,6 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::effects::Effects;
 use super::simulate::Simulation;
 use super::{Limits, ObservedErrors};
 use crate::bayes::Posterior;
@@ -40,6 +41,8 @@ pub struct Predictor {
     pub rows: usize,
     /// For a Bayesian fit, which predicts from its draws.
     pub simulation: Option<Simulation>,
+    /// A fit that has these gives no errors or intervals, which would need those of every level.
+    pub effects: Option<Effects>,
     pub observed: Option<ObservedErrors>,
     /// For quantile regression, in ascending order. The other fields are those of the first.
     pub quantile_fits: Vec<QuantileFit>,
@@ -102,17 +105,18 @@ impl Predictor {
         };
         Ok(Self {
             quantile_fits: QuantileFit::of(estimate).into_iter().collect(),
+            effects: Effects::of(estimate)?,
             observed: None,
             matrix: sample.matrix.clone(),
             response: sample.response.clone(),
             coefficients: solution.coefficients.clone(),
             estimates: reported(estimate),
             basis: solution.basis.clone(),
-            covariance: errors.covariance.clone(),
+            covariance: if sample.absorbed.is_some() { Covariance::Unknown } else { errors.covariance.clone() },
             df: errors.df,
             variance,
             weighting: estimate.weighting.clone(),
-            dependencies: sample.matrix.dependencies(solution),
+            dependencies: if sample.absorbed.is_some() { Vec::new() } else { sample.matrix.dependencies(solution) },
             ranges: input_ranges(sample)?,
             rows: sample.rows(),
             simulation: None,
@@ -135,7 +139,7 @@ impl Predictor {
 
     /// What a [`Loader`] needs to make rows for this fit.
     pub fn regression(&self) -> Regression<'_> {
-        Regression { matrix: &self.matrix, response: &self.response, weighting: &self.weighting }
+        Regression { matrix: &self.matrix, response: &self.response, weighting: &self.weighting, projection: None }
     }
 
     /// Writes the predictions for `batch` to `out`. Returns the rows that they are for.
@@ -150,6 +154,9 @@ impl Predictor {
         let rows = loader.rows(self.regression(), batch);
         rows.mean.block.combine(&self.matrix.layout, &self.coefficients, self.response.centre, &mut out.fit);
         blank_undetermined(&self.matrix, &self.dependencies, batch, rows.mean, &mut out.fit);
+        if let Some(effects) = &self.effects {
+            effects.add_to(batch, &self.matrix.layout, &rows.mean.block, &mut out.fit);
+        }
 
         out.noise.clear();
         out.noise.resize(batch.rows(), self.variance);
@@ -213,7 +220,13 @@ impl Predictor {
 
     /// Whether it says where a new row will fall by an interval around the fit.
     pub fn has_intervals(&self) -> bool {
-        self.quantile_fits.is_empty()
+        self.quantile_fits.is_empty() && self.effects.is_none()
+    }
+
+    /// The columns that a fitted value depends on.
+    pub fn input_columns(&self) -> impl Iterator<Item = usize> {
+        let effects = self.effects.iter().flat_map(|effects| &effects.effects);
+        self.matrix.input_columns().into_iter().chain(effects.flat_map(|effect| effect.levels.grouping.columns()))
     }
 
     /// The range of `column` in the fitted rows, if the terms use it as a number.

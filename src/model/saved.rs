@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::effects::SavedEffects;
 use super::{ObservedErrors, Predictor, QuantileFit};
-use crate::design::{Matrix, MatrixSpec, Study, VariableSpec, WeightKind, Weights};
+use crate::design::{Matrix, MatrixSpec, Study, Variable, VariableSpec, WeightKind, Weights};
 use crate::fit::{Link, Pilot, VarianceModel};
 use crate::inference::Covariance;
 use crate::numeric::{Basis, Dependency, Extent};
@@ -78,6 +79,8 @@ pub(super) struct SavedFit {
     pub(super) ranges: Vec<(usize, Extent)>,
     /// For each centred column of the mean, then of the log variance, posterior draws of its coefficient.
     pub(super) draws: Option<Vec<Vec<f64>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) absorbed: Option<SavedEffects>,
     /// For `predict --errors observed`.
     pub(super) observed_errors: Option<ObservedErrors>,
     /// For quantreg: each quantile's coefficients, in ascending order. The other keys are those of the first.
@@ -165,6 +168,7 @@ impl SavedFit {
             dependencies: predictor.dependencies.clone(),
             ranges: predictor.ranges.iter().map(|&(column, range)| (used.place_of(column), range)).collect(),
             draws: predictor.simulation.as_ref().map(|simulation| simulation.draws.clone()),
+            absorbed: predictor.effects.as_ref().map(|effects| effects.save(schema)),
             observed_errors: predictor.observed.clone(),
             quantiles: predictor.quantile_fits.clone(),
         }
@@ -204,6 +208,11 @@ impl<'a> UsedColumns<'a> {
                 used.mark(column).insert(&schema.columns[column].labels[label]);
             }
             used.add_matrix(&predictor.matrix, schema);
+            for effect in predictor.effects.iter().flat_map(|effects| &effects.effects) {
+                for (part, labels) in effect.levels.grouping.parts.iter().zip(effect.labels(schema)) {
+                    used.add_variable(part, labels.into_iter());
+                }
+            }
             if let Some(model) = &predictor.weighting.model {
                 used.add_matrix(&model.matrix, schema);
             }
@@ -213,14 +222,15 @@ impl<'a> UsedColumns<'a> {
 
     fn add_matrix(&mut self, matrix: &'a Matrix, schema: &'a Schema) {
         for (variable, frozen) in matrix.variables.iter().zip(&matrix.frozen) {
-            let expression = &variable.expression;
-            match expression.as_column() {
-                Some(column) => {
-                    let levels = frozen.levels.iter().map(|&place| variable.label_at(schema, place));
-                    self.mark(column).extend(levels);
-                }
-                None => self.add(expression.columns(), expression.labels()),
-            }
+            self.add_variable(variable, frozen.levels.iter().map(|&place| variable.label_at(schema, place)));
+        }
+    }
+
+    fn add_variable(&mut self, variable: &'a Variable, levels: impl Iterator<Item = &'a str>) {
+        let expression = &variable.expression;
+        match expression.as_column() {
+            Some(column) => self.mark(column).extend(levels),
+            None => self.add(expression.columns(), expression.labels()),
         }
     }
 

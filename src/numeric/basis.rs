@@ -108,6 +108,13 @@ impl Basis {
         Self { first_level: 0, level_scales: Vec::new(), width: self.rank(), rows: rows.collect() }
     }
 
+    /// The basis that gives the same coordinates from other columns, of which each of these is a sum with `weights`.
+    /// It must have no eliminated levels.
+    pub fn through(&self, weights: &[Vec<f64>]) -> Self {
+        let row = |other: usize| self.coordinates(weights.iter().map(|weights| weights[other]).enumerate()).rest;
+        Self { rows: (0..weights[0].len()).flat_map(row).collect(), ..self.clone() }
+    }
+
     /// out = XW, where `x` has `layout`.
     pub fn transform(&self, layout: &Layout, x: &Block, out: &mut Block) {
         out.dense.multiply(&x.dense, layout.dense.len(), self.width, |index| self.row(layout.dense[index]));

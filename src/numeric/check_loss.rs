@@ -5,7 +5,7 @@
 //! zero, as in Portnoy and Koenker (1997). Each step is one weighted least-squares problem.
 
 use super::cholesky::{Cholesky, Elimination};
-use super::{Block, Bordered, DoubleDouble, Gram, Layout, Scalar, vector};
+use super::{Block, Bordered, DoubleDouble, Gram, Layout, Rounding, Scalar, vector};
 use crate::diagnostic::Result;
 use crate::runtime::Runtime;
 
@@ -255,7 +255,7 @@ impl CheckLoss<'_> {
     fn factor(&self, pieces: &mut [Piece]) -> Result<Cholesky> {
         let columns = self.layout.columns();
         let products = self.weighted_products::<f64>(pieces)?;
-        let noise: Vec<_> = products.squares().map(|squares| 16.0 * f64::EPSILON * squares.sqrt()).collect();
+        let noise = Rounding::default().noise(&products.squares().collect::<Vec<_>>());
         Ok(match Cholesky::quick(&products, &noise[..columns]) {
             Some(factors) => factors,
             None => Elimination::new(&self.weighted_products::<DoubleDouble>(pieces)?, &noise).factor(columns),

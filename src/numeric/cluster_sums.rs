@@ -24,7 +24,7 @@ impl ClusterSums {
         Self { width: basis.width, clusters: 0, rest: Vec::new(), along_levels: HashMap::default(), levels }
     }
 
-    /// Adds each row of `scores` to its cluster. Clusters are numbered from zero, without gaps.
+    /// Adds each row of `scores` to its cluster. Clusters are numbered from zero.
     pub fn add(&mut self, scores: &Block, clusters: &[u32]) {
         self.clusters = clusters.iter().fold(self.clusters, |count, &cluster| count.max(cluster as usize + 1));
         self.rest.resize(self.clusters * self.width, 0.0);

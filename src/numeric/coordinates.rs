@@ -13,12 +13,18 @@ pub struct Coordinates {
 }
 
 impl Coordinates {
-    fn at_level(&self, level: usize) -> f64 {
+    /// Those that are not along an eliminated level.
+    pub fn dense(&self) -> &[f64] {
+        &self.rest
+    }
+
+    /// The one along an eliminated level.
+    pub fn along(&self, level: usize) -> f64 {
         self.levels.binary_search_by_key(&level, |entry| entry.0).map_or(0.0, |place| self.levels[place].1)
     }
 
     pub fn dot(&self, other: &Self) -> f64 {
-        let along_levels: f64 = self.levels.iter().map(|&(level, value)| value * other.at_level(level)).sum();
+        let along_levels: f64 = self.levels.iter().map(|&(level, value)| value * other.along(level)).sum();
         along_levels + vector::dot(&self.rest, &other.rest)
     }
 
@@ -29,7 +35,7 @@ impl Coordinates {
     /// What is left once the part along `direction` is taken off. `direction` must not be zero.
     pub fn without(&self, direction: &Self) -> Self {
         let share = self.dot(direction) / direction.squared_length();
-        let along = |level| (level, self.at_level(level) - share * direction.at_level(level));
+        let along = |level| (level, self.along(level) - share * direction.along(level));
         let levels = touched_levels([self, direction]).into_iter().map(along).collect();
         let mut rest = self.rest.clone();
         vector::add_scaled(&mut rest, -share, &direction.rest);

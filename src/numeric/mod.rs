@@ -3,6 +3,7 @@
 //! The longest factor of a model is eliminated first, which keeps its block of every matrix diagonal.
 //! That changes no answer, and no type outside this module shows it.
 
+pub mod absorb;
 mod basis;
 mod block;
 mod bordered;
@@ -52,6 +53,6 @@ pub use products::Products;
 pub use row_list::RowList;
 pub use scalar::Scalar;
 pub use select::{Series, quantile};
-pub use solve::Solution;
+pub use solve::{Rounding, Solution};
 pub(crate) use vector::vectorized;
 pub use window_sums::WindowSums;

@@ -1,13 +1,40 @@
 //! Least squares from the cross-product [X y]ᵀ[X y].
 
 use super::cholesky::{Cholesky, Elimination, Root, is_safe_in_doubles};
-use super::{Basis, Bordered, Combination, Coordinates, DoubleDouble, Scalar};
+use super::{Basis, Bordered, Combination, Coordinates, DoubleDouble, Layout, Scalar};
 
 /// Data that were printed with 15 digits are this many times further from the truth than a double need be.
 /// A column is collinear if the others leave no more of it than that.
 const PRINTING: f64 = 16.0;
 /// How many units in the last place a sum of products is allowed to be off by.
 const SUMMING: f64 = 8.0;
+
+/// How far each column, and last y, may be from the truth. A list that is too short goes on as for plain doubles.
+#[derive(Clone, Default)]
+pub struct Rounding {
+    /// How many times its rounding error is that of a double. That is 1 unless an offset was taken off the data.
+    pub magnifications: Vec<f64>,
+    /// The length of any further error, such as projecting it has left.
+    pub floors: Vec<f64>,
+}
+
+impl Rounding {
+    /// For the columns of `layout`, and a response with that magnification.
+    pub fn of(layout: &Layout, response_magnification: f64) -> Self {
+        let mut magnifications = layout.magnifications.clone();
+        magnifications.resize(layout.columns(), 1.0);
+        magnifications.push(response_magnification);
+        Self { magnifications, floors: Vec::new() }
+    }
+
+    /// The length of the error that each column with these sums of `squares` may hold.
+    pub fn noise(&self, squares: &[f64]) -> Vec<f64> {
+        Vec::from_fn(squares.len(), |column| {
+            let magnification = self.magnifications.get(column).unwrap_or(&1.0);
+            PRINTING * f64::EPSILON * magnification * squares[column].sqrt() + self.floors.get(column).unwrap_or(&0.0)
+        })
+    }
+}
 
 /// The coefficients b that minimise ‖y − Xb‖, and the factors of XᵀX.
 ///
@@ -33,13 +60,10 @@ pub struct Solution {
 
 impl Solution {
     /// Solves in doubles, or gives `None` if the problem needs [`Self::precise`].
-    ///
-    /// `magnifications` has a number for each column and last for y: how many times its rounding error
-    /// is that of a double. That is 1 unless an offset was taken off the data.
-    pub fn quick(gram: &Bordered, magnifications: &[f64]) -> Option<Self> {
+    pub fn quick(gram: &Bordered, rounding: &Rounding) -> Option<Self> {
         let squares: Vec<_> = gram.squares().collect();
         let columns = squares.len() - 1;
-        let noise = noise(&squares, magnifications);
+        let noise = rounding.noise(&squares);
         let Cholesky { basis, root, dropped } = Cholesky::quick(gram, &noise[..columns])?;
         let effects = root.project_last(gram);
         let residual_squares = squares[columns] - effects.squared_length();
@@ -52,11 +76,11 @@ impl Solution {
         Some(Self { basis, coefficients, effects, residual_squares, squares, remainders, data_rounding, root, dropped })
     }
 
-    /// Solves in double-double, and decides the rank. `magnifications` is as for [`Self::quick`].
-    pub fn precise(gram: &Bordered<DoubleDouble>, magnifications: &[f64]) -> Self {
+    /// Solves in double-double, and decides the rank.
+    pub fn precise(gram: &Bordered<DoubleDouble>, rounding: &Rounding) -> Self {
         let squares: Vec<_> = gram.squares().map(Scalar::rounded).collect();
         let columns = squares.len() - 1;
-        let noise = noise(&squares, magnifications);
+        let noise = rounding.noise(&squares);
         let mut elimination = Elimination::new(gram, &noise);
         let Cholesky { basis, root, dropped } = elimination.factor(columns);
         let (fit, effects) = elimination.project_last();
@@ -124,12 +148,6 @@ impl Solution {
         let lengths: Vec<_> = self.squares.iter().map(|squares| squares.sqrt()).collect();
         SUMMING * f64::EPSILON * cancelling_length(&self.coefficients, &lengths)
     }
-}
-
-/// The length of the rounding error that each column may hold.
-fn noise(squares: &[f64], magnifications: &[f64]) -> Vec<f64> {
-    assert_eq!(squares.len(), magnifications.len());
-    Vec::from_fn(squares.len(), |column| PRINTING * f64::EPSILON * magnifications[column] * squares[column].sqrt())
 }
 
 /// The length of y − Xb if nothing in it cancelled, where `lengths` are those of the columns and last of y.

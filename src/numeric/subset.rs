@@ -1,7 +1,7 @@
 //! Regressions on some of the columns of a cross-product, which compare sets of terms without another pass.
 
 use super::bordered::{Partition, Section};
-use super::{Bordered, DoubleDouble, Scalar, Solution};
+use super::{Bordered, DoubleDouble, Rounding, Scalar, Solution};
 
 /// Sums in doubles keep only half the digits of a column, so one counts as collinear if the others leave under a
 /// millionth of its length. This is that share, in the solver's units of rounding.
@@ -12,8 +12,9 @@ impl Bordered {
     pub fn regress_on(&self, columns: &[usize]) -> Solution {
         let last = self.diagonal.len() + self.width - 1;
         let columns = [columns, &[last]].concat();
-        Solution::quick(&self.part(&columns), &vec![1.0; columns.len()])
-            .unwrap_or_else(|| Solution::precise(&self.part(&columns), &vec![MAGNIFICATION; columns.len()]))
+        let coarse = Rounding { magnifications: vec![MAGNIFICATION; columns.len()], floors: Vec::new() };
+        Solution::quick(&self.part(&columns), &Rounding::default())
+            .unwrap_or_else(|| Solution::precise(&self.part(&columns), &coarse))
     }
 
     /// The rows and columns of `columns`, in the precision T.

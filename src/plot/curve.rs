@@ -29,7 +29,8 @@ pub struct Curve {
 
 /// The one column that the model's terms are made from, if there is only one and it is used as a number.
 pub fn predictor_column(sample: &Sample) -> Option<usize> {
-    let is_numeric = sample.matrix.variables.iter().all(|variable| !variable.is_category());
+    let is_numeric =
+        sample.absorbed.is_none() && sample.matrix.variables.iter().all(|variable| !variable.is_category());
     match sample.matrix.input_columns()[..] {
         [only] if is_numeric && !sample.table.schema.columns[only].kind.has_labels() => Some(only),
         _ => None,

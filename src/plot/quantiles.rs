@@ -6,7 +6,7 @@ use super::figure::{Figure, Ink, Layer, Panel};
 use super::rows::{caption, pick_rows};
 use crate::diagnostic::{Result, percent};
 use crate::fit::Estimate;
-use crate::inference::{CovarianceKind, ResidualScale, Uncertainty};
+use crate::inference::{ResidualScale, Uncertainty};
 use crate::model::Predictor;
 use crate::numeric::distributions::t_multiplier;
 
@@ -27,10 +27,10 @@ pub fn quantiles(fits: &[&(Estimate, Uncertainty)], predictor: &Predictor, level
         legend.extend(predictor.quantile_fits.iter().map(|fit| fit.quantile.to_string()));
     }
     let labels = sample.labels();
-    let first_slope = usize::from(sample.matrix.has_intercept && labels.len() > 1);
+    let first_slope = usize::from(sample.matrix.has_intercept() && labels.len() > 1);
     let slopes = (first_slope..labels.len()).filter(|&column| !mean.parameters.is_cut(column));
     panels.extend(slopes.take(MOST_SLOPES).map(|column| slope_panel(fits, &mean, column, &labels[column], level)));
-    let kind = if fits[0].1.kind == CovarianceKind::Cluster { "clustered " } else { "" };
+    let kind = if fits[0].1.clusters.is_some() { "clustered " } else { "" };
     Ok(Figure {
         title: sample.specification.formula.clone(),
         caption: format!(

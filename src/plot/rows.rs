@@ -73,16 +73,17 @@ impl Ranking {
 /// The rows to show, in row order. Their `x` is the column `predictor`, or else the fitted value.
 pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<usize>) -> Result<Vec<PlottedRow>> {
     let table = &estimate.sample.table;
+    let surface = Surface::of(estimate);
     let mut sampled = Influence::default();
-    sampled.fill(Surface::of(estimate), scale, &table.spot_sample()?);
+    sampled.fill(&surface, scale, &table.spot_sample()?);
     let usual = [Moments::of(&sampled.fitted), Moments::of(&sampled.residuals)];
     let stride = if table.rows() <= 2 * SAMPLED { 1 } else { table.rows().div_ceil(SAMPLED) | 1 };
     let count = table.rows() as f64;
-    let rank = estimate.rank() as f64;
+    let rank = estimate.whole_rank() as f64;
     // The priority to beat only rises, so a thread that sees it late merely passes on a few rows too many.
     let bar = AtomicU64::new((stride as f64).to_bits());
     let add = |rows: &mut Vec<PlottedRow>, ranking: &mut Ranking, batch: &Batch| {
-        ranking.rows.fill(Surface::of(estimate), scale, batch);
+        ranking.rows.fill(&surface, scale, batch);
         ranking.rank(batch.origins(), usual, (rank / count, 1.5 * count / rank.sqrt()));
         let x = predictor.map_or(&ranking.rows.fitted[..], |column| batch.column(column));
         // A start that varies keeps the even sample from falling into step with the data.

@@ -1,6 +1,6 @@
 //! A fit in the layout of R's `summary(lm)`.
 
-use super::document::{Extra, Introduction, Listed, TextTable, extras, introduction, listed, statistic_name};
+use super::document::{Extra, Introduction, Listed, TextTable, degrees, extras, introduction, listed, statistic_name};
 use super::numbers::{p_value, r_p_values, round, together};
 use super::plain::aligned;
 use super::style::Style;
@@ -62,7 +62,7 @@ fn overall_figures(fit: &FitReport) -> Vec<String> {
             "F-statistic: {:>5} on {} and {} DF,  p-value: {}",
             short(fit.f),
             fit.df_model,
-            fit.df_inference,
+            degrees(fit.df_inference),
             short_p(fit.f_p_value)
         ));
     }

@@ -98,7 +98,7 @@ fn side_by_side((left, right): &(Pairs, Pairs), width: usize) -> Vec<String> {
 
 fn overview(fit: &FitReport) -> (Pairs, Pairs) {
     let covariance = match fit.cov_type {
-        word @ (CovarianceKind::Classical | CovarianceKind::FixedScale | CovarianceKind::Cluster) => {
+        word @ (CovarianceKind::Classical | CovarianceKind::FixedScale | CovarianceKind::Cluster(_)) => {
             word.name().to_owned()
         }
         initials => initials.name().to_uppercase(),
@@ -135,6 +135,10 @@ fn overview(fit: &FitReport) -> (Pairs, Pairs) {
         ("BIC:", general(fit.bic, 4)),
         ("Residual Std. Error:", general(fit.sigma, 4)),
     ];
+    if !fit.first_stage.is_empty() {
+        // Two stages maximise no likelihood.
+        right.drain(4..7);
+    }
     if let Some(test) = fit.chi_squared {
         left.push(("Chi-squared:", general(test.statistic, 4)));
         right.push(("Prob (Chi-squared):", general(test.p_value, 3)));

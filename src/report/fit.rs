@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Note;
-use crate::fit::{Figures, Model};
+use crate::fit::{FTest, Figures, Model};
 use crate::inference::{AuxiliaryFit, CovarianceKind, Variant};
 use crate::numeric::distributions::chi_squared_tail;
 
@@ -29,7 +29,7 @@ pub struct FitReport {
     pub n_dropped: usize,
     pub df_model: usize,
     pub df_resid: usize,
-    /// nonrobust, fixed scale, hc0 to hc3, hac, cluster, h1 for rlm, or nid for quantreg.
+    /// nonrobust, fixed scale, hc0 to hc3, hac, cluster (followed by hc0, hc2 or hc3 if --cov gives one), h1 for rlm, or nid for quantreg.
     #[schemars(with = "String")]
     pub cov_type: CovarianceKind,
     pub level: f64,
@@ -48,7 +48,7 @@ pub struct FitReport {
     /// The residual standard error of a row of weight 1; for rlm, the MAD scale.
     pub sigma: f64,
     pub condition_number: f64,
-    /// Whether the columns span a constant, by an intercept or otherwise.
+    /// Whether the columns span a constant, by an intercept, absorbed effects or otherwise.
     pub has_constant: bool,
     /// The degrees of freedom of t and F; null for normal quantiles.
     pub df_inference: f64,
@@ -67,6 +67,18 @@ pub struct FitReport {
     pub cluster: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clusters: Option<usize>,
+    /// The effects after `|`.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub absorbed: Vec<AbsorbedEffect>,
+    /// With effects: the R² of what they leave of the response.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r_squared_within: Option<f64>,
+    /// With effects: the rows left out for being alone at a level.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub n_singletons: Option<usize>,
+    /// For iv: the test of the instruments for each endogenous column, under `cov_type`.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub first_stage: Vec<FirstStageTest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hypothesis: Option<Hypothesis>,
     #[serde(flatten)]
@@ -134,8 +146,21 @@ impl FitReport {
 
     /// Whether the standard errors take the rows to be uncorrelated.
     pub fn assumes_independence(&self) -> bool {
-        !matches!(self.cov_type, CovarianceKind::Hac(_) | CovarianceKind::Cluster)
+        !matches!(self.cov_type, CovarianceKind::Hac(_) | CovarianceKind::Cluster(_))
     }
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct AbsorbedEffect {
+    pub term: String,
+    pub levels: usize,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct FirstStageTest {
+    pub term: String,
+    #[serde(flatten)]
+    pub test: FTest,
 }
 
 /// Every figure is null for a column left out as collinear.
@@ -148,6 +173,9 @@ pub struct Coefficient {
     pub p_value: f64,
     pub ci_low: f64,
     pub ci_high: f64,
+    /// Its own degrees of freedom, under --cluster with --cov hc2.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub df: Option<f64>,
 }
 
 /// Figures of the residuals, each times the root of its weight.

@@ -11,7 +11,7 @@ mod variance_test;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use crate::fit::{Figures, Method, Model, Norm, RobustFigures, VarianceFigures};
+pub use crate::fit::{Figures, InstrumentFigures, Method, Model, Norm, RobustFigures, VarianceFigures};
 pub use crate::inference::{CovarianceKind, Variant};
 pub use crate::model::Score;
 pub use crate::source::{InputFormat, format_days};
@@ -20,7 +20,8 @@ pub use bayes::{BayesReport, Parameter};
 pub use columns::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 pub use compare::{Compared, Comparison};
 pub use fit::{
-    ChiSquaredTest, Coefficient, FitReport, Hypothesis, LARGE_CONDITION, LONG_TERM, Residuals, SIGNIFICANCE, Tested,
+    AbsorbedEffect, ChiSquaredTest, Coefficient, FirstStageTest, FitReport, Hypothesis, LARGE_CONDITION, LONG_TERM,
+    Residuals, SIGNIFICANCE, Tested,
 };
 pub use several::{Outline, OutlinedCoefficient, SeveralFits};
 pub use variance_test::TestReport;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::FitReport;
+use super::{AbsorbedEffect, FitReport};
 use crate::diagnostic::Note;
 
 /// In JSON, each fit is an object of its own.
@@ -42,6 +42,11 @@ pub struct Outline {
     pub coefficients: Vec<OutlinedCoefficient>,
     pub quantile: Option<f64>,
     pub r_squared: Option<f64>,
+    pub r_squared_within: Option<f64>,
+    #[serde(default)]
+    pub absorbed: Vec<AbsorbedEffect>,
+    #[serde(default)]
+    pub first_stage: Vec<OutlinedTest>,
     pub pseudo_r_squared: Option<f64>,
     pub aic: Option<f64>,
     pub weights: Option<String>,
@@ -56,6 +61,11 @@ pub struct OutlinedCoefficient {
     pub estimate: Option<f64>,
     pub std_error: Option<f64>,
     pub p_value: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub struct OutlinedTest {
+    pub f: Option<f64>,
 }
 
 impl Outline {

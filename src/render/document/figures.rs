@@ -2,9 +2,9 @@
 
 use super::table::{Extra, TextTable, shorten};
 use crate::diagnostic::{Precision, counted, p_clause};
-use crate::render::numbers::{estimate, fixed, general};
+use crate::render::numbers::{estimate, fixed, general, p_value};
 use crate::render::style::Style;
-use crate::report::{Figures, FitReport, Method, Norm, RobustFigures, VarianceFigures};
+use crate::report::{Figures, FitReport, InstrumentFigures, Method, Norm, RobustFigures, VarianceFigures};
 
 /// How an estimator is introduced at the top of a summary.
 pub struct Introduction {
@@ -24,6 +24,9 @@ pub fn introduction(fit: &FitReport) -> Introduction {
             settings: Vec::new(),
             results: Vec::new(),
         },
+        Some(Figures::Instruments(_)) => {
+            Introduction { title: "IV".to_owned(), method: "Two Stage", settings: Vec::new(), results: Vec::new() }
+        }
         Some(Figures::Robust(robust)) => Introduction {
             title: "Robust Linear Model".to_owned(),
             method: "IRLS",
@@ -48,7 +51,20 @@ pub fn estimator_table(fit: &FitReport, style: &Style) -> Option<Extra> {
         Figures::Variance(variance) => Some(variance_model(variance, style)),
         Figures::Robust(robust) => (!robust.outliers.is_empty()).then(|| outliers(robust, fit.n)),
         Figures::Quantile(_) => None,
+        Figures::Instruments(figures) => Some(instrument_tests(fit, figures)),
     }
+}
+
+fn instrument_tests(fit: &FitReport, figures: &InstrumentFigures) -> Extra {
+    let row =
+        |name: String, statistic: f64, df: usize, p: f64| vec![name, general(statistic, 4), df.to_string(), p_value(p)];
+    let first_stages = fit.first_stage.iter().map(|stage| (format!("First stage F, {}", stage.term), stage.test));
+    let f_tests = first_stages.chain([("Wu-Hausman F".to_owned(), figures.wu_hausman)]);
+    let mut rows: Vec<_> = f_tests.map(|(name, test)| row(name, test.f, test.df_num, test.p_value)).collect();
+    rows.extend(figures.sargan.map(|test| row("Sargan chi-squared".to_owned(), test.statistic, test.df, test.p_value)));
+    let footer = (!fit.assumes_known_variances())
+        .then(|| "Only the first stage is tested under the fit's own covariance.".to_owned());
+    Extra { title: "Instruments".to_owned(), table: TextTable::new(&["", "statistic", "df", "p"], rows), footer }
 }
 
 fn variance_model(variance: &VarianceFigures, style: &Style) -> Extra {

@@ -70,10 +70,15 @@ fn coefficient_table(fit: &FitReport, rows: Vec<Vec<String>>) -> TextTable {
     )
 }
 
+/// Degrees of freedom, which need not be whole.
+pub fn degrees(df: f64) -> String {
+    if df.is_finite() && df.fract() != 0.0 { fixed(df, 1) } else { df.to_string() }
+}
+
 /// The result of the Wald test in a line, with no full stop.
 pub fn joint_test(hypothesis: &Hypothesis) -> String {
     let Hypothesis { f, df_num, df_den, p_value, .. } = *hypothesis;
-    format!("Joint Wald test: F = {} on {df_num} and {df_den} df, {}", figure(f), p_clause(p_value))
+    format!("Joint Wald test: F = {} on {df_num} and {} df, {}", figure(f), degrees(df_den), p_clause(p_value))
 }
 
 /// The tables that follow the coefficients.
@@ -88,7 +93,15 @@ pub fn extras(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> Vec
             footer: Some(joint_test(hypothesis)),
         }
     });
-    estimator_table(fit, style).into_iter().chain(of_hypothesis).collect()
+    let of_effects = (!fit.absorbed.is_empty()).then(|| {
+        let rows = fit.absorbed.iter().map(|effect| vec![effect.term.clone(), effect.levels.to_string()]).collect();
+        let footer = fit
+            .r_squared_within
+            .filter(|share| !share.is_nan())
+            .map(|share| format!("R-squared within them: {}", fixed(share, 3)));
+        Extra { title: "Absorbed effects".to_owned(), table: TextTable::new(&["", "levels"], rows), footer }
+    });
+    of_effects.into_iter().chain(estimator_table(fit, style)).chain(of_hypothesis).collect()
 }
 
 /// The coefficients, the tables that follow them, and the overall figures in two halves.
@@ -122,6 +135,8 @@ fn overall_figures(fit: &FitReport) -> Vec<[String; 2]> {
         ("Observations", Some(fit.n.to_string())),
         ("Residual df", Some(fit.df_resid.to_string())),
         ("Covariance", Some(fit.cov_type.name().to_owned())),
+        ("Clustered by", fit.cluster.clone()),
+        ("Clusters", fit.clusters.map(|clusters| clusters.to_string())),
         ("Residual std error", defined(fit.sigma, figure(fit.sigma)).filter(|_| fit.is_least_squares)),
         (r_squared, to_places(fit.r_squared, 3)),
         ("Adjusted R²", to_places(fit.adj_r_squared, 3)),

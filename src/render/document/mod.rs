@@ -12,7 +12,7 @@ mod variance_test;
 
 pub use columns::kind_name;
 pub use figures::{Introduction, introduction};
-pub use fit::{Listed, extras, joint_test, listed, main_table, statistic_name};
+pub use fit::{Listed, degrees, extras, joint_test, listed, main_table, statistic_name};
 pub use item::Item;
 pub use table::{Extra, TextTable};
 

@@ -25,8 +25,10 @@ pub fn items(fits: &[Outline], style: &Style) -> Vec<Item> {
     let bottom = [
         row("Observations", &|fit| Some(fit.n.to_string())),
         row("R²", &|fit| Some(fixed(fit.r_squared?, 3))),
+        row("R² within", &|fit| Some(fixed(fit.r_squared_within?, 3))),
         row("Pseudo R²", &|fit| Some(fixed(fit.pseudo_r_squared?, 3))),
         row("AIC", &|fit| Some(fixed(fit.aic?, 1))),
+        row("First-stage F", &|fit| Some(fixed(fit.first_stage.iter().filter_map(|test| test.f).reduce(f64::min)?, 1))),
         row("Weighted by", &|fit| fit.weights.clone()),
         row("Covariance", &|fit| Some(covariance(fit))),
         row("Clustered by", &|fit| fit.cluster.clone()),
@@ -35,10 +37,22 @@ pub fn items(fits: &[Outline], style: &Style) -> Vec<Item> {
     let sections = [
         top.into_iter().flatten().collect(),
         coefficient_rows(fits, true, style),
+        effect_rows(fits),
         bottom.into_iter().flatten().collect(),
     ];
     let headings = (1..=fits.len()).map(|number| format!("({number})"));
     vec![Item::Table(side_by_side(headings, sections.into())), Item::Text(LEGEND.to_owned())]
+}
+
+/// For each effect that any fit absorbs, which of them do.
+fn effect_rows(fits: &[Outline]) -> Vec<Vec<String>> {
+    let mut seen = HashSet::default();
+    let terms = fits.iter().flat_map(|fit| &fit.absorbed).map(|effect| &effect.term).filter(|term| seen.insert(*term));
+    let row = |term: &String| {
+        let answer = |fit: &Outline| if fit.absorbed.iter().any(|effect| effect.term == *term) { "yes" } else { "no" };
+        figure_row(&format!("{term} effects"), fits.iter().map(|fit| Some(answer(fit).to_owned())))
+    };
+    terms.filter_map(row).collect()
 }
 
 fn covariance(fit: &Outline) -> String {

@@ -1,0 +1,315 @@
+//! The weighted regression of each column on the absorbed effects. It holds numbers for each level and none for
+//! any row: a row loses its levels' coefficients whenever it is loaded.
+
+use std::sync::Arc;
+
+use super::{Loader, Regression};
+use crate::design::{Absorbed, RowLevels};
+use crate::diagnostic::Result;
+use crate::numeric::absorb::{CellSorter, Dealt, EffectSolver, Lanes, WIDTH, add_scaled};
+use crate::numeric::vector::{self, uniform};
+use crate::numeric::{Block, Columns, Moments, Rounding, vectorized};
+use crate::runtime::{StoreWriter, Stored};
+use crate::table::{Batch, Pass, Table};
+
+/// The error that is left in a column, as a share of what the first effect leaves of it.
+const TOLERANCE: f64 = 1e-10;
+/// That is taken as no less than this share of the whole column, whose rounding sets the limit.
+const LEAST_LEFT: f64 = 1e-2;
+/// What is left of a column counts as nothing up to this many times the tolerance.
+const MARGIN: f64 = 30.0;
+
+/// For each level of the first effect, and then of all the others in one run: a number for some columns.
+#[derive(Clone)]
+struct LevelValues {
+    first: Vec<Lanes>,
+    others: Vec<Lanes>,
+}
+
+/// The coefficients of the effects, for the columns of a regression and last its response.
+pub struct Projection {
+    pub absorbed: Arc<Absorbed>,
+    /// How many of the levels the rows determine.
+    pub rank: usize,
+    /// The response's weighted sum of squares about its mean.
+    pub total_squares: f64,
+    /// For each [`WIDTH`] columns in turn.
+    values: Vec<LevelValues>,
+    /// The length of the error that may be left in each column.
+    errors: Vec<f64>,
+    /// The root mean square of each column.
+    sizes: Vec<f64>,
+    /// `None` for one effect.
+    solver: Option<EffectSolver>,
+}
+
+/// A thread's buffers.
+#[derive(Default)]
+pub struct ProjectionBuffers {
+    levels: RowLevels,
+    values: Vec<Lanes>,
+}
+
+/// Some rows before they are projected.
+#[derive(Default)]
+struct Unprojected {
+    loader: Loader,
+    levels: RowLevels,
+    weights: Vec<f64>,
+}
+
+impl Unprojected {
+    /// X and y, each effect's levels, and the weights.
+    fn load(&mut self, of: Regression, absorbed: &Absorbed, batch: &Batch) -> (&Columns, &[Vec<u32>], &[f64]) {
+        let rows = self.loader.rows(of, batch);
+        rows.roots.write_out(batch.rows(), &mut self.weights);
+        vector::map(&mut self.weights, |root| root * root);
+        absorbed.fill(batch, &mut self.levels);
+        (&rows.mean.block.dense, &self.levels.of_effect, &self.weights)
+    }
+}
+
+/// Adds each row of the columns that are solved together from `first` on. Lanes past the last column repeat it.
+fn extend_with_rows(out: &mut Vec<Lanes>, columns: &Columns, first: usize) {
+    let [a, b, c, d] = std::array::from_fn(|lane| columns.column((first + lane).min(columns.count() - 1)));
+    out.extend(a.iter().zip(b).zip(c).zip(d).map(|(((&a, &b), &c), &d)| [a, b, c, d]));
+}
+
+impl Projection {
+    /// `of` has only dense columns, and no projection yet.
+    pub fn new(of: Regression, absorbed: &Arc<Absorbed>, table: &Table) -> Result<Self> {
+        let levels: Vec<_> = absorbed.effects.iter().map(|effect| effect.levels.count()).collect();
+        let sorter = (levels.len() > 1).then(|| CellSorter::new(&table.runtime, table.rows(), &levels));
+        let FirstMeans { means, moments, buckets } = FirstMeans::of(of, absorbed, table, sorter.as_ref())?;
+        let squares: Vec<_> =
+            moments.iter().map(|moments| moments.squares + moments.count * moments.mean.powi(2)).collect();
+        let mut projection = Self {
+            absorbed: absorbed.clone(),
+            rank: absorbed.effects.iter().map(|effect| effect.occupied()).sum(),
+            total_squares: moments[moments.len() - 1].squares,
+            values: means.into_iter().map(|first| LevelValues { first, others: Vec::new() }).collect(),
+            errors: Rounding::of(&of.matrix.layout, of.response.magnification).noise(&squares),
+            sizes: squares.iter().map(|squares| (squares / moments[0].count).sqrt()).collect(),
+            solver: None,
+        };
+        let Some(sorter) = sorter else { return Ok(projection) };
+        let cells = sorter.finish(&buckets)?;
+        drop(buckets);
+        projection.rank -= cells.redundant_levels()?;
+
+        let sums = OtherSums::of(of, &projection, table, cells.levels())?;
+        let solver = EffectSolver::new(cells, &sums.weights);
+        let tolerances = Vec::from_fn(squares.len(), |column| {
+            TOLERANCE * sums.squares.as_flattened()[column].sqrt().max(LEAST_LEFT * squares[column].sqrt())
+        });
+        for ((values, products), tolerances) in
+            projection.values.iter_mut().zip(sums.products).zip(tolerances.chunks(WIDTH))
+        {
+            values.others =
+                solver.solve(products, std::array::from_fn(|lane| tolerances[lane.min(tolerances.len() - 1)]))?;
+            solver.cells.subtract_means(&values.others, &mut values.first)?;
+        }
+        vector::add_scaled(&mut projection.errors, MARGIN, &tolerances);
+        Ok(Self { solver: Some(solver), ..projection })
+    }
+
+    /// The place here of a dense column of a block with `count`: it has the first of these, and then the response.
+    fn place_of(&self, column: usize, count: usize) -> usize {
+        if column + 1 == count { self.errors.len() - 1 } else { column }
+    }
+
+    /// The length of the error that projecting leaves in each of so many columns, of which the last is the response.
+    pub fn errors(&self, count: usize) -> Vec<f64> {
+        Vec::from_fn(count, |column| self.errors[self.place_of(column, count)])
+    }
+
+    /// The root mean square of each column, before it is projected.
+    pub fn typical_sizes(&self) -> &[f64] {
+        &self.sizes
+    }
+
+    /// Takes the effects off each column of `block`, which has the rows of `batch`.
+    pub fn subtract(&self, batch: &Batch, buffers: &mut ProjectionBuffers, block: &mut Block) {
+        let ProjectionBuffers { levels, values: sums } = buffers;
+        self.absorbed.fill(batch, levels);
+        let count = block.dense.count();
+        for (group, values) in self.values.iter().enumerate() {
+            sums.clear();
+            vectorized!({
+                sums.extend(levels.of_effect[0].iter().map(|&level| values.first[level as usize]));
+                let mut others = &values.others[..];
+                for (effect, levels) in self.absorbed.effects.iter().zip(&levels.of_effect).skip(1) {
+                    sums.iter_mut().zip(levels).for_each(|(sum, &level)| add_scaled(sum, 1.0, others[level as usize]));
+                    others = &others[effect.levels.count()..];
+                }
+            });
+            for column in (0..count).filter(|&column| self.place_of(column, count) / WIDTH == group) {
+                let lane = self.place_of(column, count) % WIDTH;
+                block.dense.column_mut(column).iter_mut().zip(&*sums).for_each(|(value, sum)| *value -= sum[lane]);
+            }
+        }
+    }
+
+    /// For each effect, its coefficients in the regression of `of_response` · y − X · `coefficients`.
+    pub fn effects(&self, of_response: f64, coefficients: &[f64]) -> Vec<Vec<f64>> {
+        let mut factors = vec![[0.0; WIDTH]; self.values.len()];
+        factors
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(coefficients)
+            .for_each(|(factor, coefficient)| *factor = -coefficient);
+        factors.as_flattened_mut()[self.errors.len() - 1] = of_response;
+        let mut sums = vec![0.0; self.values[0].first.len() + self.values[0].others.len()];
+        for (values, factors) in self.values.iter().zip(&factors) {
+            for (sum, value) in sums.iter_mut().zip(values.first.iter().chain(&values.others)) {
+                *sum += (0..WIDTH).map(|lane| factors[lane] * value[lane]).sum::<f64>();
+            }
+        }
+        self.by_effect(sums.into_iter())
+    }
+
+    /// For each effect, arbitrary values that add up to zero in every fitted row. They do so in another row just if
+    /// the fitted rows determine the sum of its effects.
+    pub fn null_effects(&self) -> Result<Vec<Vec<f64>>> {
+        let mut first = vec![[0.0; WIDTH]; self.values[0].first.len()];
+        let mut others = Vec::from_fn(self.values[0].others.len(), |level| [uniform(level as f64 + 1.0); WIDTH]);
+        if let Some(solver) = &self.solver {
+            let products = solver.cells.multiply(&others)?;
+            let found = solver.solve(products, [TOLERANCE * solver.whole_weight().sqrt(); WIDTH])?;
+            vector::add_scaled(others.as_flattened_mut(), -1.0, found.as_flattened());
+            solver.cells.subtract_means(&others, &mut first)?;
+        }
+        Ok(self.by_effect(first.iter().chain(&others).map(|value| value[0])))
+    }
+
+    fn by_effect(&self, mut values: impl Iterator<Item = f64>) -> Vec<Vec<f64>> {
+        self.absorbed.effects.iter().map(|effect| values.by_ref().take(effect.levels.count()).collect()).collect()
+    }
+}
+
+/// What the first pass gives.
+struct FirstMeans {
+    /// For each [`WIDTH`] columns, their means at each level of the first effect.
+    means: Vec<Vec<Lanes>>,
+    /// Of each whole column.
+    moments: Vec<Moments>,
+    buckets: Vec<Vec<Stored>>,
+}
+
+/// A stretch of rows on its way to the sums, which are too large for each thread to have its own.
+#[derive(Default)]
+struct Stretch {
+    levels: Vec<u32>,
+    weights: Vec<f64>,
+    rows: Vec<Vec<Lanes>>,
+    moments: Vec<Moments>,
+    dealt: Dealt,
+}
+
+/// Differences from a level's first row are summed, so that a column that is constant within it loses nothing.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct LevelSums {
+    first_row: Lanes,
+    differences: Lanes,
+}
+
+impl FirstMeans {
+    fn of(of: Regression, absorbed: &Absorbed, table: &Table, sorter: Option<&CellSorter>) -> Result<Self> {
+        let columns = of.matrix.layout.columns() + 1;
+        let groups = columns.div_ceil(WIDTH);
+        let new = || Stretch {
+            rows: vec![Vec::new(); groups],
+            moments: vec![Moments::default(); columns],
+            ..Stretch::default()
+        };
+        let add = |stretch: &mut Stretch, rows: &mut Unprojected, batch: &Batch| {
+            let (values, levels, weights) = rows.load(of, absorbed, batch);
+            stretch.levels.extend_from_slice(&levels[0]);
+            stretch.weights.extend_from_slice(weights);
+            for (group, rows) in stretch.rows.iter_mut().enumerate() {
+                extend_with_rows(rows, values, group * WIDTH);
+            }
+            for (column, moments) in stretch.moments.iter_mut().enumerate() {
+                moments.merge(Moments::mean_and_squares(values.column(column), Some(weights)));
+            }
+            sorter.iter().for_each(|sorter| sorter.deal(&mut stretch.dealt, levels, weights));
+            Ok(())
+        };
+        let levels = absorbed.effects[0].levels.count();
+        let mut sums =
+            vec![vec![LevelSums { first_row: [f64::NAN; WIDTH], differences: [0.0; WIDTH] }; levels]; groups];
+        let mut weights = vec![0.0; levels];
+        let mut found = Self { means: Vec::new(), moments: new().moments, buckets: Vec::new() };
+        let mut writer = StoreWriter::default();
+        table.fold(Pass::named("absorbing"), new, add, |stretch| {
+            let placed = || stretch.levels.iter().map(|&level| level as usize).zip(&stretch.weights);
+            placed().for_each(|(level, weight)| weights[level] += weight);
+            for (sums, rows) in sums.iter_mut().zip(&stretch.rows) {
+                vectorized!(for ((level, &weight), &row) in placed().zip(rows) {
+                    let LevelSums { first_row, differences } = &mut sums[level];
+                    *first_row =
+                        std::array::from_fn(|lane| if first_row[lane].is_nan() { row[lane] } else { first_row[lane] });
+                    add_scaled(differences, weight, std::array::from_fn(|lane| row[lane] - first_row[lane]));
+                });
+            }
+            found.moments.iter_mut().zip(stretch.moments).for_each(|(all, some)| all.merge(some));
+            sorter.map_or(Ok(()), |sorter| sorter.keep(&stretch.dealt, &mut writer, &mut found.buckets))
+        })?;
+        let mean = |(sums, &weight): (&LevelSums, &f64)| {
+            std::array::from_fn(
+                |lane| if weight > 0.0 { sums.first_row[lane] + sums.differences[lane] / weight } else { 0.0 },
+            )
+        };
+        found.means = sums.into_iter().map(|sums| sums.iter().zip(&weights).map(mean).collect()).collect();
+        Ok(found)
+    }
+}
+
+/// Sums of what the first effect leaves of the columns, at each level of the others.
+struct OtherSums {
+    weights: Vec<f64>,
+    /// For each [`WIDTH`] columns.
+    products: Vec<Vec<Lanes>>,
+    /// The same, over all the rows.
+    squares: Vec<Lanes>,
+}
+
+impl OtherSums {
+    fn of(of: Regression, first: &Projection, table: &Table, levels: usize) -> Result<Self> {
+        let groups = first.values.len();
+        let zeros = |count| vec![[0.0; WIDTH]; count];
+        let new = || Self { weights: vec![0.0; levels], products: vec![zeros(levels); groups], squares: zeros(groups) };
+        let effects = &first.absorbed.effects;
+        let add = |sums: &mut Self, (rows, left): &mut (Unprojected, Vec<Lanes>), batch: &Batch| {
+            let (values, levels, weights) = rows.load(of, &first.absorbed, batch);
+            for group in 0..groups {
+                left.clear();
+                extend_with_rows(left, values, group * WIDTH);
+                vectorized!({
+                    for ((row, &level), &weight) in left.iter_mut().zip(&levels[0]).zip(weights) {
+                        add_scaled(row, -1.0, first.values[group].first[level as usize]);
+                        add_scaled(&mut sums.squares[group], weight, row.map(|value| value * value));
+                    }
+                    let mut start = 0;
+                    for (effect, levels) in effects.iter().zip(levels).skip(1) {
+                        for ((&row, &level), &weight) in left.iter().zip(levels).zip(weights) {
+                            add_scaled(&mut sums.products[group][start + level as usize], weight, row);
+                            sums.weights[start + level as usize] += if group == 0 { weight } else { 0.0 };
+                        }
+                        start += effect.levels.count();
+                    }
+                });
+            }
+            Ok(())
+        };
+        let merge = |all: &mut Self, some: Self| {
+            vector::add_scaled(&mut all.weights, 1.0, &some.weights);
+            let lists =
+                all.products.iter_mut().chain([&mut all.squares]).zip(some.products.iter().chain([&some.squares]));
+            lists.for_each(|(all, some)| vector::add_scaled(all.as_flattened_mut(), 1.0, some.as_flattened()));
+        };
+        // A level's sums are spread over memory, so they cost more to merge than their number says.
+        table.reduce(Pass::named("absorbing").accumulating(128 * levels), new, add, merge)
+    }
+}
