@@ -77,7 +77,7 @@ impl Fitted {
                     let observed = if is_default { self.observed_errors(report)? } else { None };
                     Ok(Predictor { observed, ..self.predictor()? })
                 };
-                plot::diagnostics(&points[0].0, &points[0].1, with_default_errors, level)
+                plot::diagnostics(&points[0].0, &points[0].1, report.fits().first(), with_default_errors, level)
             }
             Self::Posterior(posterior) => Ok(plot::traces(posterior)),
             Self::Compared(estimates) => {

@@ -30,8 +30,9 @@ pub fn of_fit(
     labels: &[String],
     constant: Option<&Coordinates>,
 ) -> Vec<Note> {
+    let is_timed = estimate.sample.specification.clock.time.is_some();
     let mut notes = vec![
-        Note::new(NoteCode::Covariance, assumption(report, errors, labels))
+        Note::new(NoteCode::Covariance, assumption(report, errors, labels, is_timed))
             .routine_if(few_clusters(errors, labels).is_none()),
     ];
     if report.condition_number > LARGE_CONDITION {
@@ -189,8 +190,17 @@ fn within_clusters(report: &FitReport, estimate: &Estimate, errors: &Uncertainty
 fn dependence(report: &FitReport) -> Option<Note> {
     // A correlation of this size can make the true errors half as large again.
     const STRONG: f64 = 0.4;
-    if report.autocorrelation()? <= STRONG || !report.assumes_independence() {
+    let least = if report.breusch_godfrey.is_some() { 0.0 } else { STRONG };
+    if report.autocorrelation()? <= least || !report.assumes_independence() {
         return None;
+    }
+    if let Some(test) = report.breusch_godfrey {
+        let remedy = report.how_to_use("--cov hac, or for a panel --cluster by its unit");
+        let message = format!(
+            "The residuals are autocorrelated (Breusch-Godfrey {}), so these standard errors may be too small: {remedy}.",
+            p_clause(test.p_value)
+        );
+        return Some(Note::new(NoteCode::DependentRows, message));
     }
     let remedy = report.how_to_use("--cov hac (for time) or --cluster (for groups)");
     let message = format!(
@@ -201,7 +211,7 @@ fn dependence(report: &FitReport) -> Option<Note> {
     Some(Note::new(NoteCode::DependentRows, message))
 }
 
-fn assumption(report: &FitReport, errors: &Uncertainty, labels: &[String]) -> String {
+fn assumption(report: &FitReport, errors: &Uncertainty, labels: &[String], is_timed: bool) -> String {
     match errors.kind {
         CovarianceKind::HuberH1 => {
             "Standard Errors assume independent errors that share one symmetric distribution (Huber's H1).".to_owned()
@@ -217,10 +227,27 @@ fn assumption(report: &FitReport, errors: &Uncertainty, labels: &[String]) -> St
             "Standard Errors assume that the weights are exact inverse variances. The reduced chi-squared, which should then be near 1, is {}.",
             figure(report.sigma * report.sigma)
         ),
-        CovarianceKind::Hac(_) => format!(
-            "Standard Errors assume that the rows are in time order in the file. They allow for unequal variance and for autocorrelation up to {} (Newey-West).",
-            counted(errors.lags.unwrap_or(0), "lag")
-        ),
+        CovarianceKind::Hac(_) => {
+            let lags = counted(errors.lags.unwrap_or(0), "lag");
+            match errors.periods {
+                Some(periods) => {
+                    let caution = if (periods as f64) < FEW_CLUSTERS {
+                        " With so few times they tend to be too small."
+                    } else {
+                        ""
+                    };
+                    format!(
+                        "Standard Errors allow any correlation between units at each of {periods} times, and over time up to {lags} (Driscoll-Kraay).{caution}"
+                    )
+                }
+                None if is_timed => format!(
+                    "Standard Errors allow for unequal variance, and for autocorrelation up to {lags} (Newey-West)."
+                ),
+                None => format!(
+                    "Standard Errors assume that the rows are in time order in the file. They allow for unequal variance and for autocorrelation up to {lags} (Newey-West)."
+                ),
+            }
+        }
         CovarianceKind::Cluster(clustering) => {
             let name = report.cluster.as_deref().unwrap_or_default();
             let clusters = report.clusters.unwrap_or(0);

@@ -8,8 +8,8 @@ use crate::design::Sample;
 use crate::diagnostic::Result;
 use crate::fit::{Estimate, FTest, FirstStage};
 use crate::inference::{
-    ResidualSummary, Uncertainty, Variant, jarque_bera, omnibus, overall_wald, remaining_variance, test_restrictions,
-    test_variance,
+    ResidualSummary, Serial, Uncertainty, Variant, jarque_bera, omnibus, overall_wald, remaining_variance,
+    test_restrictions, test_variance,
 };
 use crate::numeric::Coordinates;
 use crate::numeric::distributions::{chi_squared_tail, f_tail};
@@ -31,6 +31,7 @@ pub struct Summary<'a> {
     reporting: &'a Reporting,
     residuals: ResidualSummary,
     breusch_pagan: Option<ChiSquaredTest>,
+    breusch_godfrey: Option<ChiSquaredTest>,
     /// The coordinates of a column of ones, if the columns span one.
     constant: Option<Coordinates>,
     /// How many parameters AIC and BIC charge for.
@@ -61,7 +62,14 @@ impl Goodness {
 impl<'a> Summary<'a> {
     /// Takes a pass over the rows, and another for the test of constant variance unless that comes free.
     pub fn new(estimate: &'a Estimate, reporting: &'a Reporting) -> Result<Self> {
-        let residuals = ResidualSummary::of(estimate, reporting.with_quartiles)?;
+        let mut residuals = ResidualSummary::of(estimate, reporting.with_quartiles)?;
+        let mut breusch_godfrey = None;
+        if let Some(serial) = Serial::of(estimate)? {
+            residuals.durbin_watson = serial.durbin_watson();
+            let is_tested = estimate.sample.specification.clock.time.is_some() && estimate.loss.is_squares();
+            let statistic = if is_tested { serial.breusch_godfrey()? } else { f64::NAN };
+            breusch_godfrey = statistic.is_finite().then(|| ChiSquaredTest::new(statistic, 1));
+        }
         let auxiliary = match (&estimate.modelled_variance, residuals.auxiliary) {
             _ if !estimate.loss.is_squares() || estimate.stage.is_some() => None,
             (Some(modelled), _) => Some(remaining_variance(estimate, modelled)?),
@@ -72,7 +80,15 @@ impl<'a> Summary<'a> {
         // Alone, the two-step methods report the AIC of the weighted fit, as the tutorials that they follow do.
         let by_likelihood = estimate.modelled_variance.as_ref().filter(|modelled| modelled.is_maximum_likelihood);
         let parameters = estimate.whole_rank() + by_likelihood.map_or(0, |modelled| modelled.parameters);
-        Ok(Self { estimate, reporting, residuals, breusch_pagan, constant: estimate.constant()?, parameters })
+        Ok(Self {
+            estimate,
+            reporting,
+            residuals,
+            breusch_pagan,
+            breusch_godfrey,
+            constant: estimate.constant()?,
+            parameters,
+        })
     }
 
     /// With an AIC and BIC that charge for the variance parameters however they were estimated.
@@ -125,6 +141,7 @@ impl<'a> Summary<'a> {
             df_inference: errors.df,
             residuals: self.residual_figures(),
             breusch_pagan: self.breusch_pagan,
+            breusch_godfrey: self.breusch_godfrey,
             chi_squared: errors.is_scale_known().then(test_of_fit),
             weights: estimate.weighting.given.as_ref().map(|weights| weights.describe()),
             lags: errors.lags,

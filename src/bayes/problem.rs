@@ -204,8 +204,16 @@ mod tests {
         ] {
             let (formula, variance) =
                 (parse_formula("y ~ x").unwrap(), variance.map(|terms| parse_terms(terms).unwrap()));
-            let question =
-                Question { formula, variance, weights: None, filter: None, by: Vec::new(), clusters: Vec::new() };
+            let question = Question {
+                formula,
+                variance,
+                weights: None,
+                filter: None,
+                by: Vec::new(),
+                clusters: Vec::new(),
+                time: None,
+                panel: None,
+            };
             let study = question
                 .read(&input, &ReadOptions::default(), &Runtime::new(Some(1), None, Progress::hidden()), false)
                 .unwrap();

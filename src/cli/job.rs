@@ -4,14 +4,14 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use super::artifacts::{Artifact, Kept, KeptGroup, Materials};
-use super::options::{CommonArgs, SavingArgs, WeightArgs, clusters, inputs};
+use super::options::{CommonArgs, SavingArgs, WeightArgs, clusters, column_name, inputs};
 use super::output::{Target, print, print_aside};
 use super::show::{for_terminal, show, show_aside};
 use crate::analysis::{Analysis, Fitted, GroupResult, Reporting, Task};
 use crate::design::Question;
 use crate::diagnostic::{Error, Result};
 use crate::explain::{Requested, explain};
-use crate::formula::{parse_expression, parse_formula, parse_terms};
+use crate::formula::{Node, parse_expression, parse_formula, parse_terms};
 use crate::plot::{self, Figure};
 use crate::render::{Format, Style};
 use crate::report::{Entry, Passage, Report};
@@ -52,6 +52,7 @@ impl Job {
         let formula = parse_formula(&model.formula)?;
         task.check(&formula)?;
         let with_quartiles = matches!(format, Format::Json | Format::R);
+        let column = |text| Node::column(&column_name(text));
         let mut job = Self {
             command,
             question: Question {
@@ -61,6 +62,8 @@ impl Job {
                 filter,
                 by: selection.by(),
                 clusters: Vec::new(),
+                time: selection.time.as_deref().map(column),
+                panel: selection.panel.as_deref().map(column),
             },
             analysis: Analysis {
                 task,

@@ -8,7 +8,7 @@ use encoding_rs::Encoding;
 use crate::design::WeightKind;
 use crate::diagnostic::{Error, Result};
 use crate::fit::Method;
-use crate::formula::{Node, parse_expression};
+use crate::formula::{Function, Node, Syntax, parse_expression};
 use crate::inference::{Clustering, CovarianceKind};
 use crate::render::Format;
 use crate::runtime::{Progress, Runtime};
@@ -99,10 +99,10 @@ pub struct InferenceArgs {
     /// Standard errors: nonrobust, hc0, hc1, hc2, hc3 or hac
     ///
     /// The default is nonrobust, or hc3 for fwls. hc0 to hc3 allow unequal variance, and hc3 is the safest.
-    /// hac (Newey-West) also allows autocorrelation, with the rows in file order.
+    /// hac (Newey-West) also allows autocorrelation. With --time and --panel it is Driscoll-Kraay.
     #[arg(long, value_name = "TYPE", hide_possible_values = true, ignore_case = true)]
     cov: Option<Cov>,
-    /// The lags of --cov hac [default: 4 (n/100)^(2/9), rounded down]
+    /// The lags of --cov hac [default: from the rows and their autocorrelation]
     #[arg(long, value_name = "N", hide_short_help = true)]
     lags: Option<usize>,
     /// Errors that allow correlation within each level; a,b is two-way, and a:b their pairs
@@ -158,6 +158,12 @@ pub struct RowArgs {
     /// One result for each group of these columns
     #[arg(long, value_name = "COL[,COL]")]
     by: Vec<String>,
+    /// The column that orders the rows, for lags and --cov hac
+    #[arg(long, value_name = "COL")]
+    pub time: Option<String>,
+    /// The column that tells one unit's series from another's
+    #[arg(long, value_name = "COL")]
+    pub panel: Option<String>,
 }
 
 impl RowArgs {
@@ -172,7 +178,10 @@ impl RowArgs {
 
 /// For each way of clustering that `text` names, the parts that it combines.
 pub fn clusters(text: &str) -> Result<Vec<Vec<Node>>> {
-    let part = |text: &str| Node::column(&column_name(text));
+    let is_date_part = |node: &Node| matches!(node.syntax, Syntax::Call(Function::Date(_), _));
+    let part = |text: &str| {
+        parse_expression(text).ok().filter(is_date_part).unwrap_or_else(|| Node::column(&column_name(text)))
+    };
     let ways: Vec<_> =
         split_outside_quotes(text, ',').map(|way| split_outside_quotes(way, ':').map(part).collect()).collect();
     if ways.len() > 2 {

@@ -22,6 +22,8 @@ impl PredictArgs {
                 .help("name a file of rows, or use --at"));
         }
         let model = LoadedModel::load(&read_model(&source).map_err(|error| source.unreadable(error))?, &source.name())?;
+        // Lags need a first reading of all the rows.
+        let rows = if model.clock.is_some() { rows.into_iter().map(rereadable).collect::<Result<_>>()? } else { rows };
         let limits = Limits {
             level: self.level.unwrap_or(model.level),
             quantiles: distinct_quantiles(self.quantile),
@@ -89,6 +91,20 @@ fn as_typed(given: ReadOptions) -> ReadOptions {
         no_comments: true,
         ..given
     }
+}
+
+/// `input` itself if it can be read twice, and otherwise its bytes.
+fn rereadable(input: Input) -> Result<Input> {
+    let mut bytes = Vec::new();
+    let outcome = match &input {
+        Input::Stdin => io::stdin().read_to_end(&mut bytes),
+        Input::File(path) if path.exists() && !path.is_file() => {
+            std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
+        }
+        _ => return Ok(input),
+    };
+    outcome.map_err(|error| input.unreadable(error))?;
+    Ok(Input::Text(input.name(), bytes))
 }
 
 fn read_model(source: &Input) -> io::Result<Vec<u8>> {

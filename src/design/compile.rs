@@ -15,43 +15,48 @@ const NO_LABEL: f64 = -1.0;
 /// The columns that expressions need, in order of first mention. An expression's columns are places here.
 #[derive(Debug, Clone, Default)]
 pub struct NeededColumns {
-    pub columns: Vec<(Node, Mode)>,
-    places: HashMap<(String, Mode), usize>,
+    /// Each with how many steps back it is taken.
+    pub columns: Vec<(Node, Mode, i32)>,
+    places: HashMap<(String, Mode, i32), usize>,
     /// Whether they have been read or saved, so that an expression must make do with them as they are.
     pub is_closed: bool,
 }
 
 impl NeededColumns {
     /// `name` is a node that names a column.
-    pub fn place(&mut self, name: &Node, mode: Mode) -> usize {
-        *self.places.entry((name.label(), mode)).or_insert_with(|| {
-            self.columns.push((name.clone(), mode));
+    pub fn place(&mut self, name: &Node, mode: Mode, shift: i32) -> usize {
+        *self.places.entry((name.label(), mode, shift)).or_insert_with(|| {
+            self.columns.push((name.clone(), mode, shift));
             self.columns.len() - 1
         })
     }
 
+    /// The same, but `None` if it would be new and these are closed.
+    fn place_if_possible(&mut self, name: &Node, mode: Mode, shift: i32) -> Option<usize> {
+        if self.is_closed {
+            self.places.get(&(name.label(), mode, shift)).copied()
+        } else {
+            Some(self.place(name, mode, shift))
+        }
+    }
+
     /// The column of residues of a name, or the residue of a number as written.
     fn residue(&mut self, node: &Node) -> Option<Expression> {
-        let step = match &node.syntax {
-            Syntax::Name(_) if self.is_closed => Step::Column(*self.places.get(&(node.label(), Mode::Residue))?),
-            Syntax::Name(_) => Step::Column(self.place(node, Mode::Residue)),
-            _ => Step::Constant(residue::residue(&node.to_string())),
+        let step = match node.as_shifted_column() {
+            Some((name, shift)) => Step::Column(self.place_if_possible(name, Mode::Residue, shift)?),
+            None => Step::Constant(residue::residue(&node.to_string())),
         };
         Some(Expression { node: node.clone(), step })
     }
 
-    /// The column of labels that `node` stands for, if it is a name or `lower(name)`.
+    /// The column of labels that `node` stands for, if it is a column or `lower()` of one.
     pub(super) fn labels(&mut self, node: &Node) -> Option<usize> {
-        match (&node.bare().syntax, node.bare().call_to(Function::Lower)) {
-            (Syntax::Name(name), _) if self.is_closed && !self.places.contains_key(&(name.clone(), Mode::Label)) => {
-                Some(self.place(node.bare(), Mode::Detect))
-            }
-            (Syntax::Name(_), _) => Some(self.place(node.bare(), Mode::Label)),
-            (_, Some([Argument { value, keyword: None }])) if matches!(value.syntax, Syntax::Name(_)) => {
-                Some(self.place(value, Mode::LowercaseLabel))
-            }
-            _ => None,
+        if let Some([Argument { value, keyword: None }]) = node.bare().call_to(Function::Lower) {
+            let (name, shift) = value.as_shifted_column()?;
+            return Some(self.place(name, Mode::LowercaseLabel, shift));
         }
+        let (name, shift) = node.bare().as_shifted_column()?;
+        Some(self.place_if_possible(name, Mode::Label, shift).unwrap_or_else(|| self.place(name, Mode::Detect, shift)))
     }
 }
 
@@ -78,8 +83,12 @@ impl Compiler<'_> {
         let node = whole.bare();
         let refuse = |message: &str| node.point(Error::usage(message));
         let step = match &node.syntax {
+            _ if let Some((name, shift)) = node.as_shifted_column() => {
+                Step::Column(self.inputs.place(name, Mode::Detect, shift))
+            }
+            _ if let Some(of_shifted_columns) = node.without_shift()? => self.compile(&of_shifted_columns)?.step,
+            Syntax::Name(_) => unreachable!("a name is a column"),
             Syntax::Number(number) => Step::Constant(*number),
-            Syntax::Name(_) => Step::Column(self.inputs.place(node, Mode::Detect)),
             Syntax::Text(text) => Step::Constant(iso_date(text).ok_or_else(|| {
                 refuse("text can only be compared with a column, by == or !=")
                     .help("a date is written \"2024-01-31\", and a column's name in backticks")
@@ -94,7 +103,7 @@ impl Compiler<'_> {
             Syntax::Chain(_, rest) if rest[0].0 == Operator::Colon => {
                 return Err(refuse(": joins terms, and is not arithmetic").help("to multiply, write *"));
             }
-            Syntax::Chain(first, rest) => match self.label_test(node, first, &rest[0]) {
+            Syntax::Chain(first, rest) => match self.label_test(node, first, &rest[0])? {
                 Some(step) => step,
                 None => self.chain(node, first, rest)?,
             },
@@ -116,23 +125,28 @@ impl Compiler<'_> {
         Ok(Step::Exact { comparison, residues: Box::new([left, right]) })
     }
 
-    fn label_test(&mut self, node: &Node, left: &Node, (operator, right): &(Operator, Node)) -> Option<Step> {
+    fn label_test(&mut self, node: &Node, left: &Node, (operator, right): &(Operator, Node)) -> Result<Option<Step>> {
         let (text, other) = match (&left.syntax, &right.syntax) {
-            _ if !matches!(operator, Operator::Equal | Operator::NotEqual) => return None,
-            (_, Syntax::Text(text)) => (text, left),
-            (Syntax::Text(text), _) => (text, right),
-            _ => return None,
+            _ if !matches!(operator, Operator::Equal | Operator::NotEqual) => return Ok(None),
+            (_, Syntax::Text(text)) if iso_date(text).is_none() => (text, left),
+            (Syntax::Text(text), _) if iso_date(text).is_none() => (text, right),
+            _ => return Ok(None),
         };
-        if iso_date(text).is_some() {
-            return None;
+        if let Syntax::Call(Function::Date(part), _) = other.bare().syntax {
+            let value = part.value_of(text).ok_or_else(|| {
+                let labels = (1..part.label_count()).map(|value| part.label(value));
+                node.point(Error::usage(format!("{other} is never {}", quoted(text))))
+                    .help(format!("its values include {}", some_of(labels, 12)))
+            })?;
+            let constant = Expression { node: right.clone(), step: Step::Constant(value as f64) };
+            return Ok(Some(Step::Chain(Box::new(self.compile(other)?), vec![(*operator, constant)])));
         }
-        let column = self.inputs.labels(other)?;
+        let Some(column) = self.inputs.labels(other) else { return Ok(None) };
         let test = Step::HasLabel { column, label: label(text), place: NO_LABEL };
-        Some(if *operator == Operator::Equal {
-            test
-        } else {
-            Step::Apply(Unary::Not, Box::new(Expression { node: node.clone(), step: test }))
-        })
+        Ok(Some(match operator {
+            Operator::Equal => test,
+            _ => Step::Apply(Unary::Not, Box::new(Expression { node: node.clone(), step: test })),
+        }))
     }
 
     fn call(&mut self, node: &Node, function: Function, arguments: &[Argument]) -> Result<Step> {
@@ -156,6 +170,15 @@ impl Compiler<'_> {
             (Function::Math(math), [Argument { keyword: None, value }]) => {
                 Ok(Step::Apply(Unary::Math(math), Box::new(self.compile(value)?)))
             }
+            (Function::Date(part), [Argument { keyword: None, value }])
+                if let Some((name, shift)) = value.as_shifted_column() =>
+            {
+                let column =
+                    Expression { node: value.clone(), step: Step::Column(self.inputs.place(name, Mode::Clock, shift)) };
+                Ok(Step::Apply(Unary::Date(part), Box::new(column)))
+            }
+            (Function::Date(_), _) => Err(refuse("takes one column of dates")),
+            (Function::Lag | Function::Lead | Function::Diff, _) => unreachable!("shifts are rewritten first"),
             (Function::Math(_) | Function::Center | Function::Scale | Function::Identity, _) => {
                 Err(refuse("takes one argument"))
             }
@@ -166,7 +189,7 @@ impl Compiler<'_> {
 /// Whether a column is compared with a whole number that is too long for a double, or with another column.
 fn may_compare_long_numbers(operator: Operator, sides: [&Node; 2]) -> bool {
     let is_long = |node: &Node| residue::residue(&node.to_string()) != 0.0;
-    match sides.map(|side| matches!(side.syntax, Syntax::Name(_))) {
+    match sides.map(|side| side.as_shifted_column().is_some()) {
         [true, true] => operator.compares(),
         [true, false] => operator.compares() && is_long(sides[1]),
         [false, true] => operator.compares() && is_long(sides[0]),
@@ -209,6 +232,14 @@ impl Expression {
             Step::HasLabel { column, label, place } => {
                 let found = schema.columns[*column].labels.iter().position(|known| known == label);
                 *place = found.map_or(NO_LABEL, |place| place as f64);
+            }
+            Step::Apply(Unary::Date(_), inner)
+                if inner.as_column().is_some_and(|column| schema.columns[column].kind != Kind::Date) =>
+            {
+                let error = self.node.point(Error::data(format!("{} was not read as dates", inner.node)));
+                return Err(
+                    error.help("--date-format says how they are written, such as %Y%m%d, or %s for Unix seconds")
+                );
             }
             Step::Apply(_, inner) | Step::Standardize { inner, .. } | Step::Exact { comparison: inner, .. } => {
                 inner.bind(schema, role)?

@@ -1,7 +1,7 @@
 //! Arithmetic and comparisons over a batch of rows. True is 1, false is 0, and missing is NaN.
 
 use crate::diagnostic::{Error, shell_quoted};
-use crate::formula::{Math, Node, Operator};
+use crate::formula::{DatePart, Math, Node, Operator};
 use crate::numeric::DoubleDouble;
 use crate::numeric::vector::{combine, map};
 use crate::source::residue;
@@ -53,12 +53,18 @@ pub(super) enum Unary {
     Negate,
     Not,
     Math(Math),
+    Date(DatePart),
 }
 
 impl Expression {
     /// The column, if this is nothing more than one.
     pub fn as_column(&self) -> Option<usize> {
         if let Step::Column(column) = self.step { Some(column) } else { None }
+    }
+
+    /// The part, if this is one of a date.
+    pub fn as_date_part(&self) -> Option<DatePart> {
+        if let Step::Apply(Unary::Date(part), _) = self.step { Some(part) } else { None }
     }
 
     /// Whether its values are true and false.
@@ -213,6 +219,7 @@ impl Unary {
             Self::Negate => map(values, |value| -value),
             Self::Not => map(values, |value| truth(value == 0.0, value, 0.0)),
             Self::Math(math) => math.apply(values),
+            Self::Date(part) => values.iter_mut().for_each(|value| *value = part.of(*value)),
         }
     }
 }

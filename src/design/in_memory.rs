@@ -18,6 +18,8 @@ impl Question {
             filter: None,
             by: Vec::new(),
             clusters: Vec::new(),
+            time: None,
+            panel: None,
         }
     }
 
@@ -25,7 +27,7 @@ impl Question {
     pub fn on(&self, columns: &[(&str, &str)]) -> Arc<Sample> {
         let compiled = self.compile(&Terms::default()).unwrap();
         let NeededColumns { columns: needed, .. } = &compiled.columns;
-        let table = Table::of_cells(needed.iter().map(|(node, mode)| {
+        let table = Table::of_cells(needed.iter().map(|(node, mode, _)| {
             let (name, cells) = columns.iter().find(|column| column.0 == node.label()).unwrap();
             (*name, *mode, *cells)
         }));

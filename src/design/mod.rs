@@ -2,6 +2,7 @@
 
 mod absorbed;
 mod centre;
+mod clock;
 mod compile;
 mod cuts;
 mod expression;
@@ -23,10 +24,12 @@ mod spread;
 mod study;
 mod survey;
 mod term;
+mod timeline;
 mod variable;
 mod weights;
 
 pub use absorbed::{Absorbed, RowLevels};
+pub use clock::{Clock, Gathered, Ordered, Shifted};
 pub use compile::{NeededColumns, Role};
 pub use expression::FITTED;
 pub use grouping::{Grouping, KeyBuffers, Levels};
@@ -40,5 +43,6 @@ pub use spec::MatrixSpec;
 pub use specification::Specification;
 pub use study::{Omissions, Study};
 pub use survey::Side;
+pub use timeline::Step;
 pub use variable::{Frozen, Variable, VariableSpec};
 pub use weights::{WeightKind, Weights};

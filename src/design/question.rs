@@ -1,5 +1,6 @@
 //! From what the user asked to a table of just the columns that it needs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -7,12 +8,12 @@ use foldhash::HashMap;
 use super::absorbed::{bind_effect, compile_effects};
 use super::compile::{Compiler, NeededColumns, Role};
 use super::expression::Expression;
-use super::{Grouping, Side, Specification, Study, Variable, WeightKind, Weights};
+use super::{Clock, Gathered, Grouping, Side, Specification, Study, Variable, WeightKind, Weights};
 use crate::diagnostic::{Error, Note, Result};
 use crate::formula::{Formula, Intercept, MOST_COLUMNS, Node, Syntax, Terms};
 use crate::runtime::Runtime;
 use crate::source::{Archive, Dialect, Input, Inputs, ReadOptions, Request, Wanted, find_column};
-use crate::table::{Mode, Table};
+use crate::table::{Mode, Schema, Table};
 
 /// Everything that the user wrote about the model and its rows.
 #[derive(Debug, Clone)]
@@ -24,6 +25,8 @@ pub struct Question {
     pub by: Vec<String>,
     /// For each way of clustering, the parts that it combines.
     pub clusters: Vec<Vec<Node>>,
+    pub time: Option<Node>,
+    pub panel: Option<Node>,
 }
 
 impl Question {
@@ -62,12 +65,14 @@ impl Question {
             .parts()
             .chain(weights)
             .chain(self.clusters.iter().flatten())
+            .chain(&self.time)
+            .chain(&self.panel)
             .chain(&self.variance)
             .chain(&self.filter)
     }
 
     fn requests(&self, needed: &NeededColumns, mean: &Side) -> Vec<Request> {
-        let request = |(node, mode): &(Node, Mode)| Request {
+        let request = |(node, mode, _): &(Node, Mode, i32)| Request {
             name: node.label(),
             mode: *mode,
             most_labels: Request::ANY_NUMBER_OF_LABELS,
@@ -115,11 +120,15 @@ impl Question {
         let clusters = self.clusters.iter().map(|parts| Grouping::compile(parts, inputs)).collect::<Result<_>>()?;
         let variance = variance.map(|terms| Side::compile(terms, inputs, Role::Variance)).transpose()?;
         let weights = self.weights.as_ref().map(|(kind, node)| Weights::compile(*kind, node, inputs)).transpose()?;
+        let clock = Clock {
+            time: self.time.as_ref().map(|name| inputs.place(name, Mode::Detect, 0)),
+            panel: self.panel.as_ref().map(|name| inputs.place(name, Mode::Label, 0)),
+        };
         let model_columns = inputs.columns.len();
         let mut compiler = Compiler { inputs, role: Role::Selection, slots: 0 };
         let filter = self.filter.as_ref().map(|node| compiler.compile(node)).transpose()?;
         let mut filter_columns: Vec<_> = (model_columns..columns.columns.len()).collect();
-        let by: Vec<_> = self.by.iter().map(|name| columns.place(&Node::column(name), Mode::Label)).collect();
+        let by: Vec<_> = self.by.iter().map(|name| columns.place(&Node::column(name), Mode::Label, 0)).collect();
         filter_columns.retain(|column| !by.contains(column));
         Ok(Compiled {
             columns,
@@ -128,6 +137,7 @@ impl Question {
             instrumented,
             effects,
             clusters,
+            clock,
             variance,
             weights,
             filter,
@@ -159,9 +169,9 @@ impl Question {
         let stata = label.split_once('.').filter(|(_, rest)| find_column(dialect, rest).is_ok());
         let habit = match stata {
             Some(("i", rest)) => Some(format!("for categories write C({rest})")),
-            Some(("L" | "D" | "F", _)) => {
-                Some("there are no lags or differences; add that as a column of the file".to_owned())
-            }
+            Some(("L", rest)) => Some(format!("for a lag write lag({rest}), with --time and --panel")),
+            Some(("F", rest)) => Some(format!("for a lead write lead({rest}), with --time and --panel")),
+            Some(("D", rest)) => Some(format!("for a difference write diff({rest}), with --time and --panel")),
             _ => None,
         };
         if let Some(help) = habit {
@@ -202,12 +212,25 @@ pub(super) struct Compiled {
     instrumented: Option<(Side, usize)>,
     effects: Vec<Grouping>,
     clusters: Vec<Grouping>,
+    clock: Clock,
 }
 
 impl Compiled {
     /// Checks that `table`, which has just the needed columns, has each of the kind that its use calls for.
-    pub fn bind(mut self, question: &Question, table: Table, mut notes: Vec<Note>, archive: Archive) -> Result<Study> {
-        let schema = &table.schema;
+    pub fn bind(
+        mut self,
+        question: &Question,
+        mut table: Table,
+        mut notes: Vec<Note>,
+        archive: Archive,
+    ) -> Result<Study> {
+        let mut schema = Schema::clone(&table.schema);
+        for (column, &(_, _, shift)) in schema.columns.iter_mut().zip(&self.columns.columns) {
+            column.shift = shift;
+            column.has_missing |= shift != 0;
+        }
+        let schema = &Arc::new(schema);
+        self.clock.check(schema)?;
         self.response.bind_number(schema)?;
         self.mean.bind(schema)?;
         for side in self.variance.iter_mut().chain(self.instrumented.as_mut().map(|(side, _)| side)) {
@@ -227,14 +250,25 @@ impl Compiled {
             mean: self.mean,
             variance: self.variance.map(|side| side.with_intercept(Intercept::Column)),
             weights: self.weights.map(Arc::new),
+            clock: self.clock,
             instrumented: self.instrumented,
             effects: self.effects.into_iter().map(|effect| bind_effect(effect, schema)).collect::<Result<_>>()?,
             clusters: self.clusters.into_iter().map(|cluster| cluster.bind(schema)).collect::<Result<_>>()?,
             columns: self.columns,
             schema: schema.clone(),
         });
+        let mut shifted = None;
+        if schema.columns.iter().any(|column| column.shift != 0) {
+            let clock = self.clock;
+            let needed = clock.needed_to_shift(&self.by, &specification.model_columns(), schema);
+            let values =
+                clock.shift(Gathered::of_table(&table, &needed, clock.panel)?, &self.by, &BTreeMap::new(), schema)?;
+            table = table.rewritten(Schema::clone(schema), |batch| values.apply(batch))?;
+            shifted = Some(values);
+        }
         Ok(Study {
             specification,
+            shifted,
             table,
             notes,
             archive,

@@ -7,7 +7,7 @@ use super::compile::{NeededColumns, Role};
 use super::level_notes::{code_notes, level_notes};
 use super::spread::measure;
 use super::survey::survey;
-use super::{Absorbed, Frozen, Matrix, Specification, Variable, VariableSpec};
+use super::{Absorbed, Frozen, Matrix, Ordered, Specification, Variable, VariableSpec};
 use crate::diagnostic::{Error, Note, Result, counted};
 use crate::formula::Intercept;
 use crate::numeric::Layout;
@@ -61,6 +61,8 @@ pub struct Sample {
     pub response: Response,
     pub absorbed: Option<Arc<Absorbed>>,
     pub instruments: Option<Instruments>,
+    /// With `--time` or `--panel`.
+    pub ordered: Option<Arc<Ordered>>,
     /// Rows left out for a missing value.
     pub dropped: usize,
     /// On the rows that were left out, and on the levels of those that were not.
@@ -136,7 +138,18 @@ impl Sample {
 
         notes.extend(level_notes(&matrix, &table.schema));
         notes.extend(code_notes(&matrix, &table.schema));
-        Ok(Self { specification, table, matrix: Arc::new(matrix), response, absorbed, instruments, dropped, notes })
+        let ordered = specification.clock.order(&table)?.map(Arc::new);
+        Ok(Self {
+            specification,
+            table,
+            matrix: Arc::new(matrix),
+            response,
+            absorbed,
+            instruments,
+            ordered,
+            dropped,
+            notes,
+        })
     }
 
     /// The same rows and response, with a constant as the only column.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::compile::{NeededColumns, Role};
-use super::{Grouping, Side, Variable, Weights};
+use super::{Clock, Grouping, Side, Variable, Weights};
 use crate::diagnostic::Result;
 use crate::formula::{Terms, parse_terms};
 use crate::table::Schema;
@@ -21,11 +21,18 @@ pub struct Specification {
     pub instrumented: Option<(Side, usize)>,
     /// None, one or two.
     pub clusters: Vec<Arc<Grouping>>,
+    pub clock: Clock,
     pub(super) columns: NeededColumns,
     pub(super) schema: Arc<Schema>,
 }
 
 impl Specification {
+    /// The columns of the response and the terms.
+    pub fn model_columns(&self) -> Vec<usize> {
+        let terms = self.instrumented.as_ref().map_or(&self.mean, |(side, _)| side);
+        terms.variables.iter().chain([&*self.response]).flat_map(|variable| variable.expression.columns()).collect()
+    }
+
     /// "firm, year"
     pub fn cluster_label(&self) -> String {
         self.clusters.iter().map(|cluster| cluster.label()).collect::<Vec<_>>().join(", ")

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::expression::Expression;
-use super::{Sample, Specification};
+use super::{Sample, Shifted, Specification};
 use crate::diagnostic::{Error, Note, NoteCode, Result, counted, nearest, quoted, shell_quoted, some_of};
 use crate::numeric::vector::{any, combine};
 use crate::source::Archive;
@@ -17,6 +17,8 @@ pub struct Study {
     /// On the input and the formula.
     pub notes: Vec<Note>,
     pub archive: Archive,
+    /// If there are lags: their values, which the rows of the archive lack, and each group's step.
+    pub shifted: Option<Shifted>,
     /// The columns of `--by`.
     pub by: Vec<usize>,
     pub(super) filter: Option<Expression>,
@@ -69,7 +71,7 @@ impl Omissions {
             .iter()
             .zip(&self.by_column)
             .filter(|(_, count)| **count > 0)
-            .map(|(column, count)| (&column.name, count))
+            .map(|(column, count)| (column.title(), count))
             .collect();
         counts.dedup();
         let columns = some_of(counts.iter().map(|(name, count)| format!("{count} in {name}")), 6);

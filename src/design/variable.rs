@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::compile::{Compiler, NeededColumns, Role};
 use super::expression::{Expression, Step};
 use crate::diagnostic::{Error, Result};
-use crate::formula::{Argument, Function, Node, Syntax, parse_expression};
+use crate::formula::{Argument, DatePart, Function, Node, Syntax, parse_expression};
 use crate::source::label;
 use crate::table::{Batch, Schema};
 
@@ -114,8 +114,9 @@ impl Variable {
     /// Settles whether it is a category, and checks that what it calculates with are numbers.
     pub(super) fn bind(&mut self, schema: &Schema) -> Result<()> {
         let has_labels = self.expression.as_column().is_some_and(|column| schema.columns[column].kind.has_labels());
+        let is_seasonal = self.expression.as_date_part().is_some_and(DatePart::is_category);
         let is_plain = self.node.call_to(Function::Poly).is_none();
-        if is_plain && self.form == Form::Number(1) && (has_labels || self.expression.is_logical()) {
+        if is_plain && self.form == Form::Number(1) && (has_labels || is_seasonal || self.expression.is_logical()) {
             self.form = Form::Category { reference: None };
         }
         if has_labels && is_plain { Ok(()) } else { self.bind_number(schema) }
@@ -134,10 +135,11 @@ impl Variable {
         if self.is_category() { None } else { self.expression.as_column() }
     }
 
-    /// A category's label at `place` among those of its column, or of a comparison.
+    /// A category's label at `place` among those of its column, of a part of a date, or of a comparison.
     pub fn label_at<'a>(&self, schema: &'a Schema, place: usize) -> &'a str {
         match self.expression.as_column() {
             Some(column) => &schema.columns[column].labels[place],
+            None if let Some(part) = self.expression.as_date_part() => part.label(place),
             None if place == 0 => "false",
             None => "true",
         }
@@ -152,7 +154,10 @@ impl Variable {
     }
 
     pub fn label_count(&self, schema: &Schema) -> usize {
-        self.expression.as_column().map_or(2, |column| schema.columns[column].labels.len())
+        match self.expression.as_column() {
+            Some(column) => schema.columns[column].labels.len(),
+            None => self.expression.as_date_part().map_or(2, DatePart::label_count),
+        }
     }
 
     /// The number, or the place of the level; NaN for a label that is no level.
@@ -216,8 +221,8 @@ fn compile_category(compiler: &mut Compiler, call: &Node, source: &Node) -> Resu
         return Ok(Expression { node: source.clone(), step: Step::Column(column) });
     }
     let expression = compiler.compile(source)?;
-    if !expression.is_logical() {
-        return Err(not_understood(call, "C() takes a column or a comparison"));
+    if !expression.is_logical() && expression.as_date_part().is_none() {
+        return Err(not_understood(call, "C() takes a column, a part of a date or a comparison"));
     }
     Ok(expression)
 }

@@ -24,6 +24,7 @@ pub fn explain(fit: &FitReport, meanings: &Meanings, requested: Requested) -> Ve
     passages.extend(overall(fit));
     passages.extend(figures::explain(fit));
     passages.extend(constant_variance(fit));
+    passages.extend(serial_correlation(fit));
     passages.extend(residuals(fit).filter(|_| fit.assumes_normal_errors()));
     passages.push(next_steps(fit, requested));
     passages
@@ -153,7 +154,7 @@ fn covariance(fit: &FitReport) -> Passage {
             "allow any correlation within a cluster, but assume that clusters are independent and fairly many"
         }
         CovarianceKind::Hac(_) => {
-            "allow unequal variance, and correlation between rows that are close together in the file"
+            "allow unequal variance, and correlation between rows that are close together in time"
         }
         CovarianceKind::HuberH1 => {
             "assume independent errors from one symmetric distribution, which may have heavy tails"
@@ -285,6 +286,16 @@ fn constant_variance(fit: &FitReport) -> Option<Passage> {
             "It tests whether{after} the spread of the residuals changes with the predictors. With {}, {finding}.",
             p_clause(test.p_value)
         ),
+    )
+}
+
+fn serial_correlation(fit: &FitReport) -> Option<Passage> {
+    let test = fit.breusch_godfrey?;
+    let verdict = verdict(test.p_value, "it is", "there is no clear sign that it is");
+    on(
+        "Breusch-Godfrey",
+        test.statistic,
+        format!("It tests whether each residual is related to the one before it in time. {verdict}"),
     )
 }
 

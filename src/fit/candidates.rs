@@ -2,7 +2,7 @@
 
 use crate::design::{Profile, Sample};
 use crate::diagnostic::Result;
-use crate::formula::{Function, Node, Syntax};
+use crate::formula::{Function, Node};
 use crate::table::Kind;
 
 /// A level with fewer rows than this gets no variance of its own, which would be mostly chance.
@@ -111,15 +111,15 @@ impl<'a> Candidates<'a> {
         comparisons.filter(|text| specification.parse_variance(text).is_ok()).collect()
     }
 
-    /// Of a column of positive numbers.
+    /// Of a positive number that is not a date, or a logarithm already.
     fn logarithm(&self, variable: usize) -> Option<String> {
         self.centred(variable)?;
         let node = self.node(variable);
-        let column = self.sample.matrix.variables[variable].plain_column()?;
-        let is_number =
-            matches!(node.syntax, Syntax::Name(_)) && self.sample.table.schema.columns[column].kind == Kind::Number;
+        let column = self.sample.matrix.variables[variable].plain_column();
+        let is_date = column.is_some_and(|column| self.sample.table.schema.columns[column].kind == Kind::Date);
+        let is_logarithm = node.as_math().is_some_and(|(math, _)| math.log_of_base().is_some());
         let is_positive = matches!(self.profiles[variable], Profile::Number(extent, _) if extent.min > 0.0);
-        (is_number && is_positive).then(|| format!("log({node})"))
+        (is_positive && !is_date && !is_logarithm).then(|| format!("log({node})"))
     }
 
     /// "x - 4.5": a number less its mean, which is written to about a tenth of its standard deviation.

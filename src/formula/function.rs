@@ -2,11 +2,12 @@
 
 use std::f64::consts::{LN_2, LN_10};
 
+use super::DatePart;
 use crate::diagnostic::{nearest, some_of};
 use crate::numeric::vector;
 
 /// Each function by its name, in the order that a message lists them.
-const NAMES: [(&str, Function); 15] = [
+const NAMES: &[(&str, Function)] = &[
     ("log", Function::Math(Math::Log)),
     ("log2", Function::Math(Math::Log2)),
     ("log10", Function::Math(Math::Log10)),
@@ -20,6 +21,15 @@ const NAMES: [(&str, Function); 15] = [
     ("scale", Function::Scale),
     ("lower", Function::Lower),
     ("poly", Function::Poly),
+    ("lag", Function::Lag),
+    ("lead", Function::Lead),
+    ("diff", Function::Diff),
+    ("year", Function::Date(DatePart::Year)),
+    ("quarter", Function::Date(DatePart::Quarter)),
+    ("month", Function::Date(DatePart::Month)),
+    ("day", Function::Date(DatePart::Day)),
+    ("weekday", Function::Date(DatePart::Weekday)),
+    ("hour", Function::Date(DatePart::Hour)),
     ("fitted", Function::Fitted),
     ("Treatment", Function::Treatment),
 ];
@@ -35,6 +45,10 @@ pub enum Function {
     Scale,
     Lower,
     Poly,
+    Lag,
+    Lead,
+    Diff,
+    Date(DatePart),
     /// The OLS fitted value, among variance terms.
     Fitted,
     /// patsy's way to name a reference level within `C()`.
@@ -55,7 +69,7 @@ impl Function {
     /// What to write in place of a function that is not known here.
     pub(super) fn instead_of(name: &str) -> String {
         let advice = match name {
-            "lag" | "lead" | "diff" | "shift" => "each row is read by itself, so add that as a column of the file",
+            "shift" | "L" | "l" => "write lag(x) or lag(x, 2), with --time and --panel to order the rows",
             "is.na" | "isna" | "isnull" | "notna" | "missing" => "rows that miss a value in use are left out anyway",
             "s" | "ns" | "bs" | "cr" => "there are no splines; poly(x, 3) fits a curve",
             "offset" => "take it off the response: I(y - z) ~ x",

@@ -1,12 +1,15 @@
 //! Text to terms and expressions. Nothing here knows any data.
 
+mod date_part;
 mod function;
 mod lexer;
 mod parser;
 mod restriction;
+mod shift;
 mod syntax;
 mod terms;
 
+pub use date_part::DatePart;
 pub use function::{Function, Inverse, Math};
 pub use parser::{parse_expression, parse_formula, parse_terms};
 pub use restriction::{Claim, find_coefficient, parse_hypothesis};

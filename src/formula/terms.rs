@@ -143,7 +143,9 @@ impl Expander<'_> {
     fn product(&mut self, node: &Node) -> Result<Vec<VariableSet>> {
         let (first, rest) = match &node.syntax {
             Syntax::Dot => return Ok(self.import(self.dot)),
-            Syntax::Name(_) | Syntax::Call(..) => return Ok(vec![vec![self.place(node)]]),
+            Syntax::Name(_) | Syntax::Call(..) => {
+                return Ok(node.each_step().iter().map(|variable| vec![self.place(variable)]).collect());
+            }
             Syntax::Group(inner) if has_bare_number(inner) && !has_bar(inner) => return Err(arithmetic(inner)),
             Syntax::Group(inner) => return self.sum(inner, true),
             Syntax::Number(_) | Syntax::Text(_) => {

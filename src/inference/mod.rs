@@ -2,10 +2,12 @@
 
 mod clusters;
 mod covariance;
+mod hac;
 mod influence;
 mod normality;
 mod residuals;
 mod sandwich;
+mod serial;
 mod small_clusters;
 mod uncertainty;
 mod variance_test;
@@ -15,6 +17,7 @@ pub use covariance::Covariance;
 pub use influence::{Influence, ResidualScale, Surface};
 pub use normality::{jarque_bera, omnibus};
 pub use residuals::ResidualSummary;
+pub use serial::Serial;
 pub use uncertainty::{Clustering, CovarianceKind, Estimated, Uncertainty};
 pub use variance_test::{AuxiliaryFit, Variant, remaining_variance, test_variance};
 pub use wald::{overall_wald, test_restrictions};

@@ -13,6 +13,8 @@ pub struct ResidualSummary {
     /// Of the residuals over their root mean square.
     pub moments: Moments,
     pub durbin_watson: f64,
+    /// Between neighbours in the table.
+    pub autocorrelation: f64,
     /// Σ ln(weight)
     pub log_weights: f64,
     /// Σ residual² without weights, for a weighted fit.
@@ -107,10 +109,14 @@ impl ResidualSummary {
         let moments = all.moments;
         // The residuals of a quantile lie to one side by design, which is no likeness between neighbours.
         let centre = if estimate.loss.quantile().is_some() { 0.0 } else { moments.mean };
+        let squares = moments.squares + moments.count * centre * centre;
+        let (first, last) =
+            all.ends.map_or_default(|(first, last)| (first + centre - moments.mean, last + centre - moments.mean));
         Ok(Self {
             quantiles: [all.extent.min, quartiles[0], quartiles[1], quartiles[2], all.extent.max],
             moments,
-            durbin_watson: all.step_squares / (moments.squares + moments.count * centre * centre),
+            durbin_watson: all.step_squares / squares,
+            autocorrelation: 1.0 - (all.step_squares + first * first + last * last) / (2.0 * squares),
             log_weights: all.log_weights,
             unweighted_squares: all.unweighted_squares,
             response: all.response,

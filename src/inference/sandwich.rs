@@ -169,9 +169,8 @@ pub(super) fn in_order<Labels: Default + Send>(
     Ok(vector::dot(&total, &total).sqrt())
 }
 
-/// Newey and West's meat, times `lags` + 1.
-pub fn autocorrelated(estimate: &Estimate, lags: usize) -> Result<Sandwich> {
-    let window = lags + 1;
+/// The meat of the sums over each run of `window` rows of the table.
+pub fn in_windows(estimate: &Estimate, window: usize) -> Result<Sandwich> {
     sum_windows::<f64>(estimate, window)?
         .or_precisely(estimate, window, || Ok(Meat::DoubleDoubles(sum_windows(estimate, window)?.products)))
 }

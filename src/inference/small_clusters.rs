@@ -161,7 +161,7 @@ impl<'a> DenseRows<'a> {
 
     fn of(&self, batch: &Batch, width: usize, buffers: &mut DenseBuffers) -> Mat<f64> {
         // A cluster's table has no derived columns.
-        buffers.batch.gather(batch, &(0..batch.rows() as u32).collect::<Vec<_>>());
+        buffers.batch.copy_from(batch);
         self.estimate.weighting.derive_fitted(&self.estimate.sample.matrix, &mut buffers.batch, &mut buffers.frame);
         let scores = self.estimate.scores(&buffers.batch, &mut buffers.scores);
         let of_effects =

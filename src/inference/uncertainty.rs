@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use super::Covariance;
 use super::clusters::{ClusterCounts, Clustered, clustered};
+use super::hac::{Autocorrelated, autocorrelated};
 use super::sandwich::{self, LeverageCorrection, Sandwich};
 use super::small_clusters::{Correction, Satterthwaite, corrected};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::Result;
 use crate::fit::Estimate;
 use crate::numeric::{Contrast, Coordinates};
 
@@ -85,6 +86,8 @@ pub struct Uncertainty {
     /// For F, and for intervals of predictions: the least of any slope. Infinite for normal quantiles.
     pub df: f64,
     pub lags: Option<usize>,
+    /// Under Driscoll and Kraay's errors, how many times there are.
+    pub periods: Option<usize>,
     pub clusters: Option<ClusterCounts>,
     satterthwaite: Option<Satterthwaite>,
     /// How many rows have leverage 1 under hc2 or hc3, or how many directions one cluster determines under the jackknife.
@@ -103,6 +106,7 @@ impl Uncertainty {
             covariance: classical,
             df: df_resid,
             lags: None,
+            periods: None,
             clusters: None,
             satterthwaite: None,
             unit_leverages: 0,
@@ -121,10 +125,15 @@ impl Uncertainty {
             CovarianceKind::Hc2 => (sandwich::independent(estimate, LeverageCorrection::Root)?, 1.0),
             CovarianceKind::Hc3 => (sandwich::independent(estimate, LeverageCorrection::Full)?, 1.0),
             CovarianceKind::Hac(lags) => {
-                let lags = checked_lags(lags, estimate.rows())?;
+                let Autocorrelated { sandwich, lags, periods } = autocorrelated(estimate, lags)?;
                 errors.lags = Some(lags);
-                // The sums over windows give lags + 1 times Bartlett's meat.
-                (sandwich::autocorrelated(estimate, lags)?, rows / df_resid / (lags + 1) as f64)
+                errors.periods = periods;
+                let mut factor = rows / df_resid;
+                if let Some(periods) = periods {
+                    errors.df = periods as f64 - 1.0;
+                    factor = periods as f64 / errors.df * (rows - 1.0) / df_resid;
+                }
+                (sandwich, factor / (lags + 1) as f64)
             }
             CovarianceKind::Cluster(clustering) => {
                 let Clustered { mut sandwiches, counts, parameters } = clustered(estimate)?;
@@ -175,7 +184,7 @@ impl Uncertainty {
 
     /// Whether there are clusters enough to test so many restrictions at once. Their scores add up to zero.
     pub fn can_test(&self, restrictions: usize) -> bool {
-        self.clusters.is_none_or(|counts| restrictions < counts.clusters)
+        self.clusters.map(|counts| counts.clusters).or(self.periods).is_none_or(|sums| restrictions < sums)
     }
 
     /// Whether each contrast has degrees of freedom of its own.
@@ -214,17 +223,6 @@ fn two_way(sandwiches: Vec<Sandwich>, factor: f64) -> Covariance {
     let noise = sandwiches.iter().map(|sandwich| sandwich.noise).sum();
     let meats: Vec<_> = sandwiches.into_iter().map(|sandwich| sandwich.meat).collect();
     meats.try_into().map_or(Covariance::Unknown, |meats| Covariance::TwoWay { meats, factor, noise })
-}
-
-/// The `lags` that were asked for, or else Newey and West's (1994) rule of thumb.
-fn checked_lags(lags: Option<usize>, rows: usize) -> Result<usize> {
-    let lags = lags.unwrap_or((4.0 * (rows as f64 / 100.0).powf(2.0 / 9.0)) as usize);
-    if lags >= rows {
-        return Err(
-            Error::data(format!("--lags {lags} needs more than the {rows} rows that there are")).help("use fewer lags")
-        );
-    }
-    Ok(lags)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::Groups;
 use super::rows::{RowFormat, RowWriter};
-use crate::design::{Frame, Omissions, Study};
+use crate::design::{Frame, Omissions, Shifted, Study};
 use crate::diagnostic::Result;
 use crate::inference::{Influence, ResidualScale, Surface};
 use crate::source::Original;
@@ -13,6 +13,7 @@ const ADDED: [&str; 6] = ["fitted", "residual", "weight", "leverage", "student_r
 /// A thread's buffers.
 #[derive(Default)]
 struct AugmentBuffers {
+    shifted: Batch,
     group: Batch,
     frame: Frame,
     values: Vec<f64>,
@@ -28,7 +29,8 @@ pub fn augment(
 ) -> Result<()> {
     let writer = RowWriter::new(study.archive.dialects(), &ADDED, RowFormat::Csv);
     let augment_piece = |buffers: &mut AugmentBuffers, batch: &Batch, original: &Original| {
-        let AugmentBuffers { group, frame, values, influence } = buffers;
+        let AugmentBuffers { shifted, group, frame, values, influence } = buffers;
+        let batch = Shifted::applied(study.shifted.as_ref(), batch, shifted);
         let mut is_fitted = vec![true; batch.rows()];
         study.judge_wanted(&mut Omissions::default(), values, batch, &mut is_fitted)?;
         // A row that made its group fail has no fit to find.

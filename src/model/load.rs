@@ -1,6 +1,6 @@
 //! Reads a saved model, and checks that its parts fit together before anything is predicted from them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::saved::{FORMAT, SavedColumn, SavedFit, SavedModel, SavedVariance, VERSION};
 use super::simulate::Simulation;
 use super::{Groups, ObservedErrors, Predictor, migrate};
-use crate::design::{Matrix, NeededColumns, Response, Role, Weights};
+use crate::design::{Clock, Matrix, NeededColumns, Response, Role, Step, Weights};
 use crate::diagnostic::{Error, Result, quoted, some_of};
 use crate::fit::{Link, VarianceModel, Weighting};
 use crate::formula::Node;
@@ -21,6 +21,8 @@ pub struct LoadedModel {
     pub level: f64,
     pub schema: Schema,
     pub groups: Groups<Predictor>,
+    /// If any column is shifted: what orders the rows, and the step of each group.
+    pub clock: Option<(Clock, BTreeMap<Vec<usize>, Step>)>,
     /// Whether its labels were read with 1.10 as 1.1, as those of format 1 were.
     pub trims_label_zeros: bool,
 }
@@ -31,10 +33,11 @@ impl LoadedModel {
         &self.groups.items[0].1
     }
 
-    /// The columns of the terms and of `--by`.
+    /// The columns of the terms, of `--by`, and of any time that lags go by.
     pub(super) fn input_columns(&self) -> BTreeSet<usize> {
         let terms = self.groups.items.iter().flat_map(|(_, predictor)| predictor.input_columns());
-        terms.chain(self.groups.columns.iter().copied()).collect()
+        let time = self.clock.as_ref().and_then(|(clock, _)| clock.time);
+        terms.chain(self.groups.columns.iter().copied()).chain(time).collect()
     }
 
     /// "region = north", for the group with these places among the labels.
@@ -99,6 +102,9 @@ impl SavedModel {
         require(self.level > 0.0 && self.level < 1.0, "level")?;
         require(!self.fits.is_empty() && self.by.iter().all(|&column| column < self.columns.len()), "groups")?;
         require(self.fits.iter().all(|fit| fit.quantiles.len() == self.fits[0].quantiles.len()), "quantiles")?;
+        let clock_columns = self.clock.iter().flat_map(|clock| clock.time.into_iter().chain(clock.panel));
+        let is_shifted = self.columns.iter().any(|column| column.shift != 0);
+        require(self.clock.is_some() == is_shifted && clock_columns.max() < Some(self.columns.len()), "lags")?;
         let columns = self.columns.into_iter().map(SavedColumn::restore).collect();
         let schema = Schema::new(columns, Vec::new());
         let given = match self.weights {
@@ -106,12 +112,20 @@ impl SavedModel {
             None => None,
         };
         let mut items = Vec::new();
+        let mut steps = BTreeMap::new();
         for fit in self.fits {
             let key = group_key(&fit.group, &self.by, &schema)?;
+            steps.extend(fit.step.map(|step| (key.clone(), step)));
             let predictor = fit.restore(given.clone(), &mut inputs, &schema)?;
             items.push((key, predictor));
         }
-        Ok(LoadedModel { level: self.level, schema, groups: Groups::new(self.by, items), trims_label_zeros: false })
+        Ok(LoadedModel {
+            level: self.level,
+            schema,
+            groups: Groups::new(self.by, items),
+            clock: self.clock.map(|clock| (clock, steps)),
+            trims_label_zeros: false,
+        })
     }
 }
 
@@ -120,7 +134,7 @@ fn needed_columns(columns: &[SavedColumn]) -> Result<NeededColumns> {
     let mut inputs = NeededColumns::default();
     inputs.is_closed = true;
     for column in columns {
-        inputs.place(&Node::column(&column.name), column.mode);
+        inputs.place(&Node::column(&column.name), column.mode, column.shift);
     }
     let are_distinct = inputs.columns.len() == columns.len();
     require(are_distinct && columns.iter().all(SavedColumn::is_sound), "columns")?;
@@ -143,7 +157,8 @@ impl SavedColumn {
     }
 
     fn restore(self) -> Column {
-        Column::new(self.name, self.mode, self.kind, self.labels).with_spelling(self.unit, self.spelling)
+        let column = Column::new(self.name, self.mode, self.kind, self.labels).with_spelling(self.unit, self.spelling);
+        Column { shift: self.shift, ..column }
     }
 }
 

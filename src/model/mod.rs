@@ -5,6 +5,7 @@ mod effects;
 mod fates;
 mod groups;
 mod inverse;
+mod lags;
 mod limits;
 mod load;
 mod migrate;

@@ -89,10 +89,10 @@ impl Plan {
 
 /// The column called `name`, which the terms must use as a number.
 fn numeric_input(model: &LoadedModel, name: &str) -> Result<usize> {
-    let name_of = |column: usize| &model.schema.columns[column].name;
+    let name_of = |column: usize| model.schema.columns[column].title();
     let is_in_every_fit = |column: &usize| model.groups.items.iter().all(|(_, fit)| fit.range_of(*column).is_some());
     let numeric: Vec<_> = model.input_columns().into_iter().filter(is_in_every_fit).collect();
-    let found = numeric.iter().copied().find(|&column| fold_name(name_of(column)) == fold_name(name));
+    let found = numeric.iter().copied().find(|&column| fold_name(&name_of(column)) == fold_name(name));
     found.ok_or_else(|| {
         let error = Error::data(format!("--inverse {name} does not name a number that the model's terms use"));
         match some_of(numeric.iter().map(|&column| name_of(column)), 8) {

@@ -4,7 +4,8 @@ use super::fates::{Fate, Fates, error_notes};
 use super::inverse::{Calibration, Reading};
 use super::rows::{RowFormat, RowWriter};
 use super::score::Tally;
-use super::{LoadedModel, Plan, Predictions, Predictor, Score};
+use super::{LoadedModel, Plan, Predictions, Predictor, Score, lags};
+use crate::design::Shifted;
 use crate::diagnostic::{Note, NoteCode, Result, counted, figure, percent};
 use crate::fit::Loader;
 use crate::formula::Inverse;
@@ -53,7 +54,10 @@ pub fn predict(
     let is_optional = Vec::from_fn(schema.columns.len(), |column| !plan.required.contains(&column));
     let names: Vec<_> = plan.required.iter().map(|&column| schema.columns[column].name.as_str()).collect();
     let read_options = ReadOptions { trims_label_zeros: model.trims_label_zeros, ..read_options.clone() };
-    let inputs = Inputs::open_stream(inputs, &read_options, &names)?;
+    let expected = Expected { schema: &schema, is_optional: &is_optional };
+    let open = || Inputs::open_stream(inputs, &read_options, &names);
+    let shifted = lags::shifted(model, expected, runtime, open)?;
+    let inputs = open()?;
     let dialects = inputs.dialects()?;
     let writer = sink.as_ref().map(|(format, _)| {
         let mut writer = RowWriter::new(&dialects, &plan.added(), *format);
@@ -62,8 +66,8 @@ pub fn predict(
     });
 
     let job = Prediction { model, schema: &schema, plan };
-    let predict_piece = |buffers: &mut PredictionBuffers, batch: &Batch, original: &Original| {
-        let (added, sightings) = job.predict(batch, buffers)?;
+    let predict_piece = |(buffers, copy): &mut (PredictionBuffers, Batch), batch: &Batch, original: &Original| {
+        let (added, sightings) = job.predict(Shifted::applied(shifted.as_ref(), batch, copy), buffers)?;
         let numbers =
             schema.columns.iter().enumerate().filter(|(_, column)| column.is_quantity() && column.kind == Kind::Number);
         let numbers: Vec<_> = numbers.map(|(place, column)| (column.name.as_str(), batch.column(place))).collect();
@@ -77,7 +81,6 @@ pub fn predict(
         Some((_, write)) => header.take().into_iter().chain(bytes).try_for_each(write),
         None => Ok(()),
     };
-    let expected = Expected { schema: &schema, is_optional: &is_optional };
     let streamed = inputs.stream(expected, runtime, predict_piece, |(bytes, sightings)| {
         fates.merge(&sightings.fates);
         sightings.tallies.iter().for_each(|(group, tally)| tallies[*group].merge(tally));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::effects::SavedEffects;
 use super::{ObservedErrors, Predictor, QuantileFit};
-use crate::design::{Matrix, MatrixSpec, Study, Variable, VariableSpec, WeightKind, Weights};
+use crate::design::{Clock, Matrix, MatrixSpec, Step, Study, Variable, VariableSpec, WeightKind, Weights};
 use crate::fit::{Link, Pilot, VarianceModel};
 use crate::inference::Covariance;
 use crate::numeric::{Basis, Dependency, Extent};
@@ -31,6 +31,9 @@ pub struct SavedModel {
     /// The columns of `--by`, as places among `columns`.
     pub(super) by: Vec<usize>,
     pub(super) weights: Option<SavedWeights>,
+    /// If any column is shifted: those that order the rows, as places among `columns`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) clock: Option<Clock>,
     /// One for each group that could be fitted.
     pub(super) fits: Vec<SavedFit>,
 }
@@ -39,6 +42,9 @@ pub struct SavedModel {
 pub(super) struct SavedColumn {
     pub(super) name: String,
     pub(super) mode: Mode,
+    /// How many steps back in time it is taken.
+    #[serde(default)]
+    pub(super) shift: i32,
     pub(super) kind: Kind,
     /// Those that the model refers to, in code-point order.
     pub(super) labels: Vec<String>,
@@ -81,6 +87,9 @@ pub(super) struct SavedFit {
     pub(super) draws: Option<Vec<Vec<f64>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) absorbed: Option<SavedEffects>,
+    /// If any column is shifted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) step: Option<Step>,
     /// For `predict --errors observed`.
     pub(super) observed_errors: Option<ObservedErrors>,
     /// For quantreg: each quantile's coefficients, in ascending order. The other keys are those of the first.
@@ -117,6 +126,10 @@ impl SavedModel {
             columns,
             by: study.by.iter().map(|&column| used.place_of(column)).collect(),
             weights: study.specification.weights.as_deref().map(SavedWeights::new),
+            clock: used.clock.map(|clock| Clock {
+                time: clock.time.map(|column| used.place_of(column)),
+                panel: clock.panel.map(|column| used.place_of(column)),
+            }),
             fits: fits.iter().map(|(key, predictor)| SavedFit::new(study, key, predictor, &used)).collect(),
         }
     }
@@ -132,6 +145,7 @@ impl SavedColumn {
         Self {
             name: column.name.clone(),
             mode: column.mode,
+            shift: column.shift,
             kind: column.kind,
             labels,
             unit: column.unit.clone(),
@@ -169,6 +183,7 @@ impl SavedFit {
             ranges: predictor.ranges.iter().map(|&(column, range)| (used.place_of(column), range)).collect(),
             draws: predictor.simulation.as_ref().map(|simulation| simulation.draws.clone()),
             absorbed: predictor.effects.as_ref().map(|effects| effects.save(schema)),
+            step: study.shifted.as_ref().and_then(|shifted| shifted.steps.get(key).copied()),
             observed_errors: predictor.observed.clone(),
             quantiles: predictor.quantile_fits.clone(),
         }
@@ -192,12 +207,14 @@ impl SavedVariance {
 struct UsedColumns<'a> {
     /// For each column of the table; `None` if it is not used.
     labels: Vec<Option<BTreeSet<&'a str>>>,
+    /// If any of them is shifted.
+    clock: Option<Clock>,
 }
 
 impl<'a> UsedColumns<'a> {
     fn of(study: &'a Study, fits: &[(&[usize], &'a Predictor)]) -> Self {
         let schema = &study.table.schema;
-        let mut used = Self { labels: vec![None; schema.columns.len()] };
+        let mut used = Self { labels: vec![None; schema.columns.len()], clock: None };
         let response = &study.specification.response.expression;
         used.add(response.columns(), response.labels());
         if let Some(weights) = &study.specification.weights {
@@ -216,6 +233,11 @@ impl<'a> UsedColumns<'a> {
             if let Some(model) = &predictor.weighting.model {
                 used.add_matrix(&model.matrix, schema);
             }
+        }
+        if schema.columns.iter().zip(&used.labels).any(|(column, labels)| column.shift != 0 && labels.is_some()) {
+            let clock = study.specification.clock;
+            used.add(clock.time.into_iter().chain(clock.panel), std::iter::empty());
+            used.clock = Some(clock);
         }
         used
     }

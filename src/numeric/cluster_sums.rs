@@ -40,6 +40,29 @@ impl ClusterSums {
         }
     }
 
+    /// For clusters that are periods in order: the sums over each run of `window` of them, from the run that ends
+    /// with the first period to the one that starts with the last.
+    pub fn in_windows(self, window: usize) -> Self {
+        let width = self.width;
+        let clusters = self.clusters + window - 1;
+        let at = |index: Option<usize>| {
+            DoubleDouble::from(index.and_then(|index| self.rest.get(index)).map_or(0.0, |&sum| sum))
+        };
+        let mut running = vec![DoubleDouble::default(); width];
+        let rest = Vec::from_fn(clusters * width, |index| {
+            let sum = &mut running[index % width];
+            *sum = *sum + at(Some(index)) - at(index.checked_sub(window * width));
+            sum.high
+        });
+        let mut entries: Vec<_> = self.along_levels.into_iter().collect();
+        entries.sort_unstable_by_key(|entry| entry.0);
+        let mut along_levels = HashMap::default();
+        for ((level, period), score) in entries {
+            (period..period + window as u32).for_each(|end| *along_levels.entry((level, end)).or_default() += score);
+        }
+        Self { width, clusters, rest, along_levels, levels: self.levels }
+    }
+
     /// Σ ssᵀ over the clusters. `noise` gives the standard deviation that rounding alone would give a
     /// unit vector, from the trace of the meat. That is returned too.
     pub fn meat(self, noise: impl Fn(f64) -> f64) -> (Meat, f64) {

@@ -3,13 +3,16 @@
 use super::axis::Axis;
 use super::curve::{Scatter, predictor_column};
 use super::figure::{Figure, Ink, Layer, Panel, Point};
+use super::levels::sequence_panels;
 use super::rows::{PlottedRow, caption, cloud_of, pick_rows};
+use super::time::time_panels;
 use crate::diagnostic::{Result, percent};
 use crate::fit::Estimate;
 use crate::inference::{ResidualScale, Uncertainty};
 use crate::model::Predictor;
 use crate::numeric::Extent;
 use crate::numeric::distributions::normal_quantile;
+use crate::report::FitReport;
 
 /// How many of the most influential rows are named.
 const LABELLED: usize = 3;
@@ -19,6 +22,7 @@ const LABELLED: usize = 3;
 pub fn diagnostics(
     estimate: &Estimate,
     errors: &Uncertainty,
+    report: Option<&FitReport>,
     predictor: impl FnOnce() -> Result<Predictor>,
     level: f64,
 ) -> Result<Figure> {
@@ -26,7 +30,7 @@ pub fn diagnostics(
     let column = predictor_column(sample);
     let scale = ResidualScale::of(estimate, errors.is_scale_known());
     let rows = pick_rows(estimate, scale, column)?;
-    let mut panels = Vec::new();
+    let mut panels = report.map_or_default(|report| sequence_panels(estimate, report));
     if let Some(column) = column {
         let scatter = Scatter::new(sample, column, &rows);
         let curve = scatter.curve(&predictor()?, level);
@@ -38,6 +42,7 @@ pub fn diagnostics(
         ];
         panels.push(scatter.panel(format!("Fit, {} {bands}", percent(level)), layers.into()));
     }
+    panels.extend(time_panels(estimate)?);
     if estimate.weighting.is_equal() {
         panels.push(against_fitted("Residuals against fitted values", "residual", &rows, |row| row.residual));
     } else {
@@ -46,16 +51,15 @@ pub fn diagnostics(
             row.weighted_residual
         }));
     }
-    panels.extend([
-        scale_location(&rows),
-        normal_quantiles(&rows),
-        leverage(&rows, scale, &sample.table.schema.sources),
-    ]);
+    panels.extend([scale_location(&rows), normal_quantiles(&rows)]);
+    if rows.iter().any(|row| row.leverage.is_finite()) {
+        panels.push(leverage(&rows, scale, &sample.table.schema.sources));
+    }
     Ok(Figure {
         title: sample.specification.formula.clone(),
         caption: caption(sample.rows()),
         legend: Vec::new(),
-        columns: panels.len().div_ceil(2),
+        columns: panels.len().div_ceil(2).min(3),
         size: (420, 330),
         panels,
     })

@@ -6,12 +6,14 @@ mod compare;
 mod curve;
 mod diagnostics;
 mod figure;
+mod levels;
 mod png;
 mod quantiles;
 mod rows;
 mod svg;
 mod terminal;
 mod text;
+mod time;
 mod traces;
 
 pub use compare::{compared_intervals, groups};

@@ -67,8 +67,9 @@ impl Figure {
                 .map(|panel| draw(panel, panel_width, panel.y.name_count().unwrap_or(usual), uses_markers, has_color))
                 .collect();
             lines.push(String::new());
-            for line in 0..drawn[0].len() {
-                let parts: Vec<_> = drawn.iter().map(|panel| panel[line].as_str()).collect();
+            let blank = " ".repeat(panel_width);
+            for line in 0..drawn.iter().map(Vec::len).max().unwrap_or(0) {
+                let parts: Vec<_> = drawn.iter().map(|panel| panel.get(line).unwrap_or(&blank).as_str()).collect();
                 lines.push(parts.join("  ").trim_end().to_owned());
             }
         }

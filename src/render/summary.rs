@@ -164,5 +164,9 @@ fn residual_figures(fit: &FitReport) -> (Pairs, Pairs) {
         left.push(("Breusch-Pagan (BP):", fixed(test.statistic, 3)));
         right.push(("Prob(BP):", general(test.p_value, 3)));
     }
+    if let Some(test) = fit.breusch_godfrey {
+        left.push(("Breusch-Godfrey (BG):", fixed(test.statistic, 3)));
+        right.push(("Prob(BG):", general(test.p_value, 3)));
+    }
     (left, right)
 }

@@ -55,6 +55,9 @@ pub struct FitReport {
     pub residuals: Residuals,
     /// The test of constant variance; null where there is nothing to test.
     pub breusch_pagan: Option<ChiSquaredTest>,
+    /// With `--time`: the test that each residual is unrelated to the one before it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub breusch_godfrey: Option<ChiSquaredTest>,
     /// With `--fixed-scale`: the test that the residuals are no larger than the stated errors allow.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chi_squared: Option<ChiSquaredTest>,
@@ -122,7 +125,8 @@ impl FitReport {
         /// Two-sided, at 5%.
         const CRITICAL_Z: f64 = 1.96;
         let correlation = 1.0 - self.residuals.durbin_watson / 2.0;
-        (correlation.abs() * (self.n as f64).sqrt() > CRITICAL_Z).then_some(correlation)
+        let is_clear = correlation.abs() * (self.n as f64).sqrt() > CRITICAL_Z;
+        self.breusch_godfrey.map_or(is_clear, |test| test.rejects()).then_some(correlation)
     }
 
     /// How to get the errors that `options` give, which this fit's own command or options may not take.

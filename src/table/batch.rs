@@ -59,6 +59,10 @@ impl Batch {
         self.derived.reshape(rows, 0);
     }
 
+    pub fn copy_from(&mut self, source: &Self) {
+        self.gather(source, &(0..source.rows() as u32).collect::<Vec<_>>());
+    }
+
     /// Makes this the listed rows of `source`, which are in ascending order.
     pub fn gather(&mut self, source: &Self, rows: &[u32]) {
         self.stored.gather(&source.stored, rows);

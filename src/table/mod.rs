@@ -9,6 +9,7 @@ mod groups;
 #[cfg(test)]
 mod in_memory;
 mod pass;
+mod rewrite;
 mod schema;
 mod select;
 mod spelling;

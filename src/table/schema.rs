@@ -14,11 +14,18 @@ pub enum Mode {
     /// Every cell is the name of a level.
     Label,
     LowercaseLabel,
+    /// As [`Self::Detect`], but a time keeps its own clock and is not moved to UTC.
+    Clock,
     /// Each cell's residue, by which whole numbers that are too long for a double are compared. None is missing.
     Residue,
 }
 
 impl Mode {
+    /// Whether the cells decide the column's kind.
+    pub fn is_detected(self) -> bool {
+        matches!(self, Self::Detect | Self::Clock)
+    }
+
     /// Whether every cell is a label, whatever it looks like.
     pub fn is_label(self) -> bool {
         matches!(self, Self::Label | Self::LowercaseLabel)
@@ -44,6 +51,8 @@ impl Kind {
 pub struct Column {
     pub name: String,
     pub mode: Mode,
+    /// How many steps back in time its values are taken from, once they have been read.
+    pub shift: i32,
     pub kind: Kind,
     /// In level order. A cell's value is its place here; one past the end is any other label.
     pub labels: Vec<String>,
@@ -70,6 +79,7 @@ impl Column {
         Self {
             name,
             mode,
+            shift: 0,
             kind,
             labels,
             unit: None,
@@ -85,7 +95,16 @@ impl Column {
 
     /// Whether its values are the numbers or dates in its cells.
     pub fn is_quantity(&self) -> bool {
-        self.mode == Mode::Detect && !self.kind.has_labels()
+        self.mode.is_detected() && !self.kind.has_labels()
+    }
+
+    /// Its name, within `lag()` or `lead()` if it is shifted.
+    pub fn title(&self) -> String {
+        match self.shift {
+            0 => self.name.clone(),
+            back @ 1.. => format!("lag({}, {back})", self.name),
+            back => format!("lead({}, {})", self.name, -back),
+        }
     }
 
     pub fn with_spelling(self, unit: Option<String>, spelling: Spelling) -> Self {

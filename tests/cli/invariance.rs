@@ -50,9 +50,10 @@ proptest! {
     #[test]
     fn units_change_only_their_own_coefficient(seed: u64, count in sizes(), exponent in -90..90, offset in prop_oneof![Just(0.0), Just(1e6)]) {
         let (data, factor) = (file(&rows(seed, count)), 10_f64.powi(exponent));
-        for command in ["ols", "fwls", "rlm"] {
-            let plain = json(&[command, "y ~ x + z"], &data);
-            let scaled = json(&[command, &format!("y ~ I((x + {offset}) * {factor:e}) + z")], &data);
+        // The terms that fwls would choose include logarithms, which an offset does change.
+        for (command, option) in [("ols", "--cov=hc1"), ("fwls", "--variance=."), ("rlm", "--norm=huber")] {
+            let plain = json(&[command, "y ~ x + z", option], &data);
+            let scaled = json(&[command, &format!("y ~ I((x + {offset}) * {factor:e}) + z"), option], &data);
             let expected = json!([{}, {"estimate": number(&plain["coefficients"][1]["estimate"]) / factor, "t": plain["coefficients"][1]["t"]}, plain["coefficients"][2]]);
             assert_holds(&scaled["coefficients"], &expected, 1e-5, command);
             assert_holds(&scaled, &json!({"sigma": plain["sigma"], "aic": plain["aic"], "df_model": 2}), 1e-6, command);

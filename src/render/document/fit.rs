@@ -146,6 +146,7 @@ fn overall_figures(fit: &FitReport) -> Vec<[String; 2]> {
         ("AIC", to_places(fit.aic, 1)),
         ("BIC", to_places(fit.bic, 1)),
         ("Breusch-Pagan", fit.breusch_pagan.and_then(chi_squared)),
+        ("Breusch-Godfrey", fit.breusch_godfrey.and_then(chi_squared)),
         ("Omnibus", test(residuals.omnibus, residuals.omnibus_p_value).filter(|_| shows_shape)),
         ("Jarque-Bera", test(residuals.jarque_bera, residuals.jarque_bera_p_value).filter(|_| shows_shape)),
         ("Skew", to_places(residuals.skew, 3).filter(|_| shows_shape)),
