@@ -260,7 +260,8 @@ impl<'a> ColumnReader<'a> {
         // A decoder puts the replacement character for any bytes that it cannot read, which would merge levels.
         let is_replaced = |text: &&str| cells.dialect.is_transcoded && text.contains(char::REPLACEMENT_CHARACTER);
         let text = std::str::from_utf8(&content).ok().filter(|text| !is_replaced(text));
-        let meaning = match text.map(|text| (text, Cell::read(text, cells.options))) {
+        let date_format = cells.options.date_format.as_deref().filter(|_| !cells.dialect.format.is_stored_date(raw));
+        let meaning = match text.map(|text| (text, Cell::read(text, cells.options, date_format))) {
             None => {
                 self.record(cells, row, Sign::Undecodable);
                 blank

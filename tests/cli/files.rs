@@ -155,3 +155,17 @@ fn a_date_format_claims_cells_that_look_like_numbers_but_not_amounts() {
         assert_holds(&fit["coefficients"][1]["estimate"], &json!(slope), 1e-9, format);
     }
 }
+
+#[test]
+fn a_blank_cell_and_a_name_with_a_space_do_not_shift_an_aligned_row() {
+    let rows = |odd: &str| {
+        format!("name       x    y    z\nBo         1   12    5\n{odd}\nCy         3   19    6\nDi 4 21 9\n")
+    };
+    for odd in ["Ann Lee    2         7", "Ann Lee    2   15", "Zoë Ü          15    7"] {
+        assert_refused(&["ols", "z ~ y"], rows(odd), 1, &["line 3", "needs quotes"]);
+        assert_eq!(json(&["ols", "z ~ y", "--skip-bad-rows"], rows(odd))["n"], 3);
+    }
+    for whole in ["Maximilian 2   15    7", "Ann 2   15  7", "\"Ann Lee\"  2   NA    7"] {
+        assert_eq!(json(&["ols", "z ~ x"], rows(whole))["n"], 4, "{whole}");
+    }
+}

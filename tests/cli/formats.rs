@@ -9,7 +9,9 @@ use parquet::schema::parser::parse_message_type;
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 use serde_json::{Value, json};
 
-use crate::support::{Random, assert_refused, column, command, csv_rows, finish, json, note, table, text};
+use crate::support::{
+    Random, assert_holds, assert_refused, column, command, csv_rows, finish, json, note, table, text,
+};
 
 struct Sale {
     /// Since 1970-01-01.
@@ -217,4 +219,29 @@ fn a_damaged_file_is_refused_by_name() {
     let broken = "{\"x\":1,\"y\":2}\n{\"x\":2,\n{\"x\":3,\"y\":5}\n[4]\n{\"x\":4,\"y\":5}\n";
     assert_refused(&["ols", "y ~ x", "--input=jsonl"], broken, 1, &["line 2", "not a JSON object"]);
     assert_eq!(json(&["ols", "y ~ x", "--input=jsonl", "--skip-bad-rows"], broken)["n"], 3);
+}
+
+#[test]
+fn a_json_key_that_is_in_use_must_not_be_repeated() {
+    let lines = "{\"x\":1,\"y\":2}\n{\"x\":2,\"y\":3,\"x\":9}\n{\"x\":3,\"y\":5}\n";
+    assert_refused(&["ols", "y ~ x", "--input=jsonl"], lines, 1, &["line 2", "\"x\" more than once"]);
+    assert_eq!(json(&["ols", "y ~ x", "--input=jsonl", "--skip-bad-rows"], lines)["n"], 2);
+    assert_eq!(csv_rows(&text(&["ols", "y ~ 1", "--input=jsonl", "--augment=-"], lines)).len(), 3);
+}
+
+#[test]
+fn a_date_format_is_for_text_and_not_for_stored_dates() {
+    let sales = sales(9, 60);
+    let estimates =
+        |options: &[&str], bytes: &[u8]| column(&json(&[&["ols", "price ~ day"], options].concat(), bytes), "estimate");
+    let expected = estimates(&[], &as_csv(&sales));
+    assert_eq!(estimates(&["--input=xlsx", "--date-format=%Y-%d-%m"], &as_workbook(&sales)), expected);
+    assert_eq!(estimates(&["--input=parquet", "--date-format=%Y-%d-%m"], &as_parquet(&sales)), expected);
+
+    let mut typed = Workbook::new();
+    let sheet = typed.add_worksheet();
+    sheet.write_column(0, 0, ["day", "2024-01-02", "2024-03-02"]).unwrap();
+    sheet.write(0, 1, "price").unwrap().write_column(1, 1, [1, 5]).unwrap();
+    let slope = &estimates(&["--input=xlsx", "--date-format=%Y-%d-%m"], &typed.save_to_buffer().unwrap())[1];
+    assert_holds(slope, &json!(2), 1e-9, "two days apart");
 }

@@ -43,7 +43,7 @@ const PLACEHOLDERS: [&str; 16] = [
 ];
 
 impl Cell {
-    pub fn read(text: &str, options: &ReadOptions) -> Self {
+    pub fn read(text: &str, options: &ReadOptions, date_format: Option<&str>) -> Self {
         let text = trim(text);
         if options.not_na.iter().any(|kept| kept == text) {
             return Self::Text;
@@ -51,7 +51,7 @@ impl Cell {
         if text.is_empty() || text == "NA" || options.na.iter().any(|missing| missing == text) {
             return Self::Blank;
         }
-        if let Some(date) = options.date_format.as_ref().and_then(|format| Date::parse_as(format, text)) {
+        if let Some(date) = date_format.and_then(|format| Date::parse_as(format, text)) {
             return Self::Date(date);
         }
         if let Some(number) = Number::parse(text) {
@@ -59,11 +59,9 @@ impl Cell {
         }
         // East Asian input methods type digits and signs at full width.
         if text.contains(|c| ('０'..='９').contains(&c)) {
-            return Self::read(&text.nfkc().collect::<String>(), options);
+            return Self::read(&text.nfkc().collect::<String>(), options, date_format);
         }
-        if let Some(date) =
-            Date::parse(text).filter(|date| options.date_format.is_none() || date.order == Shows::Nothing)
-        {
+        if let Some(date) = Date::parse(text).filter(|date| date_format.is_none() || date.order == Shows::Nothing) {
             return Self::Date(date);
         }
         match text {
@@ -75,7 +73,7 @@ impl Cell {
 
     /// For judging the shape of a file, where options and encoding do not matter.
     pub fn guess(bytes: &[u8]) -> Self {
-        std::str::from_utf8(bytes).map_or(Self::Text, |text| Self::read(text, &ReadOptions::default()))
+        std::str::from_utf8(bytes).map_or(Self::Text, |text| Self::read(text, &ReadOptions::default(), None))
     }
 
     pub fn is_value(&self) -> bool {

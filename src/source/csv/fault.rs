@@ -18,6 +18,8 @@ pub enum Defect {
     Comment,
     /// A line of JSON Lines, and what the parser says of it.
     NotAnObject(String),
+    /// A JSON object that has this key, which is in use, more than once.
+    RepeatedKey(String),
 }
 
 #[derive(Debug, Clone)]
@@ -44,10 +46,12 @@ impl Fault {
             Defect::UnclosedQuote => "has a quote that is never closed".to_owned(),
             Defect::StrayQuotes => "has a quote that turns the rows below it into one cell".to_owned(),
             Defect::NotAnObject(ref problem) => format!("is not a JSON object ({problem})"),
+            Defect::RepeatedKey(ref key) => format!("has the key {} more than once", quoted(key)),
             Defect::Comment => "starts with #, so it could be a comment or a row".to_owned(),
         };
         let mend = match self.problem {
             Defect::NotAnObject(_) => "write each row as one object on one line",
+            Defect::RepeatedKey(_) => "keep only the value that is meant",
             _ if self.has_escaped_quote => {
                 r#"it has a backslash before a quote, but CSV doubles a quote within a cell: replace each \" with """#
             }

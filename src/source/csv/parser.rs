@@ -54,7 +54,9 @@ impl<'a> Plan<'a> {
 
     /// For output that has every cell of the input.
     pub fn with_all_text(mut self) -> Self {
-        self.needs.fill(Need::Text);
+        for need in &mut self.needs {
+            *need = if *need == Need::Unused { Need::Copy } else { Need::Text };
+        }
         self
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Defect, Fault, Piece};
+use super::{Fault, Piece};
 use crate::diagnostic::Result;
 use crate::source::formats::{JsonKeys, Need, ParquetFile};
 
@@ -30,9 +30,9 @@ impl Decoder {
         text.clear();
         match self {
             Self::JsonLines(keys) => {
-                let leftovers = keys.write_rows(piece.text(), text);
+                let leftovers = keys.write_rows(piece.text(), needs, text);
                 for (place, span, problem) in leftovers.faults {
-                    let fault = Fault::new(piece.first_line + place, Defect::NotAnObject(problem), &piece.text()[span]);
+                    let fault = Fault::new(piece.first_line + place, problem, &piece.text()[span]);
                     piece.blanked.push(fault);
                 }
                 piece.decoded.other_keys = leftovers.other_keys;

@@ -10,7 +10,8 @@ use foldhash::HashMap;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{end_row, write_cell};
+use super::{Need, end_row, write_cell};
+use crate::source::csv::Defect;
 
 /// Objects that are nested deeper than this are cells of text.
 const DEEPEST: usize = 16;
@@ -27,8 +28,8 @@ pub struct JsonKeys {
 /// What some lines hold besides rows.
 #[derive(Default)]
 pub struct Leftovers {
-    /// Each line that is no object: its place among the lines, where its text lies, and what is wrong.
-    pub faults: Vec<(u64, Range<usize>, String)>,
+    /// Each line that is no row: its place among the lines, where its text lies, and what is wrong.
+    pub faults: Vec<(u64, Range<usize>, Defect)>,
     /// The first few, in alphabetical order, of the keys that are no column.
     pub other_keys: BTreeSet<String>,
 }
@@ -62,7 +63,7 @@ impl JsonKeys {
     }
 
     /// Appends a CSV record to `out` for each line of `text`. That of a line with no object is empty.
-    pub fn write_rows(&self, text: &[u8], out: &mut Vec<u8>) -> Leftovers {
+    pub fn write_rows(&self, text: &[u8], needs: &[Need], out: &mut Vec<u8>) -> Leftovers {
         let quoting = csv_core::Writer::new();
         let mut leftovers = Leftovers::default();
         let mut values = Vec::new();
@@ -74,7 +75,8 @@ impl JsonKeys {
                 continue;
             }
             values.clear();
-            values.resize(self.names.len(), "null");
+            values.resize(self.names.len(), None);
+            let mut repeated = None;
             let mut next = 0;
             // One check of all the text is quicker than one of each line.
             let line = whole.map(|whole| &whole[span.clone()]).or_else(|_| std::str::from_utf8(line));
@@ -83,7 +85,9 @@ impl JsonKeys {
                 let is_next = self.names.get(next).is_some_and(|name| name == key);
                 match if is_next { Some(next) } else { self.places.get(key).copied() } {
                     Some(place) => {
-                        values[place] = value;
+                        if values[place].replace(value).is_some() && needs.get(place).is_some_and(Need::is_in_use) {
+                            repeated = Some(place);
+                        }
                         next = place + 1;
                     }
                     None if value == "null" || leftovers.other_keys.contains(key) => {}
@@ -96,14 +100,18 @@ impl JsonKeys {
                 }
             });
             let start = out.len();
-            match outcome.and_then(|()| values.iter().try_for_each(|value| write_value(&quoting, value, out))) {
-                Ok(()) => end_row(out),
-                Err(error) => {
-                    out.truncate(start);
-                    out.push(b'\n');
-                    leftovers.faults.push((number, span, error.to_string().replace("line 1 ", "")));
+            let write = |value: &Option<&str>| write_value(&quoting, value.unwrap_or("null"), out);
+            let defect = match (outcome.and_then(|()| values.iter().try_for_each(write)), repeated) {
+                (Err(error), _) => Defect::NotAnObject(error.to_string().replace("line 1 ", "")),
+                (Ok(()), Some(place)) => Defect::RepeatedKey(self.names[place].clone()),
+                (Ok(()), None) => {
+                    end_row(out);
+                    continue;
                 }
-            }
+            };
+            out.truncate(start);
+            out.push(b'\n');
+            leftovers.faults.push((number, span, defect));
         }
         leftovers
     }
@@ -185,7 +193,7 @@ mod tests {
 "#;
         let keys = JsonKeys::of(text);
         let mut out = Vec::new();
-        let leftovers = keys.write_rows(text, &mut out);
+        let leftovers = keys.write_rows(text, &[], &mut out);
         assert_eq!(keys.names, ["a", "b.c", "d"]);
         assert_eq!(String::from_utf8(out).unwrap(), "1.50,,\ntrue,\"x,\"\"y\"\"\",\n\n\n,,\"[1, 2]\"\n");
         assert_eq!(leftovers.faults.iter().map(|fault| fault.0).collect::<Vec<_>>(), [3]);

@@ -6,6 +6,7 @@ mod parquet;
 mod parquet_cells;
 mod spreadsheet;
 
+use std::fmt::{self, Display};
 use std::path::Path;
 
 use serde::Serialize;
@@ -37,6 +38,12 @@ impl InputFormat {
             _ => Self::Csv,
         }
     }
+
+    /// Whether a `raw` cell was stored as a date, and so was not spelled by the user. See [`stored_date`].
+    pub(super) fn is_stored_date(self, raw: &[u8]) -> bool {
+        let has_needless_quotes = |inner: &[u8]| !inner.iter().any(|byte| b",\"\r\n".contains(byte));
+        self != Self::Csv && raw.strip_circumfix(b"\"", b"\"").is_some_and(has_needless_quotes)
+    }
 }
 
 /// Appends `cell` to `out`, in quotes if `quoting` says that it needs them.
@@ -51,6 +58,11 @@ pub fn write_cell(quoting: &csv_core::Writer, cell: &[u8], out: &mut Vec<u8>) {
     let (_, _, written) = csv_core::quote(cell, &mut out[start..], b'"', b'\\', true);
     out.truncate(start + written);
     out.push(b'"');
+}
+
+/// The cell for a date in ISO 8601. Its quotes tell it from text, which has them only where it needs them.
+fn stored_date(date: impl Display) -> impl Display {
+    fmt::from_fn(move |f| write!(f, "\"{date}\""))
 }
 
 /// Ends a row each of whose cells is followed by a comma.

@@ -31,6 +31,14 @@ pub enum Need {
     /// As numbers if it holds plain ones, and otherwise as text.
     Values,
     Text,
+    /// As text that no figure is computed from.
+    Copy,
+}
+
+impl Need {
+    pub fn is_in_use(&self) -> bool {
+        matches!(self, Self::Values | Self::Text)
+    }
 }
 
 #[derive(Debug)]

@@ -10,7 +10,7 @@ use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{AsBytes, DataType};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::write_cell;
+use super::{stored_date, write_cell};
 use crate::numeric::vector;
 
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
@@ -87,8 +87,8 @@ impl Annotation {
                 let (whole, fraction) = digits.split_at(digits.len() - places);
                 write!(out, "{}{whole}.{fraction}", if value < 0 { "-" } else { "" })
             }
-            Self::Date => write!(out, "{}", moment(value * NANOS_PER_DAY)?.date()),
-            Self::Timestamp(unit) => write!(out, "{}", moment(value * unit)?),
+            Self::Date => write!(out, "{}", stored_date(moment(value * NANOS_PER_DAY)?.date())),
+            Self::Timestamp(unit) => write!(out, "{}", stored_date(moment(value * unit)?)),
             Self::Time(unit) => write!(out, "{}", moment(value * unit)?.time()),
             _ => write!(out, "{value}"),
         }?;
@@ -200,7 +200,7 @@ impl ColumnRows<'_> {
         )
     }
 
-    /// `write` appends the text of a value, which needs no quotes.
+    /// `write` appends the cell of a value, as it is.
     fn cells<T>(&self, values: &Values<T>, write: impl Fn(&T, &mut String) -> Result<()>) -> Result<DecodedColumn> {
         let mut text = String::new();
         let mut starts = vec![0];

@@ -6,7 +6,7 @@ use anyhow::Context;
 use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible};
 
 use super::guard::guarded;
-use super::{end_row, write_cell};
+use super::{end_row, stored_date, write_cell};
 use crate::diagnostic::{Error, Note, NoteCode, Result, quoted, some_of};
 
 /// The `wanted` sheet of the workbook in `bytes`, or its first that is not hidden, with a line for each row.
@@ -36,7 +36,10 @@ pub fn sheet_as_csv(bytes: &[u8], source: &str, wanted: Option<&str>) -> Result<
     let mut text = vec![b'\n'; rows_above];
     for row in cells.rows() {
         for cell in row {
-            write_cell(&quoting, as_text(cell).as_bytes(), &mut text);
+            match as_date(cell) {
+                Some(date) => text.extend(stored_date(date).to_string().bytes()),
+                None => write_cell(&quoting, as_text(cell).as_bytes(), &mut text),
+            }
             text.push(b',');
         }
         end_row(&mut text);
@@ -44,20 +47,25 @@ pub fn sheet_as_csv(bytes: &[u8], source: &str, wanted: Option<&str>) -> Result<
     Ok((text, wanted.is_none().then_some(note)))
 }
 
+/// A time without a day, like a duration, is a share of a day.
 fn as_text(cell: &Data) -> String {
+    // A line break within a cell would put every later row on a line that is not its number.
+    cell.to_string().replace("\r\n", " ").replace(['\r', '\n'], " ")
+}
+
+/// As ISO 8601 writes it.
+fn as_date(cell: &Data) -> Option<String> {
     match cell {
-        Data::DateTime(moment) if moment.is_datetime() => as_date(moment),
-        // A line break within a cell would put every later row on a line that is not its number.
-        _ => cell.to_string().replace("\r\n", " ").replace(['\r', '\n'], " "),
+        Data::DateTime(moment) if moment.is_datetime() && moment.as_f64() >= 1.0 => Some(as_iso(moment)),
+        Data::DateTimeIso(text) => text.parse::<jiff::civil::Date>().is_ok().then(|| text.clone()),
+        _ => None,
     }
 }
 
-/// As ISO 8601 writes it. A time without a day, like a duration, is a share of a day.
-fn as_date(moment: &ExcelDateTime) -> String {
+fn as_iso(moment: &ExcelDateTime) -> String {
     let (year, month, day, hour, minute, second, millisecond) = moment.to_ymd_hms_milli();
     let date = format!("{year:04}-{month:02}-{day:02}");
     match (hour, minute, second, millisecond) {
-        _ if moment.as_f64() < 1.0 => moment.as_f64().to_string(),
         (0, 0, 0, 0) => date,
         (.., 0) => format!("{date}T{hour:02}:{minute:02}:{second:02}"),
         _ => format!("{date}T{hour:02}:{minute:02}:{second:02}.{millisecond:03}"),
