@@ -1,12 +1,15 @@
 //! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
 
-use super::cell::{Cell, Number, Shows, UNKNOWN, label, resembles_season, residue, trim, without_closing_zeros};
+use super::cell::{
+    Cell, Number, Shows, UNKNOWN, label, regrouped, resembles_season, residue, trim, without_closing_zeros,
+};
 use super::csv::{DataRows, Dialect, Piece, unquote};
 use super::decimals::{CellText, Decimals};
 use super::doubt::{Doubt, doubts};
 use super::evidence::{Evidence, Sign};
 use super::labels::Labels;
 use super::memo::Memo;
+use super::totals::Ledger;
 use super::{InputFormat, ReadOptions};
 use crate::numeric::vector;
 use crate::table::{DateOrder, Doubts, Mark, Mode, Origin, Packer};
@@ -98,12 +101,23 @@ impl<'a> ColumnReader<'a> {
     pub fn read(&mut self, cells: &Cells, scratch: &mut Scratch, packer: &mut Packer) {
         let count = cells.rows.records.len();
         scratch.values.resize(count, 0.0);
+        scratch.doubts.clear();
         if self.mode == Mode::Residue {
             return self.read_residues(cells, &mut scratch.values, packer);
         }
         if let Some(Some(numbers)) = cells.piece.decoded.numbers.get(self.place) {
             return self.take_numbers(cells, numbers, &mut scratch.values, packer);
         }
+        match self.parse(cells, scratch) {
+            Some(places) => packer.push_numbers(&scratch.values, places, doubts(&scratch.values, &scratch.doubts)),
+            None => packer.push_codes(&scratch.codes[..count]),
+        }
+    }
+
+    /// Reads the cells into `scratch`. Returns the most decimal places among them, or `None` if none has a value.
+    pub fn parse(&mut self, cells: &Cells, scratch: &mut Scratch) -> Option<u8> {
+        let count = cells.rows.records.len();
+        scratch.values.resize(count, 0.0);
         scratch.doubts.clear();
         let mut places = 0;
         // A date format such as %Y%m%d or %Y.%m claims cells that look like numbers.
@@ -175,11 +189,7 @@ impl<'a> ColumnReader<'a> {
         }
         self.had_numbers = others + dates < count;
         self.counts.places = self.counts.places.max(places);
-        if others == count {
-            packer.push_codes(&scratch.codes[..count]);
-        } else {
-            packer.push_numbers(&scratch.values, places, doubts(&scratch.values, &scratch.doubts));
-        }
+        (others < count).then_some(places)
     }
 
     /// For a format that has the column as `numbers` already. `values` is scratch space.
@@ -342,6 +352,14 @@ fn is_wrapped(raw: &[u8]) -> bool {
 }
 
 impl Scratch {
+    /// Adds the column that was read last to `ledger`.
+    pub fn tally(&self, ledger: &mut Ledger) {
+        let is_mark = |doubt: u8| doubt == Doubt::Point as u8 || doubt == Doubt::Comma as u8;
+        let other_reading = |(&value, &doubt): (&f64, &u8)| if is_mark(doubt) { regrouped(value) } else { value };
+        let others: Vec<_> = self.values.iter().zip(&self.doubts).map(other_reading).collect();
+        ledger.add_column(&self.values, (!others.is_empty()).then_some(&others));
+    }
+
     fn set(&mut self, row: usize, value: f64, doubt: Option<Doubt>) {
         self.values[row] = value;
         if let Some(doubt) = doubt {

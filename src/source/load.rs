@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::archive::Archive;
 use super::cell::{Marks, UNKNOWN, without_closing_zeros};
-use super::csv::{ColumnPlan, Cutter, Findings, Inputs, Pace, Parser, Plan, Review, find_column};
+use super::csv::{ColumnPlan, Cutter, Inputs, Pace, Parser, Plan, Review, find_column};
 use super::doubt::rereading;
 use super::evidence::{ColumnEvidence, Evidence, Sign, Surroundings};
 use super::labels::Labels;
-use super::totals::{self, Sheet};
+use super::totals::Search;
 use super::{Input, ReadOptions, Request};
 use crate::diagnostic::{Error, Note, NoteCode, Result, quoted, some_of};
 use crate::name::spell_name;
@@ -76,6 +76,7 @@ impl Inputs<'_> {
             archive: Archive::default(),
         };
         self.names = wanted.columns.iter().map(|request| request.name.clone()).collect();
+        let all = self.all;
         self.each(|source, cutter, dialect| {
             let plan_column = |(index, request): (usize, &Request)| {
                 let place = match &wanted.places {
@@ -86,20 +87,20 @@ impl Inputs<'_> {
             };
             let columns = wanted.columns.iter().enumerate().map(plan_column).collect::<Result<_>>()?;
             let plan = Plan::new(dialect, options, source, Pace::Whole, columns);
-            gathering.read(cutter, &if wanted.keeps_text { plan.with_all_text() } else { plan })
+            let plan = plan.tallying_every_piece(!all[source].can_be_reopened());
+            gathering.read(&all[source], cutter, &if wanted.keeps_text { plan.with_all_text() } else { plan })
         })?;
         gathering.finish(options)
     }
 }
 
 impl Gathering<'_> {
-    fn read(&mut self, cutter: Cutter, plan: &Plan) -> Result<()> {
+    fn read(&mut self, input: &Input, cutter: Cutter, plan: &Plan) -> Result<()> {
         let Plan { dialect, options, source, .. } = *plan;
-        let sheet = cutter.whole(dialect).map(|piece| Sheet::new(piece, dialect));
         let mut review = Review::new(dialect, options.skip_bad_rows);
         let mut chunks = Vec::new();
         let mut texts = Vec::new();
-        let store = |parser: &mut Parser, writer: &mut StoreWriter, _: &mut Findings| {
+        let store = |parser: &mut Parser, writer: &mut StoreWriter| {
             self.refuse_too_many_labels(parser)?;
             let text = self.wanted.keeps_text.then(|| Archive::keep(&parser.piece, &self.store, writer)).transpose()?;
             Ok((parser.packer.store(&self.store, writer)?, text))
@@ -111,12 +112,12 @@ impl Gathering<'_> {
         })?;
         let mut evidence = self.weigh(plan, &parsers)?;
 
-        review.totals.retain(|row| row.is_allowed(options, &self.wanted.labels));
-        let mut totals = totals::confirm(&review.totals, &self.schema, &chunks, self.runtime)?;
-        totals.extend(sheet.iter().flat_map(|sheet| sheet.confirm(&review.totals)));
-        totals.sort_by_key(|row| row.line);
-        totals.dedup_by_key(|row| row.line);
+        let names: Vec<_> = self.wanted.columns.iter().map(|request| request.name.clone()).collect();
+        let levels = self.wanted.labels.iter().map(String::as_str).collect();
+        let search = Search { input, names: &names, plan, levels: &levels, runtime: self.runtime };
+        let (totals, notes) = search.conclude(std::mem::take(&mut review.ledger))?;
         review.exclude_totals(&totals);
+        review.notes.extend(notes);
         if !review.excluded.is_empty() {
             review.excluded.sort_unstable();
             chunks = chunks

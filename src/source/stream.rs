@@ -8,12 +8,14 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use foldhash::HashSet;
+
 use super::cell::Marks;
-use super::csv::{Candidate, ColumnPlan, Cutter, Findings, Inputs, Pace, Parser, Piece, Plan, Review, find_column};
+use super::csv::{ColumnPlan, Cutter, Inputs, Pace, Parser, Piece, Plan, Review, find_column};
 use super::doubt::rereading;
 use super::evidence::{ColumnEvidence, Evidence, Sign};
 use super::labels::Labels;
-use super::totals::{self, Ledger, Sheet};
+use super::totals::Search;
 use super::{Input, Original};
 use crate::diagnostic::{Error, Note, Result, quoted};
 use crate::runtime::Runtime;
@@ -69,13 +71,12 @@ struct Worker<Scratch> {
 struct Finished<Outcome> {
     outcome: Outcome,
     spellings: Vec<Spelling>,
-    ledger: Ledger,
 }
 
 enum Parsed<Outcome> {
     Finished(Finished<Outcome>),
     /// Only the rows before it can settle how to read this piece, or it holds an error.
-    Unsettled(Piece, Vec<Candidate>),
+    Unsettled(Piece),
 }
 
 /// One input of a stream.
@@ -83,6 +84,7 @@ struct Stream<'a> {
     input: &'a Input,
     names: &'a [String],
     plan: &'a Plan<'a>,
+    levels: &'a HashSet<&'a str>,
     expected: Expected<'a>,
     /// For a file that leaves a spelling open at first: what all of it shows.
     ahead: OnceLock<Seen>,
@@ -99,6 +101,7 @@ impl Inputs<'_> {
     ) -> Result<Streamed> {
         let columns = &expected.schema.columns;
         let labels: Vec<_> = columns.iter().map(|column| Labels::fixed(&column.labels)).collect();
+        let levels = columns.iter().flat_map(|column| &column.labels).map(String::as_str).collect();
         let Self { all, options, .. } = self;
         let names = self.names.clone();
         let mut streamed = Streamed { notes: Vec::new(), unseen: vec![None; columns.len()] };
@@ -115,7 +118,17 @@ impl Inputs<'_> {
             };
             let planned = (0..columns.len()).map(plan_column).collect::<Result<_>>()?;
             let plan = Plan::new(dialect, options, source, Pace::Streaming, planned).with_all_text();
-            let stream = Stream { input: &all[source], names: &names, plan: &plan, expected, ahead: OnceLock::new() };
+            let input = &all[source];
+            let mut plan = plan.tallying_every_piece(!input.can_be_reopened());
+            // Only a short file is at hand before its rows are written.
+            if cutter.has_read_all() && input.can_be_reopened() && !options.keep_totals {
+                let (totals, notes) =
+                    Search { input, names: &names, plan: &plan, levels: &levels, runtime }.read_in_full()?;
+                streamed.notes.extend(notes);
+                plan = plan.without_totals(totals.iter().map(|total| total.line).collect());
+            }
+            let stream =
+                Stream { input, names: &names, plan: &plan, levels: &levels, expected, ahead: OnceLock::new() };
             let (notes, seen) = stream.run(cutter, runtime, &work, &mut write)?;
             streamed.notes.extend(notes);
             for (unseen, evidence) in streamed.unseen.iter_mut().zip(&seen.columns) {
@@ -131,22 +144,19 @@ impl Stream<'_> {
     /// Returns the notes on this input, and all that its rows showed.
     fn run<Scratch: Default + Send, Outcome: Send>(
         &self,
-        mut cutter: Cutter,
+        cutter: Cutter,
         runtime: &Runtime,
         work: &(impl Fn(&mut Scratch, &Batch, &Original) -> Result<Outcome> + Sync),
         write: &mut (impl FnMut(Outcome) -> Result<()> + Send),
     ) -> Result<(Vec<Note>, Seen)> {
         let Plan { dialect, options, source, .. } = *self.plan;
         let mut review = Review::new(dialect, options.skip_bad_rows);
-        self.leave_out_totals(&mut cutter, &mut review);
 
-        let on_any_thread = |parser: &mut Parser, worker: &mut Worker<Scratch>, findings: &mut Findings| {
-            let mut candidates = std::mem::take(&mut findings.totals);
-            candidates.retain(|row| self.may_be_total(row));
+        let on_any_thread = |parser: &mut Parser, worker: &mut Worker<Scratch>| {
             let seen = self.seen_with_look_ahead(parser);
             let parsed = match self.settle(&seen, None) {
-                Ok(spellings) => Parsed::Finished(self.finish(parser, worker, spellings, &candidates, work)?),
-                Err(_) => Parsed::Unsettled(parser.piece.clone(), candidates),
+                Ok(spellings) => Parsed::Finished(self.finish(parser, worker, spellings, work)?),
+                Err(_) => Parsed::Unsettled(parser.piece.clone()),
             };
             Ok((seen, parsed))
         };
@@ -155,16 +165,15 @@ impl Stream<'_> {
         let mut spare_worker = Worker::default();
         let mut so_far = Seen { other_marks: Marks::default(), ..Seen::by(&spare_parser) };
         let mut assumed = vec![Spelling::default(); so_far.columns.len()];
-        let mut ledger = totals::empty_ledger(self.expected.schema);
         let in_order = |(seen, parsed): (Seen, Parsed<Outcome>), review: &Review| {
             so_far.merge(&seen);
             let spellings = self.settle(&so_far, Some(Origin::new(source, review.last_data_line)))?;
             let finished = match parsed {
                 Parsed::Finished(finished) => finished,
-                Parsed::Unsettled(piece, candidates) => {
+                Parsed::Unsettled(piece) => {
                     spare_parser.piece = piece;
                     spare_parser.parse();
-                    self.finish(&spare_parser, &mut spare_worker, spellings.clone(), &candidates, work)?
+                    self.finish(&spare_parser, &mut spare_worker, spellings.clone(), work)?
                 }
             };
             for (index, assumed) in assumed.iter_mut().enumerate() {
@@ -173,12 +182,14 @@ impl Stream<'_> {
                 }
                 self.refuse_misread(index, &so_far.columns[index], *assumed, spellings[index])?;
             }
-            ledger.append(finished.ledger);
             write(finished.outcome)
         };
         self.plan.drive(cutter, &mut review, runtime, on_any_thread, in_order)?;
 
-        if let Some(total) = ledger.confirmed().first() {
+        let search = Search { input: self.input, names: self.names, plan: self.plan, levels: self.levels, runtime };
+        let (totals, notes) = search.conclude(review.ledger)?;
+        review.notes.extend(notes);
+        if let Some(total) = totals.first() {
             let message =
                 format!("{}, {} is a totals row, and was predicted like the rest", dialect.source, total.describe());
             return Err(Error::data(message).help("take the row out, or add --keep-totals"));
@@ -192,32 +203,14 @@ impl Stream<'_> {
         parser: &Parser,
         worker: &mut Worker<Scratch>,
         spellings: Vec<Spelling>,
-        candidates: &[Candidate],
         work: impl Fn(&mut Scratch, &Batch, &Original) -> Result<Outcome>,
     ) -> Result<Finished<Outcome>> {
         let schema = worker.schema.get_or_insert_with(|| self.expected.schema.clone());
         schema.set_rereadings(self.plan.source, spellings.iter().copied().map(rereading).collect());
         worker.batch.unpack(schema, &parser.packer);
-        let ledger = totals::ledger(candidates, schema, &worker.batch);
         let original = Original { dialect: self.plan.dialect, piece: &parser.piece, rows: &parser.rows };
         let outcome = work(&mut worker.scratch, &worker.batch, &original)?;
-        Ok(Finished { outcome, spellings, ledger })
-    }
-
-    fn may_be_total(&self, row: &Candidate) -> bool {
-        self.expected.schema.columns.iter().all(|column| row.is_allowed(self.plan.options, &column.labels))
-    }
-
-    /// Only a short input is at hand before its rows are written.
-    fn leave_out_totals(&self, cutter: &mut Cutter, review: &mut Review) {
-        let Some(sheet) = cutter.whole(self.plan.dialect).map(|piece| Sheet::new(piece, self.plan.dialect)) else {
-            return;
-        };
-        let mut candidates = sheet.candidates.clone();
-        candidates.retain(|row| self.may_be_total(row));
-        let confirmed = sheet.confirm(&candidates);
-        review.exclude_totals(&confirmed);
-        cutter.replace_whole(sheet.without(&confirmed));
+        Ok(Finished { outcome, spellings })
     }
 
     /// What a thread has seen and, if that leaves a spelling open, what the rest of the file shows.

@@ -169,3 +169,70 @@ fn a_blank_cell_and_a_name_with_a_space_do_not_shift_an_aligned_row() {
         assert_eq!(json(&["ols", "z ~ x"], rows(whole))["n"], 4, "{whole}");
     }
 }
+
+#[test]
+fn a_few_rows_bear_out_a_total_or_mean_under_any_label() {
+    let five = "name,x,y\nAl,1,12\nBo,2,15\nCy,3,19\nDi,4,21\nEd,7,31\n";
+    for ending in [
+        "Razem,17,98\n",
+        "Razem,3.4,98\n",
+        "Razem,,98\n",
+        "Medel,3.4,19.6\n",
+        "3,17,98\n",
+        "Medel,3.4,19.6\nSumma,17,98\nStörst,7,31\n",
+    ] {
+        let fit = json(&["ols", "y ~ 1"], format!("{five}{ending}"));
+        assert_eq!(fit["n"], 5, "{ending}");
+        assert!(note(&fit, "totals_row").unwrap().contains("line 7"));
+    }
+    // Whole numbers this small could be data, so the row is kept, though not in silence.
+    let doubtful = json(&["ols", "y ~ x"], "name,x,y\nAl,1,12\nBo,2,15\nCy,3,19\nDi,4,21\nEd,5,28\nMedel,3,19\n");
+    assert_eq!(doubtful["n"], 6);
+    assert!(note(&doubtful, "possible_totals_row").unwrap().contains("line 7"));
+}
+
+#[test]
+fn a_series_or_design_whose_rows_add_up_is_data() {
+    let doubling = table("x,y", 24, |row| format!("{},{}", 1 << row, 3 << row));
+    let counting = table("x,y", 5, |row| format!("{},{}", row + 1, 1234 * (row + 1)));
+    let doses = "x,y\n100,3\n200,4\n300,8\n400,9\n1000,11\n";
+    let centre_point = "x,z,y\n-1,-1,3.1\n1,-1,5.2\n-1,1,4.4\n1,1,9.3\n0,0,6.1\n";
+    for data in [&doubling, &counting, doses, centre_point] {
+        assert_eq!(json(&["ols", "y ~ x"], data)["n"], data.lines().count() - 1, "{data}");
+    }
+}
+
+#[test]
+fn a_column_that_is_not_in_use_bears_out_a_total_alike_at_any_size_from_a_file_and_a_pipe() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("towns.csv");
+    for rows in [20, 60_000] {
+        // The first rows are nothing like the rest, and only the total shows that the comma groups thousands.
+        let people = |row: usize| if row < 500 { 1_001 + row } else { 900_000 + row % 997 };
+        let grouped = |value: usize| {
+            let digits = value.to_string();
+            format!(
+                "\"{}\"",
+                digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+            )
+        };
+        let body = table("town,people,rate", rows, |row| format!("t,{},{}", grouped(people(row)), row % 7));
+        let sum: usize = (0..rows).map(people).sum();
+        for (value, left_out) in [(sum, 1), (sum + sum / 20, 0)] {
+            let row = format!("Razem,{},5\n", grouped(value));
+            for data in [format!("{body}{row}"), body.replacen('\n', &format!("\n{row}"), 1)] {
+                std::fs::write(&path, &data).unwrap();
+                assert_eq!(json(&["ols", "rate ~ 1", path.to_str().unwrap()], "")["n"], rows + 1 - left_out);
+                assert_eq!(json(&["ols", "rate ~ 1"], &data)["n"], rows + 1 - left_out);
+            }
+        }
+    }
+}
+
+#[test]
+fn subtotals_under_an_unknown_label_are_refused_by_their_total() {
+    let data =
+        "g,x,y\na,1,12\na,2,15\nRazem,3,27\nb,3,19\nb,4,21\nRazem,7,40\nc,5,28\nc,6,31\nRazem,11,59\nOgółem,21,126\n";
+    assert_refused(&["ols", "y ~ x"], data, 1, &["line 11", "subtotals", "--lines"]);
+    assert_eq!(json(&["ols", "y ~ x", "--lines=1-3,5-6,8-9"], data)["n"], 6);
+}

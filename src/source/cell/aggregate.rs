@@ -8,15 +8,13 @@ use foldhash::HashMap;
 pub enum Aggregate {
     Sum,
     Mean,
-    Min,
-    Max,
-    Count,
-    Deviation,
-    /// A figure that sums and squares cannot check, such as a median.
+    /// Another figure that a tally can check, such as a maximum.
+    Figure,
+    /// One that it cannot, such as a median.
     Other,
 }
 
-const WORDS: [(Aggregate, &str); 7] = [
+const WORDS: [(Aggregate, &str); 4] = [
     (
         Aggregate::Sum,
         "total totals totale totales totaal totalt totaux tot subtotal sub eindtotaal grand sum sums summe summa somme suma soma \
@@ -26,17 +24,14 @@ const WORDS: [(Aggregate, &str); 7] = [
         Aggregate::Mean,
         "average averages avg mean means mittelwert durchschnitt moyenne promedio media gemiddelde Среднее 平均",
     ),
-    (Aggregate::Min, "min minimum"),
-    (Aggregate::Max, "max maximum"),
-    (Aggregate::Count, "count"),
-    (Aggregate::Deviation, "sd std stdev stddev deviation"),
+    (Aggregate::Figure, "min minimum max maximum count sd std stdev stddev deviation"),
     (Aggregate::Other, "median mode variance range"),
 ];
 
-/// A bit for the first three bytes of each of [`WORDS`].
+/// A bit for the first three bytes of each word for a sum or mean.
 static STARTS: [u32; 1024] = {
     let (mut starts, mut list) = ([0; 1024], 0);
-    while list < WORDS.len() {
+    while matches!(WORDS[list].0, Aggregate::Sum | Aggregate::Mean) {
         let (words, mut at) = (WORDS[list].1.as_bytes(), 0);
         while at + 2 < words.len() {
             if at == 0 || words[at - 1] == b' ' {
@@ -64,12 +59,12 @@ pub fn aggregate(label: &[u8]) -> Option<Aggregate> {
     let mut lowered = [0; 40];
     let lowered = lowered.get_mut(..label.len())?;
     lowered.iter_mut().zip(label).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
-    let words = lowered.rsplit(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
-    words.filter(|word| starts_a_word(word)).find_map(|word| AGGREGATES.get(word).copied())
+    let mut words = lowered.rsplit(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
+    words.find_map(|word| AGGREGATES.get(word).copied())
 }
 
-/// A test that is cheap enough for every row of a long file: it looks only at labels that start like one
-/// of the words, or end as the labels of subtotals do.
+/// Whether `label` names a sum or mean. To be cheap enough for every row of a long file, it looks only at labels that
+/// start like one of the words, or end as the labels of subtotals do.
 #[inline(always)]
 pub fn is_totals_label(label: &[u8]) -> bool {
     let is_wrapping = |byte: Option<&u8>| matches!(byte, Some(b'"' | b' ' | b'(' | b'*' | b':'));
@@ -81,13 +76,7 @@ pub fn is_totals_label(label: &[u8]) -> bool {
             b"otal" | b"tals" | b"rage" | b"mean" | b" sum" | b"umme" | b"bnis" | b"samt"
         )
     });
-    (starts_a_word(start) || ends_a_word || is_wrapping(start.first())) && aggregate(label).is_some()
-}
-
-#[inline(always)]
-fn starts_a_word(text: &[u8]) -> bool {
-    match *text {
-        [first, second, third, ..] => second >= b'A' && STARTS[row(first, second)] >> (third % 32) & 1 == 1,
-        _ => text.eq_ignore_ascii_case(b"sd"),
-    }
+    let starts_a_word = matches!(*start, [first, second, third, ..] if second >= b'A' && STARTS[row(first, second)] >> (third % 32) & 1 == 1);
+    (starts_a_word || ends_a_word || is_wrapping(start.first()))
+        && matches!(aggregate(label), Some(Aggregate::Sum | Aggregate::Mean))
 }

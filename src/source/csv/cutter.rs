@@ -51,20 +51,6 @@ impl<'a> Cutter<'a> {
         self.ended
     }
 
-    /// All the rows, if the input was short enough to have been read with its header.
-    pub fn whole(&self, dialect: &Dialect) -> Option<Piece> {
-        (self.ended && dialect.decoder.is_none()).then(|| {
-            let mut piece = Piece { first_line: self.line, ..Piece::default() };
-            piece.set_text(&self.pending.text()[self.handed..]);
-            piece
-        })
-    }
-
-    /// Hands out `piece` in place of the [`Self::whole`] that it was made from.
-    pub fn replace_whole(&mut self, piece: Piece) {
-        (self.pending, self.handed) = (piece, 0);
-    }
-
     /// Fills `piece` with the next records; false once there are none.
     pub fn next(&mut self, piece: &mut Piece, dialect: &Dialect) -> Result<bool> {
         piece.set_text(&[]);
@@ -87,6 +73,7 @@ impl<'a> Cutter<'a> {
                 self.fill(piece, wanted)?;
             }
             let is_last = self.ended && !has_pending;
+            piece.is_outer = is_last || self.line == dialect.data_line;
             end = self.whole_records(piece, end, is_last, dialect)?;
             // A carriage return at the very end may be half of a CRLF.
             if end == piece.end && !is_last && piece.buffer[end - 1] == b'\r' {

@@ -1,7 +1,7 @@
 //! The one loop over an input of any format, for loading a table and for streaming alike: cut a piece, parse it on any
 //! thread, and review its odd rows in file order.
 
-use super::{Cutter, Dialect, Findings, Parser, Plan, Review};
+use super::{Cutter, Dialect, Parser, Plan, Review};
 use crate::diagnostic::Result;
 use crate::runtime::Runtime;
 use crate::source::{Input, InputFormat, ReadOptions};
@@ -82,7 +82,7 @@ impl<'a> Plan<'a> {
         mut cutter: Cutter,
         review: &mut Review,
         runtime: &Runtime,
-        work: impl Fn(&mut Parser<'a>, &mut State, &mut Findings) -> Result<Outcome> + Sync,
+        work: impl Fn(&mut Parser<'a>, &mut State) -> Result<Outcome> + Sync,
         mut merge: impl FnMut(Outcome, &Review) -> Result<()> + Send,
     ) -> Result<Vec<Parser<'a>>> {
         let stage = if self.pace == Pace::Streaming { "predicting" } else { "reading" };
@@ -97,8 +97,8 @@ impl<'a> Plan<'a> {
                 parser.piece.text().len()
             };
             parser.decode()?;
-            let mut findings = parser.parse();
-            let outcome = work(parser, state, &mut findings)?;
+            let findings = parser.parse();
+            let outcome = work(parser, state)?;
             runtime.progress.advance(size);
             Ok((findings, outcome))
         };

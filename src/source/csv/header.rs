@@ -47,8 +47,8 @@ pub struct Dialect {
     pub label_columns: Vec<usize>,
     /// The decimal marks that the sample shows for certain, in any column.
     pub marks: Marks,
-    /// For each column.
-    pub sampled_numbers: Vec<SampledNumbers>,
+    /// The columns that have a number in the sample.
+    pub number_columns: Vec<usize>,
     pub notes: Vec<Note>,
     /// Whether the text is decoded from something other than UTF-8.
     pub is_transcoded: bool,
@@ -57,15 +57,6 @@ pub struct Dialect {
     pub(super) row_bytes: usize,
     /// Whether the header has all the wanted names and a row below it.
     pub(super) is_settled: bool,
-}
-
-/// The numbers in one column of the first rows.
-#[derive(Debug, Clone, Default)]
-pub struct SampledNumbers {
-    pub count: f64,
-    pub mean: f64,
-    /// In size.
-    pub largest: f64,
 }
 
 /// The start of a file, split by one separator, without its blank lines.
@@ -316,27 +307,20 @@ impl Dialect {
         self.last_can_be_blank =
             rows.iter().any(|&row| (2..named).contains(&head.filled(row)) && row.cells as usize == self.width);
         self.row_bytes = median(rows.iter().map(|&row| head.index.line(row).len()));
-        let mut texts = vec![0; named];
-        self.sampled_numbers = vec![SampledNumbers::default(); named];
+        let mut numbers = vec![0; named];
         // Very wide files are sampled by fewer rows.
         let rows = &rows[..rows.len().min(2 + 4000 / named)];
         for &row in rows.iter().filter(|row| row.cells as usize <= self.width) {
             for (column, cell) in head.cells(row).enumerate().take(named) {
                 let cell = Cell::guess(&cell);
                 self.marks.observe(&cell);
-                let Cell::Number(number) = cell else {
-                    texts[column] += 1;
-                    continue;
-                };
-                let sampled = &mut self.sampled_numbers[column];
-                sampled.count += 1.0;
-                sampled.mean += (number.value - sampled.mean) / sampled.count;
-                sampled.largest = sampled.largest.max(number.value.abs());
+                numbers[column] += usize::from(matches!(cell, Cell::Number(_)));
             }
         }
         self.starts_with_number = 2 * rows.iter().filter(|&&row| head.guess(row, 0).is_value()).count() > rows.len();
         self.label_columns =
-            (0..named).filter(|&column| column == 0 || 2 * texts[column] > rows.len()).take(3).collect();
+            (0..named).filter(|&column| column == 0 || 2 * numbers[column] < rows.len()).take(3).collect();
+        self.number_columns = (0..named).filter(|&column| numbers[column] > 0).collect();
     }
 }
 

@@ -1,7 +1,6 @@
 //! CSV text to cells: cutting it into pieces, and finding the header, the rows and what is neither.
 
 mod aligned;
-mod candidate;
 mod cutter;
 mod driver;
 mod fault;
@@ -16,7 +15,6 @@ mod review;
 mod rows;
 mod scan;
 
-pub use candidate::{CLOSING_ROWS, Candidate, DWARFING};
 pub use cutter::Cutter;
 pub use driver::{Inputs, Pace};
 pub use fault::{Defect, Fault};
@@ -26,5 +24,5 @@ pub use parser::{ColumnPlan, Parser, Plan};
 pub use piece::Piece;
 pub use records::{Decoded, Decoder};
 pub use review::Review;
-pub use rows::{DataRows, Findings, Remark};
+pub use rows::{DataRows, Finding, Findings, Remark};
 pub use scan::{Index, Record, count_lines, unquote};

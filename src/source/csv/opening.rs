@@ -158,9 +158,7 @@ impl<'a> Cutter<'a> {
         let options = ReadOptions { delimiter: Some(b' '), ..options.clone() };
         // With no names to go by, only numbers tell a table from one column of phrases or times.
         Dialect::detect(&spaced, self.line, "", &options, names).is_ok_and(|aligned| {
-            aligned.is_settled
-                && aligned.names.len() > 1
-                && (has_names || aligned.sampled_numbers.iter().filter(|column| column.count > 0.0).count() > 1)
+            aligned.is_settled && aligned.names.len() > 1 && (has_names || aligned.number_columns.len() > 1)
         })
     }
 

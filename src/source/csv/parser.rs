@@ -1,5 +1,7 @@
 //! One thread's work on one input: a piece of text in, a packed chunk out.
 
+use std::sync::LazyLock;
+
 use super::{DataRows, Dialect, Findings, Pace, Piece, unquote};
 use crate::diagnostic::Result;
 use crate::source::ReadOptions;
@@ -10,7 +12,11 @@ use crate::source::formats::Need;
 use crate::source::labels::Labels;
 use crate::table::{Doubts, Mode, Origin, Packer};
 
+/// So many columns are evidence enough of a totals row.
+const MOST_TALLIED: usize = 32;
+
 /// How to read one column of one input.
+#[derive(Clone)]
 pub struct ColumnPlan<'a> {
     /// Where it stands in the input.
     pub place: usize,
@@ -19,6 +25,7 @@ pub struct ColumnPlan<'a> {
 }
 
 /// What all threads need to parse one input.
+#[derive(Clone)]
 pub struct Plan<'a> {
     pub dialect: &'a Dialect,
     pub options: &'a ReadOptions,
@@ -29,6 +36,14 @@ pub struct Plan<'a> {
     missing_numbers: Vec<f64>,
     /// For each column of the input.
     needs: Vec<Need>,
+    /// The columns in use that are tallied, by their places in `columns`.
+    tallied: Vec<usize>,
+    /// The places of the columns that are only read to be tallied.
+    witnesses: Vec<usize>,
+    /// Whether they are read in the pieces between the first and the last too.
+    tallies_every_piece: bool,
+    /// The lines of the totals, if those are known beforehand.
+    totals: Option<Vec<u64>>,
 }
 
 impl<'a> Plan<'a> {
@@ -49,7 +64,40 @@ impl<'a> Plan<'a> {
                 *need = if takes_numbers && *need != Need::Text { Need::Values } else { Need::Text };
             }
         }
-        Self { dialect, options, source, pace, columns, missing_numbers, needs }
+        let tallied: Vec<_> =
+            (0..columns.len()).filter(|&index| columns[index].mode == Mode::Detect).take(MOST_TALLIED).collect();
+        let is_witness = |place: &usize| tallied.iter().all(|&index| columns[index].place != *place);
+        let witnesses =
+            dialect.number_columns.iter().copied().filter(is_witness).take(MOST_TALLIED - tallied.len()).collect();
+        let totals = options.keep_totals.then(Vec::new);
+        Self {
+            dialect,
+            options,
+            source,
+            pace,
+            columns,
+            missing_numbers,
+            needs,
+            tallied,
+            witnesses,
+            tallies_every_piece: false,
+            totals,
+        }
+    }
+
+    /// For an input that is not to be read again.
+    pub fn tallying_every_piece(self, tallies_every_piece: bool) -> Self {
+        Self { tallies_every_piece, ..self }
+    }
+
+    /// Leaves out the rows on `lines`, and looks for no other totals.
+    pub fn without_totals(self, lines: Vec<u64>) -> Self {
+        Self { totals: Some(lines), ..self }
+    }
+
+    /// How many of the columns in use are tallied.
+    pub fn tallied_in_use(&self) -> usize {
+        self.tallied.len()
     }
 
     /// For output that has every cell of the input.
@@ -73,6 +121,7 @@ pub struct Parser<'a> {
     pub rows: DataRows,
     pub packer: Packer,
     pub readers: Vec<ColumnReader<'a>>,
+    witnesses: Vec<ColumnReader<'a>>,
     /// The decimal marks shown by columns that are not in use.
     pub other_marks: Marks,
 }
@@ -83,8 +132,11 @@ impl<'a> Parser<'a> {
             .columns
             .iter()
             .map(|column| ColumnReader::new(column.place, column.mode, column.labels, &plan.missing_numbers));
+        static NO_LABELS: LazyLock<Labels> = LazyLock::new(|| Labels::new(0));
+        let witness = |&place: &usize| ColumnReader::new(place, Mode::Detect, &NO_LABELS, &plan.missing_numbers);
         Self {
             plan,
+            witnesses: plan.witnesses.iter().map(witness).collect(),
             scratch: Scratch::default(),
             decoded_text: Vec::new(),
             piece: Piece::default(),
@@ -104,11 +156,27 @@ impl<'a> Parser<'a> {
     /// Parses `piece` into `packer`.
     pub fn parse(&mut self) -> Findings {
         let Plan { dialect, options, source, .. } = *self.plan;
-        let findings = self.rows.read(&self.piece, dialect, self.plan.pace == Pace::Streaming);
+        let mut findings = self.rows.read(&self.piece, dialect, self.plan.pace == Pace::Streaming);
+        match self.plan.totals.as_deref() {
+            None => findings.ledger = self.rows.ledger(&self.piece, dialect),
+            Some([]) => {}
+            Some(lines) => self.rows.leave_out(&self.piece, lines),
+        }
         self.packer.start(self.rows.records.len(), source);
         let cells = Cells { piece: &self.piece, rows: &self.rows, dialect, options, source };
-        for reader in &mut self.readers {
+        for (index, reader) in self.readers.iter_mut().enumerate() {
             reader.read(&cells, &mut self.scratch, &mut self.packer);
+            if self.plan.tallied.binary_search(&index).is_ok() {
+                self.scratch.tally(&mut findings.ledger);
+            }
+        }
+        if self.plan.totals.is_none() && (self.plan.tallies_every_piece || self.piece.is_outer) {
+            for witness in &mut self.witnesses {
+                witness.parse(&cells, &mut self.scratch);
+                self.scratch.tally(&mut findings.ledger);
+            }
+        } else {
+            findings.ledger.is_partial = !self.witnesses.is_empty();
         }
         let first = Origin::new(source, 0).value();
         if self.rows.lines.is_empty() {

@@ -15,6 +15,8 @@ pub struct Piece {
     pub end: usize,
     pub first_line: u64,
     pub lines: u64,
+    /// Whether it is known to be the first or the last of its input.
+    pub is_outer: bool,
     /// Lines that could not be made into records, and are blank in the text.
     pub blanked: Vec<Fault>,
     pub decoded: Decoded,
@@ -27,6 +29,7 @@ impl Default for Piece {
             end: Self::START,
             first_line: 1,
             lines: 0,
+            is_outer: false,
             blanked: Vec::new(),
             decoded: Decoded::default(),
         }
@@ -47,7 +50,7 @@ impl Piece {
     }
 
     /// Turns some text into blank lines, so that the lines after it keep their numbers.
-    pub fn blank(&mut self, span: Range<usize>) {
+    pub(super) fn blank(&mut self, span: Range<usize>) {
         self.buffer[span].iter_mut().filter(|byte| !is_line_end(**byte)).for_each(|byte| *byte = b' ');
     }
 

@@ -2,20 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::{CLOSING_ROWS, Candidate, Defect, Dialect, Fault, Findings, Remark};
+use super::{Defect, Dialect, Fault, Finding, Findings, Remark};
 use crate::diagnostic::{Error, Note, NoteCode, Result, counted, quoted, some_of};
-use crate::source::totals::MOST_CANDIDATES;
+use crate::source::totals::{Candidate, Ledger};
 
 const EXAMPLES: usize = 5;
+const LONGEST_FOOTNOTE: usize = 1000;
 
 pub struct Review<'a> {
     dialect: &'a Dialect,
     skip_bad_rows: bool,
     /// Lines that were parsed as rows and must be taken out again.
     pub excluded: Vec<u64>,
-    pub totals: Vec<Candidate>,
+    pub ledger: Ledger,
+    /// The line on which the last row of data ends.
     pub last_data_line: u64,
-    last_data_end: u64,
     pub notes: Vec<Note>,
     other_keys: BTreeSet<String>,
     skipped: Lines,
@@ -51,9 +52,8 @@ impl<'a> Review<'a> {
             dialect,
             skip_bad_rows,
             excluded: Vec::new(),
-            totals: Vec::new(),
+            ledger: Ledger::default(),
             last_data_line: 0,
-            last_data_end: 0,
             notes: dialect.notes.clone(),
             other_keys: BTreeSet::new(),
             skipped: Lines::default(),
@@ -66,53 +66,30 @@ impl<'a> Review<'a> {
 
     /// Takes what the next piece holds. It is an error at the first row that cannot be read or left out.
     pub fn add(&mut self, found: Findings) -> Result<()> {
-        // A bad row above a header is the earlier error.
-        let skips_faults = self.skip_bad_rows;
-        for header in found.headers.iter().filter(|header| skips_faults || !header.follows_fault) {
-            if header.data_end.is_some() {
-                self.reject_tail()?;
+        for (line, finding) in found.lines {
+            match finding {
+                Finding::Header if self.last_data_line > 0 && line > self.last_data_line + 1 => {
+                    return Err(self.second_table(self.last_data_line, line));
+                }
+                Finding::Header | Finding::Comment => self.repeats.add(line),
+                Finding::Data => self.end_data(line)?,
+                Finding::Fault(fault) => self.reject(&fault)?,
+                Finding::Remark(remark) => self.tail.push(remark),
+                // Without --skip-bad-rows, only a row that is shorter than those before it can be the first error.
+                Finding::Short(cells) if self.skip_bad_rows || self.short.last().is_none_or(|last| cells < last.1) => {
+                    self.short.push((line, cells));
+                }
+                Finding::Short(_) | Finding::Blank => {}
             }
-            let data_end = header.data_end.unwrap_or(self.last_data_end);
-            if data_end > 0 && header.line > data_end + 1 {
-                return Err(self.second_table(data_end, header.line));
+            if self.tail.len() > LONGEST_FOOTNOTE {
+                self.end_data(line)?;
             }
         }
-        self.last_data_end = found.last_data_end.unwrap_or(self.last_data_end);
-        if let Some(line) = found.last_data_line {
-            self.last_data_line = line;
-            self.reject_tail()?;
-        }
-        found.faults.iter().try_for_each(|fault| self.reject(fault))?;
-        found.repeats.into_iter().for_each(|line| self.repeats.add(line));
-        self.tail.extend(found.tail);
-        // No footnote is this long.
-        if self.tail.len() > 1000 {
-            self.last_data_line = self.tail[self.tail.len() - 1].fault.line;
-            self.reject_tail()?;
-        }
-        self.add_candidates(found.totals);
+        self.ledger.append(found.ledger);
         self.other_keys.extend(found.other_keys);
-        if let Some(first_unlisted) = self.other_keys.iter().nth(EXAMPLES).cloned() {
-            self.other_keys.split_off(&first_unlisted);
-        }
+        self.other_keys = std::mem::take(&mut self.other_keys).into_iter().take(EXAMPLES).collect();
         self.filled = self.filled.max(found.filled);
-        for (line, cells) in found.short {
-            if self.skip_bad_rows || self.short.last().is_none_or(|shortest| cells < shortest.1) {
-                self.short.push((line, cells));
-            }
-        }
         if self.skip_bad_rows { Ok(()) } else { self.reject_short() }
-    }
-
-    /// Keeps those with a known label, unless they are so many that they are levels, and the last rows so far.
-    fn add_candidates(&mut self, candidates: Vec<Candidate>) {
-        let closing = self.totals.split_off(self.totals.len().saturating_sub(CLOSING_ROWS));
-        let count = closing.len() + candidates.len();
-        for (place, candidate) in closing.into_iter().chain(candidates).enumerate() {
-            if place + CLOSING_ROWS >= count || (candidate.lasts() && self.totals.len() < MOST_CANDIDATES) {
-                self.totals.push(candidate);
-            }
-        }
     }
 
     /// The error for a header on `line`, below a table that ends on `first_end`.
@@ -137,10 +114,7 @@ impl<'a> Review<'a> {
                 ));
                 self.excluded.extend(self.tail.iter().filter(|remark| remark.is_row).map(|remark| remark.fault.line));
             }
-            _ => {
-                self.last_data_line = self.tail.last().map_or(self.last_data_line, |remark| remark.fault.line);
-                self.reject_tail()?;
-            }
+            _ => self.end_data(self.tail.last().map_or(self.last_data_line, |remark| remark.fault.line))?,
         }
         self.reject_short()?;
         if !self.other_keys.is_empty() {
@@ -155,35 +129,11 @@ impl<'a> Review<'a> {
         Ok(())
     }
 
-    /// Takes out those of `totals` that their numbers bear out.
-    pub fn exclude_totals(&mut self, confirmed: &[Candidate]) {
-        let source = &self.dialect.source;
-        let lines: Vec<_> = confirmed.iter().map(|total| total.line).collect();
-        if !confirmed.is_empty() {
-            let rows = some_of(confirmed.iter().map(Candidate::describe), 3);
-            let message = format!(
-                "Left out {} of {source}: {rows}. --keep-totals keeps such rows.",
-                counted(confirmed.len(), "totals row")
-            );
-            self.notes.push(Note::new(NoteCode::TotalsRow, message));
+    pub fn exclude_totals(&mut self, totals: &[Candidate]) {
+        for total in totals.iter().rev() {
+            self.last_data_line -= u64::from(total.line == self.last_data_line);
+            self.excluded.push(total.line);
         }
-        let mut kept = self.totals.iter().filter(|row| lines.binary_search(&row.line).is_err());
-        if let Some(last) = kept.next_back()
-            && last.line == self.last_data_line
-            && last.has_known_label()
-            && kept.all(|other| other.label != last.label)
-        {
-            let message = format!(
-                "Line {} of {source} is labelled {}, but its numbers do not bear that out, so it counts as data.",
-                last.line,
-                quoted(&last.label)
-            );
-            self.notes.push(Note::new(NoteCode::PossibleTotalsRow, message));
-        }
-        while lines.binary_search(&self.last_data_line).is_ok() {
-            self.last_data_line -= 1;
-        }
-        self.excluded.extend(lines);
     }
 
     fn reject(&mut self, fault: &Fault) -> Result<()> {
@@ -191,11 +141,11 @@ impl<'a> Review<'a> {
         if self.skip_bad_rows { Ok(()) } else { Err(fault.error(&self.dialect.source)) }
     }
 
-    fn reject_tail(&mut self) -> Result<()> {
-        std::mem::take(&mut self.tail)
-            .iter()
-            .filter(|remark| !remark.is_row)
-            .try_for_each(|remark| self.reject(&remark.fault))
+    /// The data go on to `line`, so the remarks above it are no footnote.
+    fn end_data(&mut self, line: u64) -> Result<()> {
+        self.last_data_line = line;
+        let remarks = std::mem::take(&mut self.tail);
+        remarks.iter().filter(|remark| !remark.is_row).try_for_each(|remark| self.reject(&remark.fault))
     }
 
     fn reject_short(&mut self) -> Result<()> {

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::scan::{count_lines, is_line_end};
-use super::{CLOSING_ROWS, Candidate, Defect, Dialect, Fault, Index, Piece, Record, unquote};
+use super::{Defect, Dialect, Fault, Index, Piece, Record, unquote};
 use crate::source::InputFormat;
-use crate::source::cell::{Cell, is_totals_label};
+use crate::source::cell::{Cell, aggregate, is_totals_label};
+use crate::source::totals::{CLOSING_ROWS, Candidate, Ledger};
 
 /// A row of words that is a footnote if no data follows it.
-#[derive(Debug, Clone)]
 pub struct Remark {
     /// What is wrong with it otherwise. A remark as wide as the table is listed among the rows as well.
     pub fault: Fault,
@@ -19,35 +19,29 @@ pub struct Remark {
     pub is_prose: bool,
 }
 
-/// The header again, and what comes before it in its piece.
-#[derive(Debug)]
-pub struct RepeatedHeader {
-    pub line: u64,
-    /// The line on which the last row of data ends.
-    pub data_end: Option<u64>,
-    pub follows_fault: bool,
+/// What a line is. Whether that matters depends on the rest of the file.
+pub enum Finding {
+    /// The last line of some rows of data.
+    Data,
+    /// A row of data with so many cells, which lacks only columns not known to hold any.
+    Short(usize),
+    Blank,
+    Comment,
+    Header,
+    Remark(Remark),
+    Fault(Fault),
 }
 
-/// What a piece holds besides plain rows. Whether these matter depends on the rest of the file.
-#[derive(Debug, Default)]
+/// What a piece holds besides the cells of its rows.
+#[derive(Default)]
 pub struct Findings {
-    pub faults: Vec<Fault>,
-    /// Lines passed over as repeated headers or comments.
-    pub repeats: Vec<u64>,
-    pub headers: Vec<RepeatedHeader>,
-    /// The remarks after the last row of data.
-    pub tail: Vec<Remark>,
-    pub last_data_line: Option<u64>,
-    /// The line on which that row ends.
-    pub last_data_end: Option<u64>,
-    /// Rows with a label such as "Total", and the last rows, by line.
-    pub totals: Vec<Candidate>,
-    /// Short rows that lack only columns not known to hold data: the line and number of cells of each.
-    pub short: Vec<(u64, usize)>,
+    /// In order, each with its line.
+    pub lines: Vec<(u64, Finding)>,
     /// The columns up to the last that holds anything.
     pub filled: usize,
     /// Some of the JSON keys that are no column.
     pub other_keys: BTreeSet<String>,
+    pub ledger: Ledger,
 }
 
 /// The rows of data in a piece.
@@ -59,99 +53,92 @@ pub struct DataRows {
     pub lines: Vec<f64>,
     /// The cells in each row, if the rows are all the records and all alike.
     pub stride: Option<usize>,
+    /// The places of the rows that are labelled as totals, and of those that are blank or remarks.
+    labelled: Vec<usize>,
+    hollow: Vec<usize>,
 }
 
 impl DataRows {
     /// With `keep_blank`, a row of empty cells is a row, as a prediction has to line up with its input.
     pub fn read(&mut self, piece: &Piece, dialect: &Dialect, keep_blank: bool) -> Findings {
         self.index.build(piece, dialect.delimiter);
+        [&mut self.labelled, &mut self.hollow].into_iter().for_each(Vec::clear);
         self.lines.clear();
-        let mut found = Findings {
-            faults: piece.blanked.clone(),
-            filled: dialect.filled,
-            other_keys: piece.decoded.other_keys.clone(),
-            ..Findings::default()
-        };
+        let mut found =
+            Findings { filled: dialect.filled, other_keys: piece.decoded.other_keys.clone(), ..Findings::default() };
         let is_line_a_record = dialect.decoder.is_some() || piece.lines == self.index.records.len() as u64;
-        let row = |record: Record| Row { piece, index: &self.index, record, dialect, line: 0 };
-        let ordinary = match is_line_a_record {
-            // Parquet has no lines but rows, and its text may have only some of their cells.
-            true if dialect.format == InputFormat::Parquet => {
-                let rows = self
-                    .index
-                    .records
-                    .iter()
-                    .zip(piece.first_line..)
-                    .map(|(&record, line)| Row { line, ..row(record) });
-                let has_words = piece.text().len() > self.index.records.len() * dialect.width;
-                if has_words {
-                    found.totals.extend(
-                        rows.filter(|row| row.first_filled().is_some_and(is_totals_label))
-                            .map(|row| row.as_candidate()),
-                    );
-                }
-                self.index.records.len()
-            }
-            true => self.index.records.iter().take_while(|&&record| row(record).is_ordinary(dialect.filled)).count(),
-            false => 0,
+        let row = |record: Record| Row { piece, index: &self.index, record, dialect };
+        let records = &self.index.records;
+        // Parquet has nothing but rows, and its text may have only some of their cells.
+        let ordinary = if dialect.format == InputFormat::Parquet {
+            let with_words = if piece.text().len() > records.len() * dialect.width { records.len() } else { 0 };
+            self.labelled.extend((0..with_words).filter(|&place| row(records[place]).has_totals_label()));
+            records.len()
+        } else {
+            records.iter().take_while(|&&record| is_line_a_record && row(record).is_ordinary(dialect.filled)).count()
         };
         self.records.clear();
-        self.records.extend_from_slice(&self.index.records[..ordinary]);
-        self.stride = (ordinary == self.index.records.len()).then_some(dialect.width);
-        found.last_data_line = (ordinary > 0).then(|| piece.first_line + ordinary as u64 - 1);
-        found.last_data_end = found.last_data_line;
-        let mut line = piece.first_line;
-        let mut counted_to = Piece::START;
-        for (place, &record) in self.index.records.iter().enumerate().skip(ordinary) {
-            if is_line_a_record {
-                line = piece.first_line + place as u64;
-            } else {
-                line += count_lines(&piece.buffer[counted_to..record.start as usize]);
-                counted_to = record.start as usize;
-            }
-            let row = Row { line, ..row(record) };
-            let verdict = match () {
-                () if !is_line_a_record && row.holds_rows() => row.refuse(Defect::StrayQuotes, &mut found),
-                () if row.is_ordinary(found.filled) => Verdict::Data,
-                () => row.judge(keep_blank, &mut found),
-            };
-            if verdict == Verdict::Data {
-                found.last_data_line = Some(line);
-                let inner_lines =
-                    if is_line_a_record { 0 } else { count_lines(&piece.buffer[self.index.line(record)]) };
-                found.last_data_end = Some(line + inner_lines);
-                if !found.tail.is_empty() {
-                    found
-                        .faults
-                        .extend(found.tail.drain(..).filter(|remark| !remark.is_row).map(|remark| remark.fault));
+        self.records.extend_from_slice(&records[..ordinary]);
+        self.stride = (ordinary == records.len()).then_some(dialect.width);
+        let mut line = piece.first_line + ordinary as u64;
+        found.lines.extend((ordinary > 0).then(|| (line - 1, Finding::Data)));
+        for &record in &records[ordinary..] {
+            let row = row(record);
+            let inner_lines = if is_line_a_record { 0 } else { count_lines(row.text()) };
+            let is_ordinary = row.is_ordinary(found.filled);
+            let finding = match () {
+                () if inner_lines > 0 && row.holds_rows() => {
+                    Finding::Fault(Fault::new(line, Defect::StrayQuotes, row.text()))
                 }
-            }
-            if verdict != Verdict::LeftOut {
-                let lines = &mut self.lines;
-                let count = self.records.len();
-                if !lines.is_empty() || line != piece.first_line + count as u64 {
-                    lines.extend((lines.len()..count).map(|row| (piece.first_line + row as u64) as f64));
-                    lines.push(line as f64);
+                () if is_ordinary => Finding::Data,
+                () => row.judge(line, &mut found.filled),
+            };
+            let is_data = matches!(finding, Finding::Data | Finding::Short(_));
+            let is_hollow = match &finding {
+                Finding::Blank => keep_blank && (record.cells > 1 || dialect.names.len() == 1),
+                finding => matches!(finding, Finding::Remark(Remark { is_row: true, .. })),
+            };
+            let count = self.records.len();
+            self.labelled.extend((is_data && !is_ordinary && row.has_totals_label()).then_some(count));
+            self.hollow.extend(is_hollow.then_some(count));
+            if is_data || is_hollow {
+                if !self.lines.is_empty() || line != piece.first_line + count as u64 {
+                    self.lines.extend((self.lines.len()..count).map(|row| (piece.first_line + row as u64) as f64));
+                    self.lines.push(line as f64);
                 }
                 self.records.push(record);
             }
+            if !matches!(finding, Finding::Data | Finding::Blank) {
+                found.lines.push((line, finding));
+            }
+            if is_data {
+                found.lines.pop_if(|last| matches!(last.1, Finding::Data));
+                found.lines.push((line + inner_lines, Finding::Data));
+            }
+            line += 1 + inner_lines;
         }
-        found.faults.sort_by_key(|fault| fault.line);
-        self.add_outer_rows(piece, dialect, &mut found);
+        found.lines.extend(piece.blanked.iter().map(|fault| (fault.line, Finding::Fault(fault.clone()))));
+        found.lines.sort_by_key(|finding| finding.0);
         found
     }
 
-    /// The piece may be the last, so its last rows of data are candidates for totals. So is the table's first row.
-    fn add_outer_rows(&self, piece: &Piece, dialect: &Dialect, found: &mut Findings) {
-        let lines = (0..self.records.len()).rev().map(|place| (place, self.line(piece, place)));
-        let data = lines.filter(|&(_, line)| Some(line) <= found.last_data_line);
-        let first = data.clone().next_back().filter(|&(_, line)| line == dialect.data_line);
-        for (place, line) in data.take(CLOSING_ROWS).chain(first) {
-            if let Err(at) = found.totals.binary_search_by_key(&line, |candidate| candidate.line) {
-                let row = Row { piece, index: &self.index, record: self.records[place], dialect, line };
-                found.totals.insert(at, row.as_candidate());
-            }
-        }
+    /// Their ledger, with no columns yet. The piece may be the first or the last, so its outer rows are candidates.
+    pub fn ledger(&self, piece: &Piece, dialect: &Dialect) -> Ledger {
+        let data = (0..self.records.len()).filter(|place| self.hollow.binary_search(place).is_err());
+        let outer = data.clone().take(1).chain(data.rev().take(CLOSING_ROWS));
+        let places: BTreeSet<_> = outer.chain(self.labelled.iter().copied()).collect();
+        let candidate = |place: usize| {
+            let row = Row { piece, index: &self.index, record: self.records[place], dialect };
+            (place, row.as_candidate(self.line(piece, place)))
+        };
+        Ledger::new(self.records.len(), places.into_iter().map(candidate))
+    }
+
+    /// Takes out the rows on `lines`.
+    pub fn leave_out(&mut self, piece: &Piece, lines: &[u64]) {
+        let all = (0..self.records.len()).map(|row| (self.records[row], self.line(piece, row)));
+        (self.records, self.lines) = all.filter(|row| !lines.contains(&row.1)).map(|row| (row.0, row.1 as f64)).unzip();
+        self.stride = None;
     }
 
     pub fn line(&self, piece: &Piece, row: usize) -> u64 {
@@ -164,20 +151,11 @@ impl DataRows {
     }
 }
 
-#[derive(PartialEq)]
-enum Verdict {
-    Data,
-    /// Listed as a row, though it may turn out to be a footnote or holds nothing.
-    Hollow,
-    LeftOut,
-}
-
 struct Row<'a> {
     piece: &'a Piece,
     index: &'a Index,
     record: Record,
     dialect: &'a Dialect,
-    line: u64,
 }
 
 impl<'a> Row<'a> {
@@ -216,13 +194,30 @@ impl<'a> Row<'a> {
                 .any(|&column| is_totals_label(self.raw(column)))
     }
 
-    fn has_totals_label(&self) -> bool {
-        let labels = self.dialect.label_columns.iter().map(|&column| self.raw(column));
-        self.first_filled().into_iter().chain(labels).any(is_totals_label)
+    fn text(&self) -> &'a [u8] {
+        &self.piece.buffer[self.index.line(self.record)]
     }
 
-    fn as_candidate(&self) -> Candidate {
-        Candidate::new(self.line, |column| self.cell(column), self.dialect)
+    /// The cells where a totals row would have its label.
+    fn labels(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.first_filled().into_iter().chain(self.dialect.label_columns.iter().map(|&column| self.raw(column)))
+    }
+
+    fn has_totals_label(&self) -> bool {
+        self.labels().any(is_totals_label)
+    }
+
+    fn as_candidate(&self, line: u64) -> Candidate {
+        let known = self.labels().find(|label| is_totals_label(label));
+        let words = || self.labels().filter(|label| Cell::guess(&unquote(label)) == Cell::Text);
+        let label = known.or_else(|| words().min_by_key(|word| aggregate(word).is_none())).map_or_default(unquote);
+        let claim = aggregate(&label);
+        Candidate {
+            line,
+            label: String::from_utf8_lossy(&label).trim().to_owned(),
+            claim,
+            is_labelled: known.is_some(),
+        }
     }
 
     #[inline(always)]
@@ -234,55 +229,32 @@ impl<'a> Row<'a> {
         has_second && !(inner.last() == heading.last() && inner.ends_with(heading)) && !is_marked(inner)
     }
 
+    /// What a row that is not ordinary is. Data raises `most_filled` to the columns that it fills.
     #[cold]
-    fn judge(&self, keep_blank: bool, found: &mut Findings) -> Verdict {
-        let (cells, dialect) = (self.record.cells as usize, self.dialect);
+    fn judge(&self, line: u64, most_filled: &mut usize) -> Finding {
+        let dialect = self.dialect;
+        let cells = self.record.cells as usize;
         let named = dialect.names.len();
         let filled = (0..cells).rposition(|column| !self.is_blank(column)).map_or(0, |last| last + 1);
-        if filled == 0 {
-            return if keep_blank && (cells > 1 || named == 1) { Verdict::Hollow } else { Verdict::LeftOut };
-        }
         let first = self.cell(0);
-        if self.repeats_header() {
-            let follows_fault = !found.faults.is_empty();
-            found.headers.push(RepeatedHeader { line: self.line, data_end: found.last_data_end, follows_fault });
-            found.repeats.push(self.line);
-            return Verdict::LeftOut;
-        }
-        if first.starts_with(b"#") && cells < dialect.filled && self.has_no_values() {
-            found.repeats.push(self.line);
-            return Verdict::LeftOut;
-        }
         // An extra empty cell is a stray separator, unless it could be an empty last cell pushed along.
         let is_long = filled > named || (cells > dialect.width && filled == named && dialect.last_can_be_blank);
         let is_broken = is_long || cells < dialect.filled;
-        if let Some(is_prose) = self.as_remark(&first, filled, is_broken) {
-            found.tail.push(Remark { fault: self.fault(Defect::Width { cells, named }), is_row: !is_broken, is_prose });
-            return if is_broken { Verdict::LeftOut } else { Verdict::Hollow };
+        let misfit = || Fault::new(line, Defect::Width { cells, named }, self.text());
+        match () {
+            () if filled == 0 => Finding::Blank,
+            () if self.repeats_header() => Finding::Header,
+            () if first.starts_with(b"#") && cells < dialect.filled && self.has_no_values() => Finding::Comment,
+            () if let Some(is_prose) = self.as_remark(&first, filled, is_broken) => {
+                Finding::Remark(Remark { fault: misfit(), is_row: !is_broken, is_prose })
+            }
+            () if is_broken => Finding::Fault(misfit()),
+            () if self.may_be_commented_out() => Finding::Fault(Fault::new(line, Defect::Comment, self.text())),
+            () => {
+                *most_filled = filled.max(*most_filled);
+                if cells < named { Finding::Short(cells) } else { Finding::Data }
+            }
         }
-        if is_broken {
-            return self.refuse(Defect::Width { cells, named }, found);
-        }
-        if self.may_be_commented_out() {
-            return self.refuse(Defect::Comment, found);
-        }
-        found.filled = found.filled.max(filled);
-        if cells < named {
-            found.short.push((self.line, cells));
-        }
-        if self.has_totals_label() {
-            found.totals.push(self.as_candidate());
-        }
-        Verdict::Data
-    }
-
-    fn refuse(&self, problem: Defect, found: &mut Findings) -> Verdict {
-        found.faults.push(self.fault(problem));
-        Verdict::LeftOut
-    }
-
-    fn fault(&self, problem: Defect) -> Fault {
-        Fault::new(self.line, problem, &self.piece.buffer[self.index.line(self.record)])
     }
 
     /// "# Bob" or, among numbers, "#12". Labels such as "#1" and "#ff0000" are data, as is "#N/A".
@@ -321,16 +293,15 @@ impl<'a> Row<'a> {
         is_words.then(|| is_marked || is_sentence || !first.iter().any(u8::is_ascii_alphanumeric) && first.is_ascii())
     }
 
-    /// Whether it spans lines that are each a row, with a value where it has one: two stray quotes have paired up.
+    /// Whether its several lines are each a row, with a value where it has one: two stray quotes have paired up.
     fn holds_rows(&self) -> bool {
-        let text = &self.piece.buffer[self.index.line(self.record)];
         let is_row = |line: &[u8]| {
             let cells = || line.split(|&byte| byte == self.dialect.delimiter);
             let is_value = |cell| Cell::guess(&unquote(cell)).is_value();
             cells().count() == self.dialect.width
                 && cells().enumerate().any(|(column, cell)| is_value(cell) && is_value(self.raw(column)))
         };
-        count_lines(text) > 0 && text.split(|&byte| is_line_end(byte)).filter(|line| !line.is_empty()).all(is_row)
+        self.text().split(|&byte| is_line_end(byte)).filter(|line| !line.is_empty()).all(is_row)
     }
 
     fn repeats_header(&self) -> bool {
