@@ -41,10 +41,6 @@ impl Moments {
         Self { count, mean, squares, ..Self::default() }
     }
 
-    pub fn single(value: f64) -> Self {
-        Self { count: 1.0, mean: value, ..Self::default() }
-    }
-
     /// The pairwise update of Pébay (2008).
     pub fn merge(&mut self, other: Self) {
         let (a, b) = (*self, other);

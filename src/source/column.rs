@@ -12,7 +12,7 @@ use super::memo::Memo;
 use super::totals::Ledger;
 use super::{InputFormat, ReadOptions};
 use crate::numeric::vector;
-use crate::table::{DateOrder, Doubts, Mark, Mode, Origin, Packer};
+use crate::table::{DateOrder, Doubts, Mark, Mode, Origin, POWERS_OF_TEN, Packer};
 
 /// The rows being parsed.
 pub struct Cells<'a> {
@@ -197,10 +197,21 @@ impl<'a> ColumnReader<'a> {
         values.copy_from_slice(numbers);
         self.blank_missing_numbers(values);
         self.counts.has_missing |= vector::any(values, f64::is_nan);
-        if let Some(row) = values.iter().position(|value| !value.is_nan()) {
-            self.evidence.record(Sign::Number, cells.origin(row), || values[row].to_string());
+        let mut look_for = |sign: Sign, shows: fn(f64) -> bool| {
+            if !self.evidence.has(&sign)
+                && let Some(row) = values.iter().position(|&value| shows(value))
+            {
+                self.evidence.record(sign, cells.origin(row), || values[row].to_string());
+            }
+        };
+        look_for(Sign::Number, |value| !value.is_nan());
+        look_for(Sign::Bare, |value| value.abs() > 0.0);
+        let places = likely_places(values);
+        if places > 0 {
+            look_for(Sign::Decimal(Mark::Point), |value| value.fract().abs() > 0.0);
         }
-        packer.push_numbers(values, 0, Doubts::None);
+        self.counts.places = self.counts.places.max(places);
+        packer.push_numbers(values, places, Doubts::None);
     }
 
     fn blank_missing_numbers(&self, values: &mut [f64]) {
@@ -340,6 +351,14 @@ impl<'a> ColumnReader<'a> {
             Shows::Nothing => {}
         }
     }
+}
+
+/// The decimal places that the first of `values` need, which the packer checks against the rest.
+fn likely_places(values: &[f64]) -> u8 {
+    const SAMPLE: usize = 32;
+    let sample = || values.iter().filter(|value| !value.is_nan()).take(SAMPLE);
+    let too_few = |scale: &&f64| sample().any(|value| (value * *scale).round() / *scale != *value);
+    POWERS_OF_TEN.iter().take_while(too_few).count() as u8
 }
 
 #[inline(always)]

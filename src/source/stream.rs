@@ -238,6 +238,9 @@ impl Stream<'_> {
             let mut was_open = false;
             while cutter.next(&mut parser.piece, self.plan.dialect).unwrap_or(false) && parser.decode().is_ok() {
                 parser.parse();
+                while parser.next_part() {
+                    parser.parse();
+                }
                 let is_open = self.leaves_open(&Seen::by(&parser));
                 if was_open && !is_open {
                     break;

@@ -177,6 +177,8 @@ fn a_few_rows_bear_out_a_total_or_mean_under_any_label() {
         "Razem,17,98\n",
         "Razem,3.4,98\n",
         "Razem,,98\n",
+        "Razem,17,98\nRazem,34,196\n",
+        "Total,17,98\nAverage,4,25\n",
         "Medel,3.4,19.6\n",
         "3,17,98\n",
         "Medel,3.4,19.6\nSumma,17,98\nStörst,7,31\n",

@@ -92,7 +92,7 @@ fn as_parquet(sales: &[Sale]) -> Vec<u8> {
         optional int64 price (DECIMAL(12, 2)); optional boolean new; }";
     let mut writer =
         SerializedFileWriter::new(Vec::new(), Arc::new(parse_message_type(schema).unwrap()), Arc::default()).unwrap();
-    for some in sales.chunks(4_000) {
+    for some in sales.chunks(9_020) {
         let mut group = writer.next_row_group().unwrap();
         write_column::<Int32Type>(&mut group, some.iter().map(|sale| Some(sale.day)));
         write_column::<ByteArrayType>(&mut group, some.iter().map(|sale| sale.team.map(Into::into)));
@@ -244,4 +244,21 @@ fn a_date_format_is_for_text_and_not_for_stored_dates() {
     sheet.write(0, 1, "price").unwrap().write_column(1, 1, [1, 5]).unwrap();
     let slope = &estimates(&["--input=xlsx", "--date-format=%Y-%d-%m"], &typed.save_to_buffer().unwrap())[1];
     assert_holds(slope, &json!(2), 1e-9, "two days apart");
+}
+
+#[test]
+fn json_numbers_mean_the_same_beside_lines_that_are_not_plain() {
+    let line = |row: usize| {
+        let x =
+            ["-0.0", "0.30000000000000004", "1.5e-7", "9007199254740993", "123456789012345678901234", "null", "2.5"]
+                [row % 7];
+        format!(r#"{{"y": {}, "g": "{}", "x": {x}}}"#, row % 11, row % 3)
+    };
+    let plain = table(&line(1), 9_000, line);
+    let fit = |lines: &str| json(&["ols", "y ~ log(1 + x) + C(g)", "--input=jsonl"], lines)["coefficients"].clone();
+    assert_eq!(fit(&plain.replace('\n', "\n\n")), fit(&plain));
+    assert_eq!(fit(&format!("{plain}{{\"x\": \"n/a\", \"y\": 1}}\n")), fit(&plain));
+    for (odd, cause) in [(r#"{"x": "3 kg", "y": 1}"#, "unit"), (r#"{"x": 1, "y": 1, "x": 2}"#, "more than once")] {
+        assert_refused(&["ols", "y ~ x", "--input=jsonl"], format!("{plain}{odd}\n"), 1, &[cause]);
+    }
 }

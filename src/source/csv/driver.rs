@@ -97,14 +97,19 @@ impl<'a> Plan<'a> {
                 parser.piece.text().len()
             };
             parser.decode()?;
-            let findings = parser.parse();
-            let outcome = work(parser, state)?;
+            let mut parts = Vec::new();
+            while parts.is_empty() || parser.next_part() {
+                let findings = parser.parse();
+                parts.push((findings, work(parser, state)?));
+            }
             runtime.progress.advance(size);
-            Ok((findings, outcome))
+            Ok(parts)
         };
-        let threads = runtime.pipeline(most_threads, new, next, parse, |(findings, outcome)| {
-            review.add(findings)?;
-            merge(outcome, review)
+        let threads = runtime.pipeline(most_threads, new, next, parse, |parts| {
+            parts.into_iter().try_for_each(|(findings, outcome)| {
+                review.add(findings)?;
+                merge(outcome, review)
+            })
         })?;
         review.finish()?;
         Ok(threads.into_iter().map(|(parser, _)| parser).collect())

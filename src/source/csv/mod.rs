@@ -22,7 +22,7 @@ pub use header::Dialect;
 pub use names::{find_column, fold_name};
 pub use parser::{ColumnPlan, Parser, Plan};
 pub use piece::Piece;
-pub use records::{Decoded, Decoder};
+pub use records::{Decoded, Decoder, Decoding};
 pub use review::Review;
 pub use rows::{DataRows, Finding, Findings, Remark};
 pub use scan::{Index, Record, count_lines, unquote};

@@ -7,7 +7,7 @@ use super::aligned::SingleSpaced;
 use super::cutter::LONGEST_ROW;
 use super::names::fold_name;
 use super::scan::is_line_end;
-use super::{Cutter, Decoder, Dialect, Pace, Piece};
+use super::{Cutter, Decoder, Decoding, Dialect, Pace, Piece};
 use crate::diagnostic::{Error, Result};
 use crate::source::formats::{JsonKeys, ParquetFile, sheet_as_csv};
 use crate::source::input::Opened;
@@ -138,7 +138,7 @@ impl<'a> Cutter<'a> {
         let names = keys.names.clone();
         let decoder = Decoder::JsonLines(keys);
         let mut rows = Piece { first_line: self.line, ..head.clone() };
-        decoder.decode(&mut rows, &[], &mut Vec::new())?;
+        decoder.decode(&mut rows, &[], &mut Decoding::default())?;
         if let Some(fault) = rows.blanked.first().filter(|_| names.is_empty()) {
             return Err(fault.error(&source));
         }

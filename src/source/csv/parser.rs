@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{DataRows, Dialect, Findings, Pace, Piece, unquote};
+use super::{DataRows, Decoding, Dialect, Findings, Pace, Piece, unquote};
 use crate::diagnostic::Result;
 use crate::source::ReadOptions;
 use crate::source::cell::{Cell, Marks, Number};
@@ -116,7 +116,7 @@ impl<'a> Plan<'a> {
 pub struct Parser<'a> {
     plan: &'a Plan<'a>,
     scratch: Scratch,
-    decoded_text: Vec<u8>,
+    decoding: Decoding,
     pub piece: Piece,
     pub rows: DataRows,
     pub packer: Packer,
@@ -138,7 +138,7 @@ impl<'a> Parser<'a> {
             plan,
             witnesses: plan.witnesses.iter().map(witness).collect(),
             scratch: Scratch::default(),
-            decoded_text: Vec::new(),
+            decoding: Decoding::default(),
             piece: Piece::default(),
             rows: DataRows::default(),
             packer: Packer::default(),
@@ -150,7 +150,12 @@ impl<'a> Parser<'a> {
     /// Makes CSV records of a `piece` that was just cut, if it is in another format.
     pub fn decode(&mut self) -> Result<()> {
         let Some(decoder) = &self.plan.dialect.decoder else { return Ok(()) };
-        decoder.decode(&mut self.piece, &self.plan.needs, &mut self.decoded_text)
+        decoder.decode(&mut self.piece, &self.plan.needs, &mut self.decoding)
+    }
+
+    /// Moves on to the next part of a piece that was decoded to several; false if there is none.
+    pub fn next_part(&mut self) -> bool {
+        self.decoding.next_part(&mut self.piece)
     }
 
     /// Parses `piece` into `packer`.
@@ -158,7 +163,7 @@ impl<'a> Parser<'a> {
         let Plan { dialect, options, source, .. } = *self.plan;
         let mut findings = self.rows.read(&self.piece, dialect, self.plan.pace == Pace::Streaming);
         match self.plan.totals.as_deref() {
-            None => findings.ledger = self.rows.ledger(&self.piece, dialect),
+            None => findings.ledger = self.rows.ledger(&self.piece, dialect, self.plan.tallied.len()),
             Some([]) => {}
             Some(lines) => self.rows.leave_out(&self.piece, lines),
         }

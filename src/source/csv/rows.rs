@@ -69,10 +69,11 @@ impl DataRows {
         let is_line_a_record = dialect.decoder.is_some() || piece.lines == self.index.records.len() as u64;
         let row = |record: Record| Row { piece, index: &self.index, record, dialect };
         let records = &self.index.records;
-        // Parquet has nothing but rows, and its text may have only some of their cells.
-        let ordinary = if dialect.format == InputFormat::Parquet {
+        // A piece with numbers of its own has nothing but rows, and its text has only some of their cells.
+        let ordinary = if dialect.format == InputFormat::Parquet || !piece.decoded.numbers.is_empty() {
             let with_words = if piece.text().len() > records.len() * dialect.width { records.len() } else { 0 };
-            self.labelled.extend((0..with_words).filter(|&place| row(records[place]).has_totals_label()));
+            let places = (0..with_words).filter(|&place| row(records[place]).has_totals_word());
+            self.labelled.extend(places.filter(|&place| row(records[place]).has_totals_label()));
             records.len()
         } else {
             records.iter().take_while(|&&record| is_line_a_record && row(record).is_ordinary(dialect.filled)).count()
@@ -122,8 +123,8 @@ impl DataRows {
         found
     }
 
-    /// Their ledger, with no columns yet. The piece may be the first or the last, so its outer rows are candidates.
-    pub fn ledger(&self, piece: &Piece, dialect: &Dialect) -> Ledger {
+    /// Their ledger, with room for `columns`. The piece may be the first or the last, so its outer rows are candidates.
+    pub fn ledger(&self, piece: &Piece, dialect: &Dialect, columns: usize) -> Ledger {
         let data = (0..self.records.len()).filter(|place| self.hollow.binary_search(place).is_err());
         let outer = data.clone().take(1).chain(data.rev().take(CLOSING_ROWS));
         let places: BTreeSet<_> = outer.chain(self.labelled.iter().copied()).collect();
@@ -131,7 +132,7 @@ impl DataRows {
             let row = Row { piece, index: &self.index, record: self.records[place], dialect };
             (place, row.as_candidate(self.line(piece, place)))
         };
-        Ledger::new(self.records.len(), places.into_iter().map(candidate))
+        Ledger::new(self.records.len(), columns, places.into_iter().map(candidate))
     }
 
     /// Takes out the rows on `lines`.
@@ -185,13 +186,12 @@ impl<'a> Row<'a> {
         let starts_number = (first.is_ascii_digit() | (first == b'-'))
             & (Some(&first) != dialect.headings[0].first())
             & (first != dialect.delimiter);
+        let label_columns = &dialect.label_columns[usize::from(starts_number)..];
         self.record.cells as usize == dialect.width
             && (filled == dialect.width || self.ends_after(filled))
             && ((starts_number && !self.raw(1).is_empty()) || self.is_plain())
             && (first != dialect.delimiter || !self.first_filled().is_some_and(is_totals_label))
-            && !dialect.label_columns[usize::from(starts_number)..]
-                .iter()
-                .any(|&column| is_totals_label(self.raw(column)))
+            && (label_columns.is_empty() || !label_columns.iter().any(|&column| is_totals_label(self.raw(column))))
     }
 
     fn text(&self) -> &'a [u8] {
@@ -201,6 +201,14 @@ impl<'a> Row<'a> {
     /// The cells where a totals row would have its label.
     fn labels(&self) -> impl Iterator<Item = &'a [u8]> {
         self.first_filled().into_iter().chain(self.dialect.label_columns.iter().map(|&column| self.raw(column)))
+    }
+
+    /// In any cell, which is quicker to tell where most are empty.
+    #[inline(always)]
+    fn has_totals_word(&self) -> bool {
+        (0..self.record.cells as usize)
+            .map(|column| self.raw(column))
+            .any(|cell| !cell.is_empty() && is_totals_label(cell))
     }
 
     fn has_totals_label(&self) -> bool {

@@ -6,7 +6,7 @@ use std::fmt;
 use std::ops::Range;
 use std::str::Utf8Error;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -23,6 +23,8 @@ const MOST_OTHER_KEYS: usize = 5;
 pub struct JsonKeys {
     pub names: Vec<String>,
     places: HashMap<String, usize>,
+    /// For each, whether its values so far are all numbers or null.
+    pub(super) has_only_numbers: Vec<bool>,
 }
 
 /// What some lines hold besides rows.
@@ -38,28 +40,43 @@ impl JsonKeys {
     /// Those of the objects in `text`. Lines that are no object are passed over.
     pub fn of(text: &[u8]) -> Self {
         let mut keys = Self::default();
+        let mut with_values = HashSet::default();
+        let mut with_text = HashSet::default();
         for line in lines(text) {
-            let _ = each_value(std::str::from_utf8(&text[line]), &mut |key, _| {
-                if !keys.places.contains_key(key) {
-                    keys.places.insert(key.to_owned(), keys.names.len());
-                    keys.names.push(key.to_owned());
+            let _ = each_value(std::str::from_utf8(&text[line]), &mut |key, value| {
+                let place = keys.places.get(key).copied().unwrap_or_else(|| keys.add(key));
+                if value != "null" {
+                    with_values.insert(place);
+                    with_text.extend((!value.starts_with(|c: char| c == '-' || c.is_ascii_digit())).then_some(place));
                 }
             });
         }
         // An object that is null in some lines is no column itself.
         let parents: BTreeSet<_> =
             keys.names.iter().flat_map(|name| name.match_indices('.').map(|(at, _)| name[..at].to_owned())).collect();
-        let mut with_values = BTreeSet::new();
-        for line in lines(text).filter(|_| !parents.is_empty()) {
-            let _ = each_value(std::str::from_utf8(&text[line]), &mut |key, value| {
-                if value != "null" && parents.contains(key) {
-                    with_values.insert(key.to_owned());
-                }
-            });
+        let mut columns = Self::default();
+        for (place, name) in keys.names.iter().enumerate() {
+            if !parents.contains(name) || with_values.contains(&place) {
+                columns.add(name);
+                columns.has_only_numbers.push(!with_text.contains(&place));
+            }
         }
-        keys.names.retain(|name| !parents.contains(name) || with_values.contains(name));
-        keys.places = keys.names.iter().cloned().zip(0..).collect();
-        keys
+        columns
+    }
+
+    /// Returns its place.
+    fn add(&mut self, key: &str) -> usize {
+        self.places.insert(key.to_owned(), self.names.len());
+        self.names.push(key.to_owned());
+        self.names.len() - 1
+    }
+
+    /// Most lines have the same keys in the same order, so the `likely` place is tried first.
+    #[inline]
+    pub(super) fn place(&self, key: &str, likely: usize) -> Option<usize> {
+        // Keys are too short to be worth a call of memcmp.
+        let is_key = |name: &String| name.len() == key.len() && name.bytes().zip(key.bytes()).all(|(a, b)| a == b);
+        if self.names.get(likely).is_some_and(is_key) { Some(likely) } else { self.places.get(key).copied() }
     }
 
     /// Appends a CSV record to `out` for each line of `text`. That of a line with no object is empty.
@@ -80,22 +97,18 @@ impl JsonKeys {
             let mut next = 0;
             // One check of all the text is quicker than one of each line.
             let line = whole.map(|whole| &whole[span.clone()]).or_else(|_| std::str::from_utf8(line));
-            let outcome = each_value(line, &mut |key, value| {
-                // Most lines have the same keys in the same order.
-                let is_next = self.names.get(next).is_some_and(|name| name == key);
-                match if is_next { Some(next) } else { self.places.get(key).copied() } {
-                    Some(place) => {
-                        if values[place].replace(value).is_some() && needs.get(place).is_some_and(Need::is_in_use) {
-                            repeated = Some(place);
-                        }
-                        next = place + 1;
+            let outcome = each_value(line, &mut |key, value| match self.place(key, next) {
+                Some(place) => {
+                    if values[place].replace(value).is_some() && needs.get(place).is_some_and(Need::is_in_use) {
+                        repeated = Some(place);
                     }
-                    None if value == "null" || leftovers.other_keys.contains(key) => {}
-                    None => {
-                        leftovers.other_keys.insert(key.to_owned());
-                        if leftovers.other_keys.len() > MOST_OTHER_KEYS {
-                            leftovers.other_keys.pop_last();
-                        }
+                    next = place + 1;
+                }
+                None if value == "null" || leftovers.other_keys.contains(key) => {}
+                None => {
+                    leftovers.other_keys.insert(key.to_owned());
+                    if leftovers.other_keys.len() > MOST_OTHER_KEYS {
+                        leftovers.other_keys.pop_last();
                     }
                 }
             });
@@ -118,7 +131,7 @@ impl JsonKeys {
 }
 
 /// Where each whole line of `text` lies, without its end: LF, CRLF or CR.
-fn lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
     memchr::memchr2_iter(b'\n', b'\r', text).filter_map(move |end| {
         let line = std::mem::replace(&mut start, end + 1)..end;
@@ -128,7 +141,8 @@ fn lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Appends the JSON `value` as a cell, and a comma. A number keeps its very digits.
-fn write_value(quoting: &csv_core::Writer, value: &str, out: &mut Vec<u8>) -> serde_json::Result<()> {
+#[inline]
+pub(super) fn write_value(quoting: &csv_core::Writer, value: &str, out: &mut Vec<u8>) -> serde_json::Result<()> {
     match value.as_bytes() {
         b"null" => {}
         [b'"', text @ .., _] if !text.contains(&b'\\') => write_cell(quoting, text, out),

@@ -2,6 +2,7 @@
 
 mod guard;
 mod json_lines;
+mod json_numbers;
 mod parquet;
 mod parquet_cells;
 mod spreadsheet;
@@ -11,7 +12,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-pub use self::parquet::{Need, ParquetFile};
+pub use self::parquet::{DecodedRows, Need, ParquetFile};
 pub use json_lines::JsonKeys;
 pub use spreadsheet::sheet_as_csv;
 

@@ -19,8 +19,10 @@ use super::parquet_cells::{ColumnRows, DecodedColumn};
 use crate::diagnostic::{Error, Note, NoteCode, Result, some_of};
 
 /// Rows are decoded about this many at a time. A page is decoded again for each run that it reaches into, and
-/// this is half of the usual page.
-const ROWS_AT_ONCE: usize = 1 << 16;
+/// this is the usual page of doubles.
+const ROWS_AT_ONCE: usize = 1 << 17;
+/// They are handed on in parts that stay in cache.
+const ROWS_IN_PART: usize = 1 << 13;
 /// A very wide table gets fewer rows, to stay within this.
 const MOST_CELLS_AT_ONCE: usize = 1 << 24;
 
@@ -120,49 +122,27 @@ impl ParquetFile {
         first..first + (group_end - first).div_ceil(runs)
     }
 
-    /// Decodes `rows`, which are within one of [`Self::run_from`]. It appends a CSV record for each to `text`, and
-    /// returns for each column its numbers, if they were not written there. An unused column's cells are empty.
-    pub fn decode(&self, rows: Range<usize>, needs: &[Need], text: &mut Vec<u8>) -> Result<Vec<Option<Vec<f64>>>> {
+    /// Makes `decoded` the needed columns of `rows`, which are within one of [`Self::run_from`].
+    pub fn decode(&self, rows: Range<usize>, needs: &[Need], decoded: &mut DecodedRows) -> Result<()> {
         let group = self.group_ends.partition_point(|&end| end <= rows.start);
-        let mut numbers = vec![None; self.columns.len()];
-        let mut cells = Vec::new();
+        // Fresh memory is slow to come by, so each column is decoded over the last one in its place.
+        let mut earlier = std::mem::take(&mut decoded.columns).into_iter();
         for (place, &need) in needs.iter().enumerate().filter(|(_, need)| **need != Need::Unused) {
-            let cannot_read = || {
-                format!(
-                    "cannot read {} as Parquet, in the column {}",
-                    self.source,
-                    self.columns[place].1.path().string()
-                )
-            };
-            match guarded(&self.source, || self.decode_column(place, group, &rows, need)).with_context(cannot_read)? {
-                DecodedColumn::Numbers(values) => numbers[place] = Some(values),
-                DecodedColumn::Cells(column) => cells.push((place, column)),
-            }
-        }
-        if cells.is_empty() {
-            // With no cell to look at, a record needs no commas.
-            text.resize(text.len() + rows.len(), b'\n');
-            return Ok(numbers);
-        }
-        for row in 0..rows.len() {
-            let mut written = 0;
-            for (place, column) in &cells {
-                text.extend(std::iter::repeat_n(b',', place - written));
-                text.extend_from_slice(column.cell(row));
-                written = *place;
-            }
-            text.extend(std::iter::repeat_n(b',', self.columns.len() - written));
-            end_row(text);
+            let spare =
+                if let Some((_, DecodedColumn::Numbers(values))) = earlier.next() { values } else { Vec::new() };
+            let name = || self.columns[place].1.path().string();
+            let column = guarded(&self.source, || self.decode_column(place, group, &rows, need, spare))
+                .with_context(|| format!("cannot read {} as Parquet, in the column {}", self.source, name()))?;
+            decoded.columns.push((place, column));
         }
         // Cells are found by 32-bit places.
-        if text.len() > i32::MAX as usize {
-            return Err(Error::data(format!(
-                "{} has over 2 GiB of text in {} rows, which is the limit",
-                self.source,
-                rows.len()
-            )));
+        if decoded.columns.iter().map(|(_, column)| column.text_length()).sum::<usize>() > i32::MAX as usize {
+            let message = format!("{} has over 2 GiB of text in {} rows, which is the limit", self.source, rows.len());
+            return Err(Error::data(message));
         }
-        Ok(numbers)
+        decoded.width = self.columns.len();
+        decoded.left = 0..rows.len();
+        Ok(())
     }
 
     fn decode_column(
@@ -171,6 +151,7 @@ impl ParquetFile {
         group: usize,
         rows: &Range<usize>,
         need: Need,
+        spare: Vec<f64>,
     ) -> anyhow::Result<DecodedColumn> {
         let (index, column) = &self.columns[place];
         let chunk = self.metadata.row_group(group).columns().get(*index).context("a row group lacks it")?;
@@ -187,6 +168,58 @@ impl ParquetFile {
             }
         };
         let wanted = ColumnRows { column, skipped: rows.start - group_start, count: rows.len() };
-        wanted.decode(get_column_reader(column.clone(), pages), need == Need::Values)
+        wanted.decode(get_column_reader(column.clone(), pages), need == Need::Values, spare)
+    }
+}
+
+/// The needed columns of a run of rows.
+#[derive(Default)]
+pub struct DecodedRows {
+    /// Each with its place among all.
+    columns: Vec<(usize, DecodedColumn)>,
+    width: usize,
+    /// The rows that have not been taken.
+    left: Range<usize>,
+}
+
+impl DecodedRows {
+    pub fn is_spent(&self) -> bool {
+        self.left.is_empty()
+    }
+
+    /// Appends a CSV record to `text` for each of the next rows, and returns how many they are. `numbers` gets the
+    /// columns that are not written there. An unused column's cells are empty.
+    pub fn take_part(&mut self, text: &mut Vec<u8>, numbers: &mut Vec<Option<Vec<f64>>>) -> usize {
+        let rows = self.left.start..self.left.end.min(self.left.start + ROWS_IN_PART);
+        self.left.start = rows.end;
+        numbers.resize(self.width, None);
+        let mut cells = Vec::new();
+        for (place, column) in &self.columns {
+            match column {
+                DecodedColumn::Numbers(values) => {
+                    values[rows.clone()].clone_into(numbers[*place].get_or_insert_default())
+                }
+                DecodedColumn::Cells(column) => {
+                    numbers[*place] = None;
+                    cells.push((*place, column));
+                }
+            }
+        }
+        if cells.is_empty() {
+            // With no cell to look at, a record needs no commas.
+            text.resize(text.len() + rows.len(), b'\n');
+            return rows.len();
+        }
+        for row in rows.clone() {
+            let mut written = 0;
+            for &(place, column) in &cells {
+                text.extend(std::iter::repeat_n(b',', place - written));
+                text.extend_from_slice(column.cell(row));
+                written = place;
+            }
+            text.extend(std::iter::repeat_n(b',', self.width - written));
+            end_row(text);
+        }
+        rows.len()
     }
 }

@@ -21,6 +21,12 @@ pub enum DecodedColumn {
     Cells(WrittenCells),
 }
 
+impl DecodedColumn {
+    pub fn text_length(&self) -> usize {
+        if let Self::Cells(cells) = self { cells.text.len() } else { 0 }
+    }
+}
+
 /// The CSV text of each row's cell.
 pub struct WrittenCells {
     text: Vec<u8>,
@@ -133,12 +139,13 @@ struct Values<T> {
 
 impl ColumnRows<'_> {
     /// Numbers are only given if the caller `takes_numbers`, and their text would be read as just those numbers.
-    pub fn decode(&self, reader: ColumnReader, takes_numbers: bool) -> Result<DecodedColumn> {
+    /// `spare` is memory to hold them.
+    pub fn decode(&self, reader: ColumnReader, takes_numbers: bool, spare: Vec<f64>) -> Result<DecodedColumn> {
         let annotation = Annotation::of(self.column)?;
         let is_plain = takes_numbers && annotation == Annotation::Plain;
         let is_unsigned = annotation == Annotation::Unsigned;
         match reader {
-            ColumnReader::DoubleColumnReader(reader) => match self.read(reader)? {
+            ColumnReader::DoubleColumnReader(reader) => match self.read_into(reader, spare)? {
                 values if is_plain && !vector::any(&values.present, f64::is_infinite) => {
                     Ok(self.numbers(values, |value| value + 0.0))
                 }
@@ -168,13 +175,20 @@ impl ColumnRows<'_> {
         }
     }
 
-    fn read<T: DataType>(&self, mut reader: ColumnReaderImpl<T>) -> Result<Values<T::T>> {
-        let mut values = Values { present: Vec::with_capacity(self.count), levels: Vec::new() };
+    fn read<T: DataType>(&self, reader: ColumnReaderImpl<T>) -> Result<Values<T::T>> {
+        self.read_into(reader, Vec::new())
+    }
+
+    fn read_into<T: DataType>(&self, mut reader: ColumnReaderImpl<T>, mut present: Vec<T::T>) -> Result<Values<T::T>> {
+        present.clear();
+        present.reserve_exact(self.count);
+        let mut values = Values { present, levels: Vec::new() };
         let skipped = reader.skip_records(self.skipped)?;
         let (count, ..) = reader.read_records(self.count, Some(&mut values.levels), None, &mut values.present)?;
         ensure!((skipped, count) == (self.skipped, self.count), "it ends before its last row");
         ensure!(
-            self.has_value(&values).filter(|&has_value| has_value).count() == values.present.len(),
+            values.present.len() == count
+                || self.has_value(&values).filter(|&has_value| has_value).count() == values.present.len(),
             "its values do not match its rows"
         );
         Ok(values)

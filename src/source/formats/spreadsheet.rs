@@ -4,6 +4,7 @@ use std::io::Cursor;
 
 use anyhow::Context;
 use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible};
+use jiff::SignedDuration;
 
 use super::guard::guarded;
 use super::{end_row, stored_date, write_cell};
@@ -49,6 +50,11 @@ pub fn sheet_as_csv(bytes: &[u8], source: &str, wanted: Option<&str>) -> Result<
 
 /// A time without a day, like a duration, is a share of a day.
 fn as_text(cell: &Data) -> String {
+    if let Data::DurationIso(text) = cell
+        && let Ok(duration) = text.parse::<SignedDuration>()
+    {
+        return duration.div_duration_f64(SignedDuration::from_hours(24)).to_string();
+    }
     // A line break within a cell would put every later row on a line that is not its number.
     cell.to_string().replace("\r\n", " ").replace(['\r', '\n'], " ")
 }
@@ -69,5 +75,16 @@ fn as_iso(moment: &ExcelDateTime) -> String {
         (0, 0, 0, 0) => date,
         (.., 0) => format!("{date}T{hour:02}:{minute:02}:{second:02}"),
         _ => format!("{date}T{hour:02}:{minute:02}:{second:02}.{millisecond:03}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_dates_and_times_of_ods_are_read_as_those_of_excel() {
+        assert_eq!(as_text(&Data::DurationIso("PT06H00M00S".to_owned())), "0.25");
+        assert_eq!(as_date(&Data::DateTimeIso("2024-01-02T06:30:00".to_owned())).unwrap(), "2024-01-02T06:30:00");
     }
 }

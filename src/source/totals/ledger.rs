@@ -46,11 +46,10 @@ impl Stretch {
         self.columns.as_flattened_mut().iter_mut().zip(others).for_each(|(tally, other)| tally.merge(other));
     }
 
-    /// What the rows come to if half of their sum is subtotals.
-    pub fn halved(&self) -> Self {
-        let mut half = self.clone();
-        half.columns.as_flattened_mut().iter_mut().for_each(Tally::halve);
-        half
+    /// What the rows come to if each is counted so many `times`.
+    pub fn scaled(&self, times: f64) -> Self {
+        let columns = self.columns.iter().map(|column| column.map(|tally| tally.scaled(times)));
+        Self { columns: columns.collect(), ..Self::default() }
     }
 }
 
@@ -64,17 +63,17 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// That of so many `rows`, with no columns yet. The `candidates` come in order, each with its place among the rows.
-    pub fn new(rows: usize, candidates: impl Iterator<Item = (usize, Candidate)>) -> Self {
+    /// That of so many `rows`, with room for `columns`. The `candidates` come in order, with their places among the rows.
+    pub fn new(rows: usize, columns: usize, candidates: impl Iterator<Item = (usize, Candidate)>) -> Self {
+        let stretch = |candidate, rows| Stretch { candidate, rows, columns: Vec::with_capacity(columns) };
         let mut stretches = Vec::new();
         let mut start = 0;
         for (row, candidate) in candidates {
-            stretches.push(Stretch { rows: row - start, ..Stretch::default() });
-            stretches.push(Stretch { candidate: Some(candidate), rows: 1, columns: Vec::new() });
+            stretches.extend((row > start).then(|| stretch(None, row - start)));
+            stretches.push(stretch(Some(candidate), 1));
             start = row + 1;
         }
-        stretches.push(Stretch { rows: rows - start, ..Stretch::default() });
-        stretches.retain(|stretch| stretch.rows > 0);
+        stretches.extend((rows > start).then(|| stretch(None, rows - start)));
         Self { stretches, ..Self::default() }
     }
 

@@ -9,8 +9,8 @@ const LEAST_ROWS: f64 = 4.0;
 
 /// The columns where both `row` and `rows` have numbers, each in both of its readings.
 fn shared<'a>(row: &'a Stretch, rows: &'a Stretch) -> impl Iterator<Item = [(f64, &'a Tally); 2]> {
-    let both = row.columns.iter().zip(&rows.columns).filter(|(cell, column)| cell[0].count() * column[0].count() > 0.0);
-    both.map(|(cell, column)| [0, 1].map(|reading| (cell[reading].sum(), &column[reading])))
+    let both = row.columns.iter().zip(&rows.columns).filter(|(cell, column)| cell[0].count * column[0].count > 0.0);
+    both.map(|(cell, column)| [0, 1].map(|reading| (cell[reading].sum, &column[reading])))
 }
 
 /// Whether `row` is what its label claims: a sum that stands out in one column, or a sum or mean in most.
@@ -25,7 +25,7 @@ pub fn is_as_claimed(claim: Aggregate, row: &Stretch, rows: &Stretch, is_closing
 
 /// The chances that `of` gives in each column of enough `rows`, by its better reading.
 fn chances(row: &Stretch, rows: &Stretch, of: impl Fn(&Tally, f64) -> Option<f64>) -> Vec<Option<f64>> {
-    let columns = shared(row, rows).filter(|readings| readings[0].1.count() >= LEAST_ROWS);
+    let columns = shared(row, rows).filter(|readings| readings[0].1.count >= LEAST_ROWS);
     columns
         .map(|readings| readings.into_iter().filter_map(|(value, tally)| of(tally, value)).reduce(f64::min))
         .collect()
@@ -58,7 +58,7 @@ pub fn may_be_total(row: &Stretch, rows: &Stretch, in_use: usize) -> bool {
     exact.columns.truncate(in_use);
     let mut others = row.columns.as_flattened().iter().zip(rows.columns.as_flattened()).skip(2 * in_use);
     row.columns.len() != rows.columns.len()
-        || chance_of_sums(&exact, rows).min(chance_of_sums(&exact, &rows.halved())) < 1.0
+        || chance_of_sums(&exact, rows).min(chance_of_sums(&exact, &rows.scaled(0.5))) < 1.0
         || chances(&exact, rows, |tally, value| tally.chance_of_mean(value, true)).iter().all(Option::is_some)
-        || others.any(|(cell, column)| column.is_outdone_by(cell.sum()))
+        || others.any(|(cell, column)| column.is_outdone_by(cell.sum))
 }

@@ -34,13 +34,10 @@ impl Ledger {
             verdicts.entry(&row.label).or_default().push(as_labelled.contains(&place));
         }
         // A label that recurs and is mostly not borne out is a level, such as a rating of Average or the state SD.
-        verdicts.retain(|label, verdicts| match aggregate(label.as_bytes()) {
-            Some(Aggregate::Sum | Aggregate::Mean)
-                if 2 * verdicts.iter().filter(|&&yes| yes).count() > verdicts.len() =>
-            {
-                true
-            }
-            _ => verdicts.len() == 1,
+        let is_checked = |claim| matches!(claim, Aggregate::Sum | Aggregate::Mean);
+        verdicts.retain(|label, verdicts| {
+            let is_mostly_borne_out = 2 * verdicts.iter().filter(|&&yes| yes).count() > verdicts.len();
+            verdicts.len() == 1 || (is_mostly_borne_out && aggregate(label.as_bytes()).is_some_and(is_checked))
         });
         let claim = |row: &Candidate| row.claim.filter(|_| verdicts.contains_key(&*row.label));
         let places = self.totals(claim);
@@ -65,7 +62,7 @@ impl Ledger {
         let name = row.describe();
         let doubt = match chance_of_sums(last, &above).min(chance_of_means(last, &above)) {
             ..=CHANCE_WORTH_A_NOTE => "has the sums or means of the rows above it, but that could be chance",
-            _ if chance_of_sums(last, &above.halved()) <= CHANCE_IN_LAST_ROW => {
+            _ if chance_of_sums(last, &above.scaled(0.5)) <= CHANCE_IN_LAST_ROW => {
                 let message = format!("{source}, {name} is half the sum of the rows above it, so some are subtotals");
                 return Err(Error::data(message).help("leave them and it out with --lines, or add --keep-totals"));
             }
@@ -104,16 +101,17 @@ impl Ledger {
                     }
                     _ => self.is_outer(place) && chance_of_sums(stretch, rows) <= most,
                 };
-                let stands_for_rest = match row.is_labelled {
-                    true => {
-                        let below = self.merged((place + 1..count).take_while(|&later| self.is_unlabelled(later)));
-                        stands_for(&below) || stands_for(&unlabelled)
-                    }
-                    false => stands_for(&self.others(place)),
+                let rest = match row.is_labelled {
+                    true => self.merged((place + 1..count).take_while(|&later| self.is_unlabelled(later))),
+                    false => self.others(place),
                 };
-                // Only of the rows above, as the middle row of a steady series is the mean of all the others.
-                let is_mean = place >= self.closing && chance_of_means(stretch, &above) <= most;
-                let is_plain_total = is_mean || stands_for_rest || stands_for(&above) || stands_for(&section);
+                let is_closing = place >= self.closing;
+                let is_plain_total = [&above, &section, &rest].into_iter().any(stands_for)
+                    || (row.is_labelled && stands_for(&unlabelled))
+                    // A spreadsheet's sum of a whole column takes in the totals above it.
+                    || (is_closing && !totals.is_empty() && stands_for(&above.scaled(2.0)))
+                    // Only of the rows above, as the middle row of a steady series is the mean of all the others.
+                    || (is_closing && chance_of_means(stretch, &above) <= most);
                 if is_plain_total || stands_for(&body) {
                     totals.extend(figures.iter().filter(|_| !is_plain_total).chain([&place]));
                     continue;
@@ -129,13 +127,14 @@ impl Ledger {
                 _ => body.merge(stretch),
             }
         }
-        // Someone called Max may well have the highest marks, so figures are only left out beside others.
+        // Someone called Max may well have the highest marks, so it takes a total or another figure to vouch for one.
         let first = totals.range(self.closing..).next().copied();
-        let is_named = |place: usize| self.stretches[place].candidate.as_ref().and_then(&claim).is_some();
-        figures.retain(|&place| is_named(place) || first.is_some_and(|first| first < place));
+        let is_named = |place: &usize| self.stretches[*place].candidate.as_ref().and_then(&claim).is_some();
+        figures.retain(|place| is_named(place) || first.is_some_and(|first| first < *place));
         if first.is_some() || figures.len() > 1 {
             totals.extend(figures);
         }
+        totals.extend((first.unwrap_or(count)..count).filter(is_named));
         totals
     }
 }
