@@ -1,15 +1,18 @@
 //! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
 
-use super::cell::{Cell, Number, Shows, UNKNOWN, label, resembles_season, residue, trim, without_closing_zeros};
+use super::cell::{
+    Cell, Number, Shows, UNKNOWN, label, regrouped, resembles_season, residue, trim, without_closing_zeros,
+};
 use super::csv::{DataRows, Dialect, Piece, unquote};
 use super::decimals::{CellText, Decimals};
 use super::doubt::{Doubt, doubts};
 use super::evidence::{Evidence, Sign};
 use super::labels::Labels;
 use super::memo::Memo;
+use super::totals::Ledger;
 use super::{InputFormat, ReadOptions};
 use crate::numeric::vector;
-use crate::table::{DateOrder, Doubts, Mark, Mode, Origin, Packer};
+use crate::table::{DateOrder, Doubts, Mark, Mode, Origin, POWERS_OF_TEN, Packer};
 
 /// The rows being parsed.
 pub struct Cells<'a> {
@@ -98,12 +101,23 @@ impl<'a> ColumnReader<'a> {
     pub fn read(&mut self, cells: &Cells, scratch: &mut Scratch, packer: &mut Packer) {
         let count = cells.rows.records.len();
         scratch.values.resize(count, 0.0);
+        scratch.doubts.clear();
         if self.mode == Mode::Residue {
             return self.read_residues(cells, &mut scratch.values, packer);
         }
         if let Some(Some(numbers)) = cells.piece.decoded.numbers.get(self.place) {
             return self.take_numbers(cells, numbers, &mut scratch.values, packer);
         }
+        match self.parse(cells, scratch) {
+            Some(places) => packer.push_numbers(&scratch.values, places, doubts(&scratch.values, &scratch.doubts)),
+            None => packer.push_codes(&scratch.codes[..count]),
+        }
+    }
+
+    /// Reads the cells into `scratch`. Returns the most decimal places among them, or `None` if none has a value.
+    pub fn parse(&mut self, cells: &Cells, scratch: &mut Scratch) -> Option<u8> {
+        let count = cells.rows.records.len();
+        scratch.values.resize(count, 0.0);
         scratch.doubts.clear();
         let mut places = 0;
         // A date format such as %Y%m%d or %Y.%m claims cells that look like numbers.
@@ -175,11 +189,7 @@ impl<'a> ColumnReader<'a> {
         }
         self.had_numbers = others + dates < count;
         self.counts.places = self.counts.places.max(places);
-        if others == count {
-            packer.push_codes(&scratch.codes[..count]);
-        } else {
-            packer.push_numbers(&scratch.values, places, doubts(&scratch.values, &scratch.doubts));
-        }
+        (others < count).then_some(places)
     }
 
     /// For a format that has the column as `numbers` already. `values` is scratch space.
@@ -187,10 +197,21 @@ impl<'a> ColumnReader<'a> {
         values.copy_from_slice(numbers);
         self.blank_missing_numbers(values);
         self.counts.has_missing |= vector::any(values, f64::is_nan);
-        if let Some(row) = values.iter().position(|value| !value.is_nan()) {
-            self.evidence.record(Sign::Number, cells.origin(row), || values[row].to_string());
+        let mut look_for = |sign: Sign, shows: fn(f64) -> bool| {
+            if !self.evidence.has(&sign)
+                && let Some(row) = values.iter().position(|&value| shows(value))
+            {
+                self.evidence.record(sign, cells.origin(row), || values[row].to_string());
+            }
+        };
+        look_for(Sign::Number, |value| !value.is_nan());
+        look_for(Sign::Bare, |value| value.abs() > 0.0);
+        let places = likely_places(values);
+        if places > 0 {
+            look_for(Sign::Decimal(Mark::Point), |value| value.fract().abs() > 0.0);
         }
-        packer.push_numbers(values, 0, Doubts::None);
+        self.counts.places = self.counts.places.max(places);
+        packer.push_numbers(values, places, Doubts::None);
     }
 
     fn blank_missing_numbers(&self, values: &mut [f64]) {
@@ -260,7 +281,8 @@ impl<'a> ColumnReader<'a> {
         // A decoder puts the replacement character for any bytes that it cannot read, which would merge levels.
         let is_replaced = |text: &&str| cells.dialect.is_transcoded && text.contains(char::REPLACEMENT_CHARACTER);
         let text = std::str::from_utf8(&content).ok().filter(|text| !is_replaced(text));
-        let meaning = match text.map(|text| (text, Cell::read(text, cells.options))) {
+        let date_format = cells.options.date_format.as_deref().filter(|_| !cells.dialect.format.is_stored_date(raw));
+        let meaning = match text.map(|text| (text, Cell::read(text, cells.options, date_format))) {
             None => {
                 self.record(cells, row, Sign::Undecodable);
                 blank
@@ -331,6 +353,14 @@ impl<'a> ColumnReader<'a> {
     }
 }
 
+/// The decimal places that the first of `values` need, which the packer checks against the rest.
+fn likely_places(values: &[f64]) -> u8 {
+    const SAMPLE: usize = 32;
+    let sample = || values.iter().filter(|value| !value.is_nan()).take(SAMPLE);
+    let too_few = |scale: &&f64| sample().any(|value| (value * *scale).round() / *scale != *value);
+    POWERS_OF_TEN.iter().take_while(too_few).count() as u8
+}
+
 #[inline(always)]
 fn is_zero_padded(raw: &[u8]) -> bool {
     matches!(raw, [b'0', b'0'..=b'9', ..] | [b'"' | b' ', b'0', b'0'..=b'9', ..])
@@ -341,6 +371,14 @@ fn is_wrapped(raw: &[u8]) -> bool {
 }
 
 impl Scratch {
+    /// Adds the column that was read last to `ledger`.
+    pub fn tally(&self, ledger: &mut Ledger) {
+        let is_mark = |doubt: u8| doubt == Doubt::Point as u8 || doubt == Doubt::Comma as u8;
+        let other_reading = |(&value, &doubt): (&f64, &u8)| if is_mark(doubt) { regrouped(value) } else { value };
+        let others: Vec<_> = self.values.iter().zip(&self.doubts).map(other_reading).collect();
+        ledger.add_column(&self.values, (!others.is_empty()).then_some(&others));
+    }
+
     fn set(&mut self, row: usize, value: f64, doubt: Option<Doubt>) {
         self.values[row] = value;
         if let Some(doubt) = doubt {

@@ -9,7 +9,9 @@ use parquet::schema::parser::parse_message_type;
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 use serde_json::{Value, json};
 
-use crate::support::{Random, assert_refused, column, command, csv_rows, finish, json, note, table, text};
+use crate::support::{
+    Random, assert_holds, assert_refused, column, command, csv_rows, finish, json, note, table, text,
+};
 
 struct Sale {
     /// Since 1970-01-01.
@@ -90,7 +92,7 @@ fn as_parquet(sales: &[Sale]) -> Vec<u8> {
         optional int64 price (DECIMAL(12, 2)); optional boolean new; }";
     let mut writer =
         SerializedFileWriter::new(Vec::new(), Arc::new(parse_message_type(schema).unwrap()), Arc::default()).unwrap();
-    for some in sales.chunks(4_000) {
+    for some in sales.chunks(9_020) {
         let mut group = writer.next_row_group().unwrap();
         write_column::<Int32Type>(&mut group, some.iter().map(|sale| Some(sale.day)));
         write_column::<ByteArrayType>(&mut group, some.iter().map(|sale| sale.team.map(Into::into)));
@@ -217,4 +219,46 @@ fn a_damaged_file_is_refused_by_name() {
     let broken = "{\"x\":1,\"y\":2}\n{\"x\":2,\n{\"x\":3,\"y\":5}\n[4]\n{\"x\":4,\"y\":5}\n";
     assert_refused(&["ols", "y ~ x", "--input=jsonl"], broken, 1, &["line 2", "not a JSON object"]);
     assert_eq!(json(&["ols", "y ~ x", "--input=jsonl", "--skip-bad-rows"], broken)["n"], 3);
+}
+
+#[test]
+fn a_json_key_that_is_in_use_must_not_be_repeated() {
+    let lines = "{\"x\":1,\"y\":2}\n{\"x\":2,\"y\":3,\"x\":9}\n{\"x\":3,\"y\":5}\n";
+    assert_refused(&["ols", "y ~ x", "--input=jsonl"], lines, 1, &["line 2", "\"x\" more than once"]);
+    assert_eq!(json(&["ols", "y ~ x", "--input=jsonl", "--skip-bad-rows"], lines)["n"], 2);
+    assert_eq!(csv_rows(&text(&["ols", "y ~ 1", "--input=jsonl", "--augment=-"], lines)).len(), 3);
+}
+
+#[test]
+fn a_date_format_is_for_text_and_not_for_stored_dates() {
+    let sales = sales(9, 60);
+    let estimates =
+        |options: &[&str], bytes: &[u8]| column(&json(&[&["ols", "price ~ day"], options].concat(), bytes), "estimate");
+    let expected = estimates(&[], &as_csv(&sales));
+    assert_eq!(estimates(&["--input=xlsx", "--date-format=%Y-%d-%m"], &as_workbook(&sales)), expected);
+    assert_eq!(estimates(&["--input=parquet", "--date-format=%Y-%d-%m"], &as_parquet(&sales)), expected);
+
+    let mut typed = Workbook::new();
+    let sheet = typed.add_worksheet();
+    sheet.write_column(0, 0, ["day", "2024-01-02", "2024-03-02"]).unwrap();
+    sheet.write(0, 1, "price").unwrap().write_column(1, 1, [1, 5]).unwrap();
+    let slope = &estimates(&["--input=xlsx", "--date-format=%Y-%d-%m"], &typed.save_to_buffer().unwrap())[1];
+    assert_holds(slope, &json!(2), 1e-9, "two days apart");
+}
+
+#[test]
+fn json_numbers_mean_the_same_beside_lines_that_are_not_plain() {
+    let line = |row: usize| {
+        let x =
+            ["-0.0", "0.30000000000000004", "1.5e-7", "9007199254740993", "123456789012345678901234", "null", "2.5"]
+                [row % 7];
+        format!(r#"{{"y": {}, "g": "{}", "x": {x}}}"#, row % 11, row % 3)
+    };
+    let plain = table(&line(1), 9_000, line);
+    let fit = |lines: &str| json(&["ols", "y ~ log(1 + x) + C(g)", "--input=jsonl"], lines)["coefficients"].clone();
+    assert_eq!(fit(&plain.replace('\n', "\n\n")), fit(&plain));
+    assert_eq!(fit(&format!("{plain}{{\"x\": \"n/a\", \"y\": 1}}\n")), fit(&plain));
+    for (odd, cause) in [(r#"{"x": "3 kg", "y": 1}"#, "unit"), (r#"{"x": 1, "y": 1, "x": 2}"#, "more than once")] {
+        assert_refused(&["ols", "y ~ x", "--input=jsonl"], format!("{plain}{odd}\n"), 1, &[cause]);
+    }
 }

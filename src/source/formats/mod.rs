@@ -2,15 +2,17 @@
 
 mod guard;
 mod json_lines;
+mod json_numbers;
 mod parquet;
 mod parquet_cells;
 mod spreadsheet;
 
+use std::fmt::{self, Display};
 use std::path::Path;
 
 use serde::Serialize;
 
-pub use self::parquet::{Need, ParquetFile};
+pub use self::parquet::{DecodedRows, Need, ParquetFile};
 pub use json_lines::JsonKeys;
 pub use spreadsheet::sheet_as_csv;
 
@@ -37,6 +39,12 @@ impl InputFormat {
             _ => Self::Csv,
         }
     }
+
+    /// Whether a `raw` cell was stored as a date, and so was not spelled by the user. See [`stored_date`].
+    pub(super) fn is_stored_date(self, raw: &[u8]) -> bool {
+        let has_needless_quotes = |inner: &[u8]| !inner.iter().any(|byte| b",\"\r\n".contains(byte));
+        self != Self::Csv && raw.strip_circumfix(b"\"", b"\"").is_some_and(has_needless_quotes)
+    }
 }
 
 /// Appends `cell` to `out`, in quotes if `quoting` says that it needs them.
@@ -51,6 +59,11 @@ pub fn write_cell(quoting: &csv_core::Writer, cell: &[u8], out: &mut Vec<u8>) {
     let (_, _, written) = csv_core::quote(cell, &mut out[start..], b'"', b'\\', true);
     out.truncate(start + written);
     out.push(b'"');
+}
+
+/// The cell for a date in ISO 8601. Its quotes tell it from text, which has them only where it needs them.
+fn stored_date(date: impl Display) -> impl Display {
+    fmt::from_fn(move |f| write!(f, "\"{date}\""))
 }
 
 /// Ends a row each of whose cells is followed by a comma.
