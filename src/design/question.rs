@@ -13,7 +13,7 @@ use crate::diagnostic::{Error, Note, Result};
 use crate::formula::{Formula, Intercept, MOST_COLUMNS, Node, Syntax, Terms};
 use crate::runtime::Runtime;
 use crate::source::{Archive, Dialect, Input, Inputs, ReadOptions, Request, Wanted, find_column};
-use crate::table::{Mode, Schema, Table};
+use crate::table::{Mode, Table};
 
 /// Everything that the user wrote about the model and its rows.
 #[derive(Debug, Clone)]
@@ -224,12 +224,14 @@ impl Compiled {
         mut notes: Vec<Note>,
         archive: Archive,
     ) -> Result<Study> {
-        let mut schema = Schema::clone(&table.schema);
-        for (column, &(_, _, shift)) in schema.columns.iter_mut().zip(&self.columns.columns) {
+        let has_shifts = self.columns.columns.iter().any(|&(_, _, shift)| shift != 0);
+        let mut schema = table.schema.clone();
+        for (place, &(_, _, shift)) in self.columns.columns.iter().enumerate().filter(|(_, column)| column.2 != 0) {
+            let column = &mut Arc::make_mut(&mut schema).columns[place];
             column.shift = shift;
-            column.has_missing |= shift != 0;
+            column.has_missing = true;
         }
-        let schema = &Arc::new(schema);
+        let schema = &schema;
         self.clock.check(schema)?;
         self.response.bind_number(schema)?;
         self.mean.bind(schema)?;
@@ -258,12 +260,12 @@ impl Compiled {
             schema: schema.clone(),
         });
         let mut shifted = None;
-        if schema.columns.iter().any(|column| column.shift != 0) {
+        if has_shifts {
             let clock = self.clock;
             let needed = clock.needed_to_shift(&self.by, &specification.model_columns(), schema);
             let values =
                 clock.shift(Gathered::of_table(&table, &needed, clock.panel)?, &self.by, &BTreeMap::new(), schema)?;
-            table = table.rewritten(Schema::clone(schema), |batch| values.apply(batch))?;
+            table = table.rewritten(schema.clone(), |batch| values.apply(batch))?;
             shifted = Some(values);
         }
         Ok(Study {

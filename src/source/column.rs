@@ -75,6 +75,8 @@ pub struct ColumnReader<'a> {
     remembered: Memo<Reading>,
     /// Whether the last piece had any numbers, and so whether the fast path is worth trying.
     had_numbers: bool,
+    /// The same for labels that are whole numbers.
+    had_numbered_labels: bool,
     /// What the fast path has learnt: whether numbers come in quotes or spaces, and how long they are.
     is_wrapped: bool,
     words: usize,
@@ -91,6 +93,7 @@ impl<'a> ColumnReader<'a> {
             missing_numbers,
             remembered: Memo::new(),
             had_numbers: mode == Mode::Detect,
+            had_numbered_labels: mode == Mode::Label && labels.takes_any_number(),
             is_wrapped: false,
             words: 1,
             evidence: Evidence::default(),
@@ -107,6 +110,9 @@ impl<'a> ColumnReader<'a> {
         }
         if let Some(Some(numbers)) = cells.piece.decoded.numbers.get(self.place) {
             return self.take_numbers(cells, numbers, &mut scratch.values, packer);
+        }
+        if self.parse_numbered_labels(cells, scratch) {
+            return packer.push_numbered(&scratch.values);
         }
         match self.parse(cells, scratch) {
             Some(places) => packer.push_numbers(&scratch.values, places, doubts(&scratch.values, &scratch.doubts)),
@@ -190,6 +196,39 @@ impl<'a> ColumnReader<'a> {
         self.had_numbers = others + dates < count;
         self.counts.places = self.counts.places.max(places);
         (others < count).then_some(places)
+    }
+
+    /// Says whether the cells are labels that are all plain whole numbers, and then gives `scratch` their values.
+    /// Such identifiers need no dictionary, which costs far more than reading them.
+    fn parse_numbered_labels(&mut self, cells: &Cells, scratch: &mut Scratch) -> bool {
+        /// A table with a place for each number is kept in proportion to the rows.
+        const LEAST_LINE: u64 = 2000;
+        const FREE_NUMBERS: u64 = 1 << 20;
+        const NUMBERS_PER_LINE: u64 = 4;
+        let line = cells.piece.first_line + cells.piece.lines;
+        if !self.had_numbered_labels
+            || line < LEAST_LINE
+            || !self.missing_numbers.is_empty()
+            || !self.evidence.has(&Sign::Text)
+        {
+            return false;
+        }
+        let source = CellText {
+            bytes: &cells.piece.buffer,
+            rows: cells.rows,
+            column: self.place,
+            mark: b'.',
+            is_wrapped: false,
+        };
+        scratch.decimals.parse(source, &mut self.words, &mut scratch.values);
+        self.had_numbered_labels = scratch.decimals.are_plain_whole(&scratch.values);
+        let most = (FREE_NUMBERS + NUMBERS_PER_LINE * line).min(i32::MAX as u64) as f64;
+        if !self.had_numbered_labels || vector::any(&scratch.values, move |value| value >= most) {
+            return false;
+        }
+        self.counts.has_missing |= vector::any(&scratch.values, f64::is_nan);
+        self.labels.add_numbers(&scratch.values);
+        true
     }
 
     /// For a format that has the column as `numbers` already. `values` is scratch space.
@@ -289,15 +328,17 @@ impl<'a> ColumnReader<'a> {
             }
             Some((_, Cell::Blank)) => blank,
             Some((_, Cell::Number(number))) if self.missing_numbers.contains(&number.value) => blank,
-            Some((_, Cell::Number(number))) if self.mode == Mode::Detect => {
+            Some((_, Cell::Number(number))) if self.mode.is_detected() => {
                 self.record_number(cells, row, &number);
                 // There are too many different numbers to remember.
                 let doubt = if let Shows::Perhaps(mark) = number.mark { Some(mark.into()) } else { None };
                 return Reading::Number { value: number.value, places: number.places.min(u8::MAX.into()) as u8, doubt };
             }
-            Some((text, Cell::Date(date))) if self.mode == Mode::Detect => {
+            Some((text, Cell::Date(date))) if self.mode.is_detected() => {
+                let is_in_utc = self.mode != Mode::Clock;
+                let days = if is_in_utc { date.days } else { date.days + date.ahead };
                 self.look_for(cells, Sign::Date, || Some(row));
-                self.look_for(cells, Sign::ShiftedDate, || date.is_shifted.then_some(row));
+                self.look_for(cells, Sign::ShiftedDate, || (date.ahead != 0.0 && is_in_utc).then_some(row));
                 let is_sure = || cells.options.date_format.is_some() || !resembles_season(trim(text));
                 self.look_for(cells, Sign::SureDate, || is_sure().then_some(row));
                 match date.order {
@@ -305,8 +346,7 @@ impl<'a> ColumnReader<'a> {
                     Shows::Perhaps(_) => self.record(cells, row, Sign::DoubtfulOrder),
                     Shows::Nothing => {}
                 }
-                let meaning =
-                    Reading::Date { days: date.days, is_doubtful: date.order == Shows::Perhaps(DateOrder::DayFirst) };
+                let meaning = Reading::Date { days, is_doubtful: date.order == Shows::Perhaps(DateOrder::DayFirst) };
                 // Days recur and are worth remembering; timestamps seldom do.
                 if date.days.fract() != 0.0 {
                     return meaning;

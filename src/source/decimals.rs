@@ -52,6 +52,16 @@ impl Decimals {
         }
     }
 
+    /// Whether each cell that gave these `values` is empty, or just the digits of its value with no zero before them.
+    pub fn are_plain_whole(&self, values: &[f64]) -> bool {
+        let is_plain = |(&value, &length): (&f64, &u64)| match length {
+            0 => true,
+            1 => value >= 0.0,
+            _ => POWERS_OF_TEN.get(length as usize - 1).is_some_and(|&least| value >= least),
+        };
+        values.iter().zip(&self.lengths).all(is_plain)
+    }
+
     /// Returns the words needed; if that is more than `WORDS`, nothing has been parsed.
     fn try_parse<const WORDS: usize>(&mut self, source: CellText, values: &mut [f64]) -> usize {
         let CellText { bytes, rows, column, .. } = source;

@@ -197,7 +197,7 @@ impl Gathering<'_> {
                 None => Kind::Number,
             };
             let verdict = match column.mode {
-                Mode::Detect => found.check(column.kind).and_then(|()| found.check_seasons()),
+                Mode::Detect | Mode::Clock => found.check(column.kind).and_then(|()| found.check_seasons()),
                 _ => found.check_encoding(),
             };
             match verdict {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::{Origin, Schema};
+use super::{Column, Origin, Schema};
 use crate::diagnostic::Result;
 use crate::numeric::vector::ROUNDER;
 use crate::numeric::vectorized;
@@ -71,6 +71,8 @@ enum Encoding {
     Double,
     /// Integers to be looked up in the column's `recode`.
     Codes(Width),
+    /// The same in its `renumber`.
+    Numbered(Width),
     /// No data: the values count up from the shape's `first_origin`.
     Counting,
 }
@@ -165,9 +167,18 @@ impl Packer {
     /// # Panics
     /// If one is not a whole number under 2³¹.
     pub fn push_codes(&mut self, codes: &[f64]) {
+        self.push_integers(codes, Encoding::Codes);
+    }
+
+    /// The same for places in the column's `renumber`.
+    pub fn push_numbered(&mut self, numbers: &[f64]) {
+        self.push_integers(numbers, Encoding::Numbered);
+    }
+
+    fn push_integers(&mut self, codes: &[f64], encoding: fn(Width) -> Encoding) {
         let offset = self.used as u32;
         let width = self.try_integers(codes, 1.0).expect("codes are under 2³¹");
-        self.shape.fields.push(Field { encoding: Encoding::Codes(width), doubts: Doubts::None, offset });
+        self.shape.fields.push(Field { encoding: encoding(width), doubts: Doubts::None, offset });
     }
 
     /// The origins of rows that are on consecutive lines.
@@ -285,8 +296,9 @@ impl Packed<'_> {
                     if value == missing { f64::NAN } else { unscale(value, scale, inverse) }
                 });
             }
-            Encoding::Codes(width) => {
-                let recode = &schema.columns[column].recode[..];
+            Encoding::Codes(width) | Encoding::Numbered(width) => {
+                let Column { recode, renumber, .. } = &schema.columns[column];
+                let recode = &if matches!(field.encoding, Encoding::Codes(_)) { recode } else { renumber }[..];
                 self.widen(&mut rest, width, picked, out, |code| {
                     recode.get(code as u32 as usize).copied().unwrap_or(f64::NAN)
                 });

@@ -1,5 +1,7 @@
 //! Makes a table anew, with changes to its values.
 
+use std::sync::Arc;
+
 use super::{Batch, Chunk, Doubts, Packer, Pass, Schema, Table};
 use crate::diagnostic::Result;
 use crate::runtime::StoreWriter;
@@ -8,7 +10,7 @@ const CHUNK_ROWS: usize = 1 << 13;
 
 impl Table {
     /// The same rows under `schema`, once `change` has been at each batch. It has no derived columns.
-    pub fn rewritten(&self, schema: Schema, change: impl Fn(&mut Batch) + Sync) -> Result<Self> {
+    pub fn rewritten(&self, schema: Arc<Schema>, change: impl Fn(&mut Batch) + Sync) -> Result<Self> {
         let store = self.runtime.store();
         let rewrite =
             |chunks: &mut Vec<Chunk>, (copy, packer, writer): &mut (Batch, Packer, StoreWriter), batch: &Batch| {
@@ -26,6 +28,6 @@ impl Table {
                 Ok(())
             };
         let chunks = self.reduce(Pass::named("shifting").in_blocks_of(CHUNK_ROWS), Vec::new, rewrite, Vec::extend)?;
-        Ok(Self::new(schema.into(), self.runtime.clone(), chunks))
+        Ok(Self::new(schema, self.runtime.clone(), chunks))
     }
 }

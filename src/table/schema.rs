@@ -68,6 +68,8 @@ pub struct Column {
     pub zero_padded: Option<String>,
     /// The value of each code that labels were given while reading.
     pub recode: Vec<f64>,
+    /// The same for labels that were stored as the whole numbers that they are.
+    pub renumber: Vec<f64>,
     /// The most digits after the decimal mark.
     pub places: u8,
 }
@@ -89,6 +91,7 @@ impl Column {
             words: 0,
             zero_padded: None,
             recode,
+            renumber: Vec::new(),
             places: 0,
         }
     }

@@ -8,12 +8,13 @@ use std::process::{Command, Stdio};
 
 use crate::support::{BINARY, TESTDATA, text};
 
-const COMMANDS: [&str; 13] = [
+const COMMANDS: [&str; 14] = [
     "ols",
     "wls",
     "fwls",
     "rlm",
     "quantreg",
+    "iv",
     "bayes",
     "bptest",
     "compare",

@@ -96,3 +96,30 @@ for (tau in c(0.13, 0.52, 0.91)) {
          list(coefficients = table_of(table[, 1], table[, 2])), 1e-4)
   }
 }
+
+w <- read.csv("wages.csv", stringsAsFactors = TRUE)
+of_fixest <- function(fit) table_of(coef(fit), fixest::se(fit))
+choices <- list("--cov=nonrobust" = "iid", "--cov=hc1" = "hetero", "--cluster=worker" = ~worker, "--cluster=worker,firm" = ~worker + firm,
+                "--cluster=firm:year" = ~firm^year)
+for (option in names(choices)) {
+  for (formula in c("log(wage) ~ tenure + hours | worker + year", "log(wage) ~ tenure + hours | worker + firm:year")) {
+    fit <- fixest::feols(as.formula(sub(":", "^", formula)), w, weights = ~hours, vcov = choices[[option]], fixef.tol = 1e-11, notes = FALSE)
+    emit(c("wls", formula, "wages.csv", "--weights=hours", option),
+         list(n = fit$nobs, coefficients = of_fixest(fit), r_squared_within = unname(fixest::r2(fit, "wr2"))), 1e-7)
+  }
+  formula <- "log(wage) ~ tenure | worker + year | hours ~ overtime + promoted"
+  fit <- fixest::feols(as.formula(formula), w, vcov = choices[[option]])
+  expect <- list(coefficients = rev(of_fixest(fit)), first_stage = list(list(f = fixest::fitstat(fit, "ivwald1")[[1]]$stat)))
+  emit(c("iv", formula, "wages.csv", option), c(expect, list(sargan = list(statistic = fixest::fitstat(fit, "sargan")[[1]]$stat))), 1e-7)
+}
+with_df <- function(fit) unname(Map(function(b, s, df) list(estimate = b, std_error = s, df = df), coef(fit), fit$std.error, fit$df))
+emit(c("wls", "log(wage) ~ tenure + hours", "wages.csv", "--weights=1/tenure", "--cluster=firm", "--cov=hc2"),
+     list(coefficients = with_df(estimatr::lm_robust(log(wage) ~ tenure + hours, w, weights = 1 / tenure, clusters = firm))), 1e-7)
+emit(c("ols", "log(wage) ~ tenure + hours | worker + year", "wages.csv", "--cluster=firm", "--cov=hc2"),
+     list(coefficients = with_df(estimatr::lm_robust(log(wage) ~ tenure + hours + worker + factor(year), w, clusters = firm))[2:3]), 1e-7)
+fit <- lm(log(wage) ~ tenure + hours + worker + firm, w)
+emit(c("ols", "log(wage) ~ tenure + hours | worker + firm", "wages.csv", "--cov=hc3"),
+     list(coefficients = with_errors(fit, vcovHC(fit, "HC3"))[2:3]), 1e-7)
+s <- read.csv("sales.csv")
+fit <- lm(sales ~ adverts, s)
+emit(c("ols", "sales ~ adverts", "sales.csv", "--time=date"), list(breusch_godfrey = list(statistic = unname(bgtest(fit)$statistic))))

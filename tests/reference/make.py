@@ -2,7 +2,7 @@
 
     python3 tests/reference/make.py
 
-Needs statsmodels and arviz, and R with sandwich, lmtest, nlme, car, quantreg and jsonlite.
+Needs statsmodels and arviz, and R with sandwich, lmtest, nlme, car, quantreg, fixest, estimatr and jsonlite.
 """
 
 import json

@@ -50,8 +50,8 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 pub struct Date {
     pub days: f64,
     pub order: Shows<DateOrder>,
-    /// Whether an offset or a time zone moved it to UTC.
-    pub is_shifted: bool,
+    /// The days by which an offset or a time zone put its clock ahead of UTC.
+    pub ahead: f64,
 }
 
 impl Date {
@@ -75,12 +75,12 @@ impl Date {
     fn local(moment: DateTime, offset: Option<Offset>) -> Self {
         let shift = offset.map_or(0.0, |offset| f64::from(offset.seconds()));
         let seconds = moment.time().duration_since(civil::Time::midnight()).as_secs_f64() - shift;
-        Self { days: days_since_epoch(moment.date()) + seconds / DAY, order: Shows::Nothing, is_shifted: shift != 0.0 }
+        Self { days: days_since_epoch(moment.date()) + seconds / DAY, order: Shows::Nothing, ahead: shift / DAY }
     }
 
     /// `offset` is the one that `instant` was written with.
     fn at(instant: Timestamp, offset: Offset) -> Self {
-        Self { is_shifted: !offset.is_zero(), ..Self::local(Offset::UTC.to_datetime(instant), None) }
+        Self { ahead: f64::from(offset.seconds()) / DAY, ..Self::local(Offset::UTC.to_datetime(instant), None) }
     }
 
     /// `None` if the zone is not known, or its clocks skip or repeat that `moment`.
@@ -98,7 +98,7 @@ impl Date {
         let (date, time) = split(text)?;
         let (date, order) = date_and_order(date, &words(date))?;
         if time.is_empty() {
-            return Some(Self { days: days_since_epoch(date), order, is_shifted: false });
+            return Some(Self { days: days_since_epoch(date), order, ahead: 0.0 });
         }
         let time = ["Z", " UTC", " GMT"].iter().find_map(|zone| time.strip_suffix(zone)).unwrap_or(time);
         let time = TIME_FORMATS.iter().find_map(|format| strtime::parse(format, time).ok())?;
