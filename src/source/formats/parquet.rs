@@ -72,6 +72,7 @@ impl ParquetFile {
     }
 
     fn new(content: Content, source: &str) -> Result<Self> {
+        keep_freed_pages();
         let read = || -> anyhow::Result<_> {
             let reader = ParquetMetaDataReader::new();
             let metadata = match &content {
@@ -170,6 +171,13 @@ impl ParquetFile {
         let wanted = ColumnRows { column, skipped: rows.start - group_start, count: rows.len() };
         wanted.decode(get_column_reader(column.clone(), pages), need == Need::Values, spare)
     }
+}
+
+/// The decoder allocates and frees two buffers for each page, and glibc would return them to the system every time.
+/// It stops doing so for blocks up to the size of the largest that it has seen freed.
+fn keep_freed_pages() {
+    const SEVERAL_PAGES: usize = 4 << 20;
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(SEVERAL_PAGES)));
 }
 
 /// The needed columns of a run of rows.
