@@ -9,11 +9,18 @@ use crate::diagnostic::some_of;
 const ROBUST: &str = "for errors that allow unequal variance use --cov hc3; Stata's robust is --cov hc1";
 
 /// Words from R, statsmodels, pandas and Stata, and what they are here.
-const HABITS: [(&str, &str); 12] = [
+const HABITS: &[(&str, &str)] = &[
     ("robust --robust --vce --vcov --cov-type --cov_type --se", ROBUST),
     ("cluster clustered", "for clustered errors use --cluster COL"),
     ("lm reg regress regression fit", "the command is ols: csvreg ols 'y ~ x' data.csv"),
     ("glm logit probit poisson lmer", "csvreg fits linear models only; the plain one is ols"),
+    (
+        "--absorb --fe --fixef feols felm reghdfe areg xtreg plm",
+        "absorbed effects follow a bar: csvreg ols 'y ~ x | firm + year'",
+    ),
+    ("ivreg ivregress tsls 2sls", "the command is iv: csvreg iv 'y ~ x | endogenous ~ instruments'"),
+    ("rq qreg", "the command is quantreg: csvreg quantreg 'y ~ x' data.csv --quantile 0.9"),
+    ("newey --nw", "for Newey-West errors use --cov hac, with --time if the rows are not in order"),
     ("gls", "csvreg fwls estimates the variance, and csvreg wls takes weights that you know"),
     ("--sep --separator -d", "the separator is usually found by itself; --delimiter sets it"),
     ("--data --file --input", "name the file after the formula, with no option before it"),

@@ -102,7 +102,7 @@ fn the_manual_shows_what_is_printed() {
             .chain(original.lines())
             .filter(|text| text.starts_with("csvreg ") && text.contains(".csv") && !text.contains('\n'))
         {
-            let (printed, succeeded) = shell.run(line);
+            let (printed, succeeded) = shell.run(&line.replace("\\|", "|"));
             assert!(succeeded, "{}: {line}\n{printed}", page.display());
         }
         if std::env::var_os("UPDATE_MANUAL").is_some() {

@@ -77,11 +77,12 @@ proptest! {
 #[test]
 fn a_long_thin_panel_gives_the_same_bytes_on_any_machine_and_the_fit_of_the_dummies() {
     let data = workers(1, 20_000, 400, 0.05);
-    let fit =
-        |more: &[&str]| text(&[&["ols", "y ~ x | worker + firm", "--cluster=firm", "--json"], more].concat(), &data);
+    let fit = |more: &[&str]| {
+        text(&[&["ols", "y ~ x | worker + firm", "--cluster=region", "--cov=hc0", "--json"], more].concat(), &data)
+    };
     let absorbed = fit(&["--threads=1"]);
     assert_eq!(fit(&["--threads=5", "--memory=1M"]), absorbed);
-    let with_dummies = json(&["ols", "y ~ x + C(firm) | worker", "--cluster=firm"], &data);
+    let with_dummies = json(&["ols", "y ~ x + C(firm) | worker", "--cluster=region", "--cov=hc0"], &data);
     assert_holds(&slopes(&serde_json::from_str(&absorbed).unwrap()), &slopes(&with_dummies), 1e-6, "slope");
 }
 
