@@ -170,25 +170,37 @@ impl<'a> TermSearch<'a> {
     fn choose_more(&mut self, products: &Bordered) -> Vec<usize> {
         let mut added = Vec::<usize>::new();
         while self.with_standing(Standing::Chosen).count() < MOST_CHOSEN {
-            let before = self.regress(products, None);
-            let shares_source = |candidate: &usize| {
-                added.iter().any(|&other| self.candidates[other].source == self.candidates[*candidate].source)
-            };
-            let open = self.with_standing(Standing::Open).filter(|candidate| !shares_source(candidate));
-            let strengths: Vec<_> =
-                open.filter_map(|candidate| Some((candidate, self.strength(products, &before, candidate)?))).collect();
-            let most = strengths.iter().map(|&(_, strength)| strength).fold(f64::NEG_INFINITY, f64::max);
-            // Beside fitted(), one term can stand in for another. The real one also explains most by itself.
-            let left_alone = |candidate: usize| {
-                products.regress_on(&self.columns_of([0].into(), [candidate].into_iter())).residual_squares
-            };
-            let strongest =
-                strengths.iter().filter(|(_, strength)| *strength > most - TIE).map(|&(candidate, _)| candidate);
-            let Some(best) = strongest.min_by(|&a, &b| left_alone(a).total_cmp(&left_alone(b))) else { break };
+            let Some(best) = self.best_beside(&added, products) else { break };
             self.standings[best] = Standing::Chosen;
             added.push(best);
         }
+        // An early choice may only have stood in for later ones, so each is made again beside those.
+        for place in 0..added.len().saturating_sub(1) {
+            let earlier = added.remove(place);
+            self.standings[earlier] = Standing::Open;
+            let best = self.best_beside(&added, products).unwrap_or(earlier);
+            self.standings[best] = Standing::Chosen;
+            added.insert(place, best);
+        }
         added
+    }
+
+    /// The strongest open candidate that shares no source with those just `added`, if any is strong enough.
+    fn best_beside(&self, added: &[usize], products: &Bordered) -> Option<usize> {
+        let before = self.regress(products, None);
+        let shares_source = |candidate: &usize| {
+            added.iter().any(|&other| self.candidates[other].source == self.candidates[*candidate].source)
+        };
+        let open = self.with_standing(Standing::Open).filter(|candidate| !shares_source(candidate));
+        let strengths: Vec<_> =
+            open.filter_map(|candidate| Some((candidate, self.strength(products, &before, candidate)?))).collect();
+        let most = strengths.iter().map(|&(_, strength)| strength).fold(f64::NEG_INFINITY, f64::max);
+        // Beside fitted(), one term can stand in for another. The real one also explains most by itself.
+        let left_alone = |candidate: usize| {
+            products.regress_on(&self.columns_of([0].into(), [candidate].into_iter())).residual_squares
+        };
+        let strongest = strengths.iter().filter(|(_, strength)| *strength > most - TIE);
+        strongest.map(|&(candidate, _)| candidate).min_by(|&a, &b| left_alone(a).total_cmp(&left_alone(b)))
     }
 
     /// On the intercept, the first term, the chosen candidates and perhaps one more.
