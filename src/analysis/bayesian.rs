@@ -37,7 +37,7 @@ pub fn sample_posterior(sample: &Arc<Sample>, settings: &Settings, level: f64) -
     let report = BayesReport {
         formula: specification.formula.clone(),
         response: specification.response.label.clone(),
-        n: sample.rows(),
+        n: sample.observations,
         n_dropped: sample.dropped,
         chains: settings.chains,
         warmup: settings.warmup,

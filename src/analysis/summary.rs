@@ -120,7 +120,7 @@ impl<'a> Summary<'a> {
             model: estimate.model,
             formula: sample.specification.formula.clone(),
             response: sample.response.variable.label.clone(),
-            n: estimate.rows(),
+            n: estimate.observations(),
             n_dropped: sample.dropped,
             df_model: self.df_model(),
             df_resid: estimate.df_resid(),
@@ -134,7 +134,7 @@ impl<'a> Summary<'a> {
             f_p_value: f_tail(goodness.f, self.df_model() as f64, errors.df),
             log_likelihood: goodness.log_likelihood,
             aic: 2.0 * (parameters - goodness.log_likelihood),
-            bic: (estimate.rows() as f64).ln() * parameters - 2.0 * goodness.log_likelihood,
+            bic: (estimate.observations() as f64).ln() * parameters - 2.0 * goodness.log_likelihood,
             sigma: estimate.sigma,
             condition_number: estimate.solution.condition_number(&estimate.parameters),
             has_constant: self.has_constant(),
@@ -144,6 +144,7 @@ impl<'a> Summary<'a> {
             breusch_godfrey: self.breusch_godfrey,
             chi_squared: errors.is_scale_known().then(test_of_fit),
             weights: estimate.weighting.given.as_ref().map(|weights| weights.describe()),
+            frequency: sample.specification.frequency.as_ref().map(|counts| counts.expression.node.to_string()),
             lags: errors.lags,
             cluster: errors.clusters.map(|_| sample.specification.cluster_label()),
             clusters: errors.clusters.map(|counts| counts.clusters),
@@ -180,7 +181,7 @@ impl<'a> Summary<'a> {
         let finite = |figure: f64| if figure.is_finite() { figure } else { f64::NAN };
         let estimate = self.estimate;
         let constant = self.constant.as_ref();
-        let rows = estimate.rows() as f64;
+        let rows = estimate.observations() as f64;
         let residual_squares = estimate.solution.residual_squares;
         let within_squares = match &estimate.stage {
             Some(stage) => stage.total_squares,

@@ -26,7 +26,7 @@ pub fn test(sample: Arc<Sample>, variant: Variant) -> Result<(Fitted, Report)> {
     let mut report = TestReport {
         test: variant,
         result,
-        n: sample.rows(),
+        n: sample.observations,
         n_dropped: sample.dropped,
         formula: specification.formula.clone(),
         terms: terms.unwrap_or(&specification.mean).terms.to_string(),

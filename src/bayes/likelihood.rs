@@ -1,6 +1,8 @@
 //! The log-likelihood and its gradient in whitened coordinates: zero is the point estimate, and each
 //! coordinate has a posterior standard deviation near 1. The mean's come first, then the variance's.
 
+use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
+
 use crate::diagnostic::Result;
 use crate::fit::{Estimate, Loader, VarianceModel};
 use crate::numeric::{Basis, Block, vector, vectorized};
@@ -20,7 +22,8 @@ pub enum Likelihood {
     /// With ln σ = ln σ̂ + `step`·g, this includes the Jacobian that makes σ itself flat.
     Constant { rows: f64, df: f64, step: f64 },
     /// Each strip holds its rows' weighted residuals, then their mean columns, then their variance columns.
-    Modelled { strips: Vec<Stored>, means: usize, step: f64 },
+    /// The first two count each copy of a repeated row. `repeats` has what the further copies add to each of the last.
+    Modelled { strips: Vec<Stored>, repeats: Vec<f64>, means: usize, step: f64 },
 }
 
 /// One chain's scratch space.
@@ -36,11 +39,20 @@ impl Likelihood {
         let table = &estimate.sample.table;
         let means = estimate.rank();
         let mean_basis = estimate.solution.basis.written_out(means);
-        let add = |strips: &mut Vec<Strip>, (loader, mean, variance): &mut (Loader, Block, Block), batch: &Batch| {
+        let add = |(strips, repeats): &mut (Vec<Strip>, Vec<f64>),
+                   (loader, mean, variance): &mut (Loader, Block, Block),
+                   batch: &Batch| {
             let (rows, residuals) =
                 loader.weighted_rows_and_residuals(estimate.regression(), &estimate.solution.coefficients, batch);
             mean_basis.transform(estimate.sample.layout(), rows.x, mean);
             basis.transform(&model.matrix.layout, &rows.variance.expect("the weights are modelled").block, variance);
+            if let Some(frequencies) = batch.frequencies().each() {
+                batch.frequencies().repeat_squared(residuals);
+                (0..means).for_each(|index| batch.frequencies().repeat_squared(mean.dense.column_mut(index)));
+                for (index, sum) in repeats.iter_mut().enumerate() {
+                    *sum += vector::sum_pairs(variance.dense.column(index), frequencies, |z, count| z * (count - 1.0));
+                }
+            }
             let mut columns = vec![&*residuals];
             columns.extend((0..means).map(|index| mean.dense.column(index)));
             columns.extend((0..basis.rank()).map(|index| variance.dense.column(index)));
@@ -55,11 +67,19 @@ impl Likelihood {
         let store = table.runtime.store();
         let mut writer = StoreWriter::default();
         let mut strips = Vec::new();
-        table.fold(Pass::named("preparing"), Vec::new, add, |some| {
-            strips.push(writer.put(&store, bytemuck::cast_slice(&some))?);
-            Ok(())
-        })?;
-        Ok(Self::Modelled { strips, means, step: (2.0 * table.rows() as f64).sqrt().recip() })
+        let zeros = || vec![0.0; basis.rank()];
+        let mut repeats = zeros();
+        table.fold(
+            Pass::named("preparing"),
+            || (Vec::new(), zeros()),
+            add,
+            |(some, of_repeats)| {
+                vector::add_scaled(&mut repeats, 1.0, &of_repeats);
+                strips.push(writer.put(&store, bytemuck::cast_slice(&some))?);
+                Ok(())
+            },
+        )?;
+        Ok(Self::Modelled { strips, repeats, means, step: (2.0 * estimate.observations() as f64).sqrt().recip() })
     }
 
     /// Up to a constant. It overwrites `gradient`, and fails only if spilled rows cannot be read.
@@ -77,7 +97,7 @@ impl Likelihood {
                 gradient[means] = step * (squares - (rows - 1.0));
                 Ok(-(rows - 1.0) * log_ratio - 0.5 * squares)
             }
-            Self::Modelled { strips, means, .. } => {
+            Self::Modelled { strips, repeats, means, .. } => {
                 buffers.sums.clear();
                 buffers.sums.resize(position.len() + 1, [0.0; LANES]);
                 for stored in strips {
@@ -87,7 +107,9 @@ impl Likelihood {
                 for (slope, sums) in gradient.iter_mut().zip(&buffers.sums[1..]) {
                     *slope = sums.iter().sum();
                 }
-                Ok(-0.5 * buffers.sums[0].iter().sum::<f64>())
+                vector::add_scaled(&mut gradient[*means..], -FRAC_1_SQRT_2, repeats);
+                Ok(-0.5 * buffers.sums[0].iter().sum::<f64>()
+                    - FRAC_1_SQRT_2 * vector::dot(repeats, &position[*means..]))
             }
         }
     }
@@ -114,7 +136,6 @@ impl Likelihood {
 
 /// With e = r − Qz and η = √2·Zg, adds η + e²·exp(−η) to `sums[0]` and the gradient of minus half of that to the rest.
 fn add_strips(strips: &[Strip], position: &[f64], means: usize, sums: &mut [[f64; LANES]]) {
-    use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
     #[inline(always)]
     fn combine(mut total: Strip, columns: &[Strip], factors: &[f64], scale: f64) -> Strip {
         for (column, factor) in columns.iter().zip(factors) {

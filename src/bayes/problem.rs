@@ -93,7 +93,7 @@ impl SamplingProblem {
         let solution = &estimate.solution;
         let means = names.len();
         let sigma = estimate.sigma;
-        let rows = estimate.rows() as f64;
+        let rows = estimate.observations() as f64;
         let df = estimate.df_resid() as f64;
         let mean = Placement {
             parameters: &estimate.parameters,
@@ -208,6 +208,7 @@ mod tests {
                 formula,
                 variance,
                 weights: None,
+                frequency: None,
                 filter: None,
                 by: Vec::new(),
                 clusters: Vec::new(),

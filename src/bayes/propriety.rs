@@ -72,7 +72,7 @@ impl Group<'_> {
         let sample = &estimate.sample;
         let count = |count: &mut f64, (frame, marks): &mut (Frame, Vec<f64>), batch: &Batch| {
             self.mark(batch, frame, marks);
-            *count += marks.iter().sum::<f64>();
+            *count += batch.frequencies().sum(marks);
             Ok(())
         };
         let rows =

@@ -58,6 +58,7 @@ impl Job {
             question: Question {
                 formula,
                 weights: None,
+                frequency: selection.frequency.as_deref().map(parse_expression).transpose()?,
                 variance: None,
                 filter,
                 by: selection.by(),

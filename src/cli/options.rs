@@ -158,6 +158,11 @@ pub struct RowArgs {
     /// One result for each group of these columns
     #[arg(long, value_name = "COL[,COL]")]
     by: Vec<String>,
+    /// Count each row this many times, as in a table of counts
+    ///
+    /// Weights that say how precise a row is take --weights or --sd. Sampling weights take --weights with --cov hc1.
+    #[arg(long, value_name = "EXPR")]
+    pub frequency: Option<String>,
     /// The column that orders the rows, for lags and --cov hac
     #[arg(long, value_name = "COL")]
     pub time: Option<String>,

@@ -54,7 +54,7 @@ pub(super) fn bind_effect(effect: Grouping, schema: &Schema) -> Result<Arc<Group
 #[derive(Debug, Clone)]
 pub struct Effect {
     pub levels: Levels,
-    /// The rows at each level.
+    /// The rows at each level. One that is repeated counts twice, so that it is never alone.
     pub counts: Vec<u32>,
     /// Its place in the formula.
     pub place: usize,
@@ -142,12 +142,16 @@ impl Absorbed {
         table.retain(judge, drop)
     }
 
-    /// Shows `visit` each effect's levels for one stretch of rows after another.
+    /// Shows `visit` each effect's levels for one stretch of rows after another, with a repeated row twice.
     fn in_order(&self, table: &Table, mut visit: impl FnMut(&[Vec<u32>]) + Send) -> Result<()> {
         let columns: Vec<_> = self.effects.iter().flat_map(|effect| effect.levels.grouping.columns()).collect();
         let add = |all: &mut Vec<Vec<u32>>, rows: &mut RowLevels, batch: &Batch| {
             self.fill(batch, rows);
-            all.iter_mut().zip(&rows.of_effect).for_each(|(all, levels)| all.extend_from_slice(levels));
+            for (all, levels) in all.iter_mut().zip(&rows.of_effect) {
+                all.extend_from_slice(levels);
+                let counts = batch.frequencies().each().unwrap_or_default().iter();
+                all.extend(counts.zip(levels).filter(|(count, _)| **count > 1.0).map(|(_, level)| level));
+            }
             Ok(())
         };
         table.fold(

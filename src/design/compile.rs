@@ -31,6 +31,11 @@ impl NeededColumns {
         })
     }
 
+    /// Whether any column is a lag or a lead.
+    pub fn has_shifts(&self) -> bool {
+        self.columns.iter().any(|&(_, _, shift)| shift != 0)
+    }
+
     /// The same, but `None` if it would be new and these are closed.
     fn place_if_possible(&mut self, name: &Node, mode: Mode, shift: i32) -> Option<usize> {
         if self.is_closed {

@@ -14,6 +14,7 @@ impl Question {
         Self {
             formula: parse_formula(formula).unwrap(),
             weights: None,
+            frequency: None,
             variance: None,
             filter: None,
             by: Vec::new(),

@@ -60,7 +60,7 @@ fn cross_product<T: Scalar, Scratch: Default + Send>(
     fill: Fill<Scratch>,
 ) -> Result<Bordered<T>> {
     let add = |gram: &mut Gram<T>, scratch: &mut Scratch, batch: &Batch| {
-        gram.add(fill(scratch, batch));
+        gram.add_repeated(fill(scratch, batch), batch.frequencies());
         Ok(())
     };
     let pass = Pass::named("fitting").accumulating(layout.gram_size());

@@ -4,6 +4,7 @@ mod absorbed;
 mod centre;
 mod clock;
 mod compile;
+mod counts;
 mod cuts;
 mod expression;
 mod grouping;

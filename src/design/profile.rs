@@ -2,7 +2,7 @@
 
 use super::Sample;
 use crate::diagnostic::Result;
-use crate::numeric::{Extent, Moments};
+use crate::numeric::{Extent, Frequencies, Moments};
 use crate::table::{Batch, Pass};
 
 /// The values of one variable.
@@ -14,10 +14,16 @@ pub enum Profile {
 }
 
 impl Profile {
-    fn add(&mut self, values: &[f64]) {
+    fn add(&mut self, values: &[f64], frequencies: Frequencies) {
         match self {
-            Self::Number(..) => self.merge(Self::Number(Extent::of(values), Moments::mean_and_squares(values, None))),
-            Self::Category(counts) => values.iter().for_each(|&level| counts[level as u32 as usize] += 1),
+            Self::Number(..) => {
+                self.merge(Self::Number(Extent::of(values), Moments::mean_and_squares(values, frequencies.each())))
+            }
+            Self::Category(counts) => {
+                for (row, &level) in values.iter().enumerate() {
+                    counts[level as u32 as usize] += frequencies.of(row) as usize;
+                }
+            }
         }
     }
 
@@ -48,7 +54,7 @@ impl Sample {
             values.resize(batch.rows(), 0.0);
             for ((variable, frozen), profile) in variables().zip(profiles) {
                 variable.evaluate(frozen, batch, values);
-                profile.add(values);
+                profile.add(values, batch.frequencies());
             }
             Ok(())
         };

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::absorbed::{bind_effect, compile_effects};
 use super::compile::{Compiler, NeededColumns, Role};
+use super::counts::{Counted, Counts};
 use super::expression::Expression;
 use super::{Clock, Gathered, Grouping, Side, Specification, Study, Variable, WeightKind, Weights};
 use crate::diagnostic::{Error, Note, Result};
@@ -20,6 +21,7 @@ use crate::table::{Mode, Table};
 pub struct Question {
     pub formula: Formula,
     pub weights: Option<(WeightKind, Node)>,
+    pub frequency: Option<Node>,
     pub variance: Option<Node>,
     pub filter: Option<Node>,
     pub by: Vec<String>,
@@ -64,6 +66,7 @@ impl Question {
         self.formula
             .parts()
             .chain(weights)
+            .chain(&self.frequency)
             .chain(self.clusters.iter().flatten())
             .chain(&self.time)
             .chain(&self.panel)
@@ -120,6 +123,8 @@ impl Question {
         let clusters = self.clusters.iter().map(|parts| Grouping::compile(parts, inputs)).collect::<Result<_>>()?;
         let variance = variance.map(|terms| Side::compile(terms, inputs, Role::Variance)).transpose()?;
         let weights = self.weights.as_ref().map(|(kind, node)| Weights::compile(*kind, node, inputs)).transpose()?;
+        let frequency =
+            self.frequency.as_ref().map(|node| Counts::compile(Counted::Frequency, node, inputs)).transpose()?;
         let clock = Clock {
             time: self.time.as_ref().map(|name| inputs.place(name, Mode::Detect, 0)),
             panel: self.panel.as_ref().map(|name| inputs.place(name, Mode::Label, 0)),
@@ -127,6 +132,12 @@ impl Question {
         let model_columns = inputs.columns.len();
         let mut compiler = Compiler { inputs, role: Role::Selection, slots: 0 };
         let filter = self.filter.as_ref().map(|node| compiler.compile(node)).transpose()?;
+        if let Some(frequency) = &self.frequency
+            && (self.time.is_some() || self.panel.is_some() || columns.has_shifts())
+        {
+            let error = Error::usage("--frequency repeats rows, and a repeated row has no place in time");
+            return Err(frequency.point(error).help("leave out --time, --panel and lags, or use --weights"));
+        }
         let mut filter_columns: Vec<_> = (model_columns..columns.columns.len()).collect();
         let by: Vec<_> = self.by.iter().map(|name| columns.place(&Node::column(name), Mode::Label, 0)).collect();
         filter_columns.retain(|column| !by.contains(column));
@@ -140,13 +151,14 @@ impl Question {
             clock,
             variance,
             weights,
+            frequency,
             filter,
             filter_columns,
             by,
         })
     }
 
-    /// What `.` stands for: every named column but those of `--by` and of the formula's other parts.
+    /// What `.` stands for: every named column but those of `--by`, of counts, and of the formula's other parts.
     fn other_columns(&self, dialect: &Dialect, places: &HashMap<&str, usize>) -> Terms {
         let mut names: Vec<_> = dialect.names.iter().map(String::as_str).collect();
         // Spelled as the formula spells them, so that `. - X` removes x.
@@ -154,7 +166,12 @@ impl Question {
             names[places[name]] = name;
         }
         let other_parts = self.formula.parts().filter(|part| !std::ptr::eq(*part, &self.formula.terms));
-        for name in other_parts.flat_map(Node::names).map(|(name, _)| name).chain(self.by.iter().map(String::as_str)) {
+        for name in other_parts
+            .chain(&self.frequency)
+            .flat_map(Node::names)
+            .map(|(name, _)| name)
+            .chain(self.by.iter().map(String::as_str))
+        {
             names[places[name]] = "";
         }
         Terms::main_effects(names.into_iter().filter(|name| !name.is_empty()).map(Node::column).collect())
@@ -205,6 +222,7 @@ pub(super) struct Compiled {
     mean: Side,
     variance: Option<Side>,
     weights: Option<Weights>,
+    frequency: Option<Counts>,
     filter: Option<Expression>,
     /// The columns that only the filter uses.
     filter_columns: Vec<usize>,
@@ -224,7 +242,7 @@ impl Compiled {
         mut notes: Vec<Note>,
         archive: Archive,
     ) -> Result<Study> {
-        let has_shifts = self.columns.columns.iter().any(|&(_, _, shift)| shift != 0);
+        let has_shifts = self.columns.has_shifts();
         let mut schema = table.schema.clone();
         for (place, &(_, _, shift)) in self.columns.columns.iter().enumerate().filter(|(_, column)| column.2 != 0) {
             let column = &mut Arc::make_mut(&mut schema).columns[place];
@@ -241,6 +259,9 @@ impl Compiled {
         if let Some(weights) = &mut self.weights {
             weights.expression.bind(schema, Role::Model)?;
         }
+        if let Some(frequency) = &mut self.frequency {
+            frequency.expression.bind(schema, Role::Model)?;
+        }
         if let Some(filter) = &mut self.filter {
             filter.bind(schema, Role::Selection)?;
         }
@@ -252,6 +273,7 @@ impl Compiled {
             mean: self.mean,
             variance: self.variance.map(|side| side.with_intercept(Intercept::Column)),
             weights: self.weights.map(Arc::new),
+            frequency: self.frequency.map(Arc::new),
             clock: self.clock,
             instrumented: self.instrumented,
             effects: self.effects.into_iter().map(|effect| bind_effect(effect, schema)).collect::<Result<_>>()?,
@@ -267,6 +289,9 @@ impl Compiled {
                 clock.shift(Gathered::of_table(&table, &needed, clock.panel)?, &self.by, &BTreeMap::new(), schema)?;
             table = table.rewritten(schema.clone(), |batch| values.apply(batch))?;
             shifted = Some(values);
+        }
+        if let Some(frequency) = &specification.frequency {
+            table = table.counted_by(frequency.clone());
         }
         Ok(Study {
             specification,

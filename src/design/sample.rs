@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::compile::{NeededColumns, Role};
+use super::counts::MOST_COUNTED;
 use super::level_notes::{code_notes, level_notes};
 use super::spread::measure;
 use super::survey::survey;
@@ -63,10 +64,22 @@ pub struct Sample {
     pub instruments: Option<Instruments>,
     /// With `--time` or `--panel`.
     pub ordered: Option<Arc<Ordered>>,
+    /// The rows, each as often as its frequency says.
+    pub observations: usize,
     /// Rows left out for a missing value.
     pub dropped: usize,
     /// On the rows that were left out, and on the levels of those that were not.
     pub notes: Vec<Note>,
+}
+
+fn observations(table: &Table) -> Result<usize> {
+    let total = table.observations()?;
+    if total > MOST_COUNTED {
+        return Err(
+            Error::data(format!("the frequencies add up to {total:e}, and the limit is 9e15")).help("use --weights")
+        );
+    }
+    Ok(total as usize)
 }
 
 impl Sample {
@@ -95,8 +108,9 @@ impl Sample {
         if columns == 0 && absorbed.is_none() {
             return Err(Error::data("the model has no columns").help("add a term, or keep the intercept: y ~ 1"));
         }
-        if columns > table.rows() {
-            let rows = counted(table.rows(), "usable row");
+        let observations = observations(&table)?;
+        if columns > observations {
+            let rows = counted(observations, "usable row");
             return Err(matrix.too_wide(format!("the model has {} but only {rows}", counted(columns, "column"))));
         }
 
@@ -147,6 +161,7 @@ impl Sample {
             absorbed,
             instruments,
             ordered,
+            observations,
             dropped,
             notes,
         })
@@ -160,10 +175,6 @@ impl Sample {
 
     pub fn layout(&self) -> &Layout {
         &self.matrix.layout
-    }
-
-    pub fn rows(&self) -> usize {
-        self.table.rows()
     }
 
     /// The label of each column of the model matrix.

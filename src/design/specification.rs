@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::compile::{NeededColumns, Role};
+use super::counts::Counts;
 use super::{Clock, Grouping, Side, Variable, Weights};
 use crate::diagnostic::Result;
 use crate::formula::{Terms, parse_terms};
@@ -16,6 +17,7 @@ pub struct Specification {
     /// The terms of `--variance`, with an intercept.
     pub variance: Option<Side>,
     pub weights: Option<Arc<Weights>>,
+    pub frequency: Option<Arc<Counts>>,
     pub effects: Vec<Arc<Grouping>>,
     /// With instruments: the terms of `mean` followed by those, and how many of `mean` are exogenous. They come first.
     pub instrumented: Option<(Side, usize)>,

@@ -45,24 +45,22 @@ impl Omissions {
     }
 
     /// Rejects the rows that `keep` still holds and that miss a value in one of `columns`, each with its place.
-    fn drop_missing<'a>(&mut self, columns: impl Iterator<Item = (usize, &'a [f64])>, keep: &mut [bool]) {
+    fn drop_missing<'a>(
+        &mut self,
+        columns: impl Iterator<Item = (usize, &'a [f64])>,
+        batch: &Batch,
+        keep: &mut [bool],
+    ) {
         let mut complete = Vec::new();
         for (column, values) in columns.filter(|(_, values)| any(values, f64::is_nan)) {
             complete.resize(keep.len(), true);
             self.by_column.resize(self.by_column.len().max(column + 1), 0);
-            let mut missing = 0;
-            crate::numeric::vectorized!(
-                for ((value, &keep), complete) in values.iter().zip(&*keep).zip(&mut complete) {
-                    missing += usize::from(keep & value.is_nan());
-                    *complete &= !value.is_nan();
-                }
-            );
-            self.by_column[column] += missing;
+            self.by_column[column] +=
+                observations(batch, keep.iter().zip(values).map(|(&keep, value)| keep & value.is_nan()));
+            complete.iter_mut().zip(values).for_each(|(complete, value)| *complete &= !value.is_nan());
         }
-        for (keep, complete) in keep.iter_mut().zip(complete) {
-            self.incomplete += usize::from(*keep & !complete);
-            *keep &= complete;
-        }
+        self.incomplete += observations(batch, keep.iter().zip(&complete).map(|(&keep, &complete)| keep & !complete));
+        keep.iter_mut().zip(complete).for_each(|(keep, complete)| *keep &= complete);
     }
 
     fn notes(&self, schema: &Schema) -> Vec<Note> {
@@ -88,8 +86,18 @@ impl Omissions {
     }
 }
 
+/// How many observations the rows of `batch` that are `marked` stand for. One whose frequency is missing counts once.
+fn observations(batch: &Batch, marked: impl Iterator<Item = bool>) -> usize {
+    match batch.frequencies().each() {
+        None => crate::numeric::vectorized!(move marked.map(usize::from).sum()),
+        Some(counts) => {
+            marked.zip(counts).map(|(is_marked, count)| usize::from(is_marked) * count.max(1.0) as usize).sum()
+        }
+    }
+}
+
 impl Study {
-    /// Rejects the rows that `--where` rules out, and those that belong to no group.
+    /// Rejects the rows that `--where` rules out, that occur no times, or that belong to no group.
     pub fn judge_wanted(
         &self,
         omissions: &mut Omissions,
@@ -114,7 +122,10 @@ impl Study {
                 }
             }
         }
-        omissions.drop_missing(self.by.iter().map(|&column| (column, batch.column(column))), keep);
+        if let Some(frequency) = &self.specification.frequency {
+            frequency.judge(batch, &self.table.schema, values, keep)?;
+        }
+        omissions.drop_missing(self.by.iter().map(|&column| (column, batch.column(column))), batch, keep);
         Ok(())
     }
 
@@ -130,7 +141,11 @@ impl Study {
         let in_model = |column: &usize| schema.columns[*column].has_missing && !self.filter_columns.contains(column);
         let of_model = (0..schema.columns.len()).filter(in_model).map(|column| (column, batch.column(column)));
         let undecided = self.undecided_cells(batch);
-        omissions.drop_missing(of_model.chain(undecided.iter().map(|(column, values)| (*column, &values[..]))), keep);
+        omissions.drop_missing(
+            of_model.chain(undecided.iter().map(|(column, values)| (*column, &values[..]))),
+            batch,
+            keep,
+        );
         let Some(weights) = &self.specification.weights else { return Ok(()) };
         weights.roots(batch, roots);
         let mut refused = None;
@@ -140,7 +155,7 @@ impl Study {
                     refused.get_or_insert(row);
                 }
                 *keep = roots[row] > 0.0;
-                omissions.weightless += usize::from(!*keep);
+                omissions.weightless += usize::from(!*keep) * batch.frequencies().of(row) as usize;
             }
         }
         refused.map_or(Ok(()), |row| Err(weights.refusal(batch, schema, row)))
@@ -186,12 +201,25 @@ impl Study {
                 self.notes.iter().map(|note| format!(". {}", note.message.trim_end_matches('.'))).collect();
             return Err(Error::data(format!("{} has a header but no rows{left_out}", some_of(&schema.sources, 3))));
         }
-        if self.filter.is_none() && self.by.iter().all(|&column| !schema.columns[column].has_missing) {
+        let has_labels = self.by.iter().all(|&column| !schema.columns[column].has_missing);
+        if self.filter.is_none() && self.specification.frequency.is_none() && has_labels {
             return Ok((self.table.clone(), self.notes.clone()));
         }
         let (table, omissions) = self.thin(&self.table, Self::judge_wanted)?;
         let mut notes = [self.notes.clone(), omissions.notes(schema)].concat();
-        let Some(filter) = &self.filter else { return Ok((table, notes)) };
+        let Some(filter) = &self.filter else {
+            return match self
+                .specification
+                .frequency
+                .as_ref()
+                .filter(|_| table.rows() == 0 && omissions.incomplete == 0)
+            {
+                Some(frequency) => {
+                    Err(Error::data(format!("no rows are left: {} is always 0", frequency.expression.node)))
+                }
+                None => Ok((table, notes)),
+            };
+        };
         let absent = filter
             .labels()
             .filter(|&(column, label)| !schema.columns[column].labels.iter().any(|known| known == label));

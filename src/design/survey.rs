@@ -114,7 +114,7 @@ fn standardize(variable: &Variable, table: &Table) -> Result<Frozen> {
         let add = |moments: &mut Moments, values: &mut Vec<f64>, batch: &Batch| {
             values.resize(batch.rows(), 0.0);
             inner.evaluate_finite(batch, &frozen.constants, &table.schema, values)?;
-            moments.merge(Moments::of(values));
+            moments.merge(batch.frequencies().moments(values));
             Ok(())
         };
         let moments = table.reduce(Pass::named("centring"), Moments::default, add, Moments::merge)?;

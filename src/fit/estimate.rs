@@ -144,8 +144,9 @@ impl Estimate {
         Regression { projection: self.projection.as_deref(), ..Regression::of(&self.sample, &self.weighting) }
     }
 
-    pub fn rows(&self) -> usize {
-        self.sample.rows()
+    /// n
+    pub fn observations(&self) -> usize {
+        self.sample.observations
     }
 
     /// How many coefficients the data determine.
@@ -159,7 +160,7 @@ impl Estimate {
     }
 
     pub fn df_resid(&self) -> usize {
-        self.rows().saturating_sub(self.whole_rank())
+        self.observations().saturating_sub(self.whole_rank())
     }
 
     /// Whether the residuals are only rounding error.

@@ -42,7 +42,7 @@ pub fn rounding(start: &Estimate) -> Result<f64> {
 
 /// A plane on which most rows lie to within `rounding`, if there is one. The search begins near `coefficients`.
 pub fn find(start: &Estimate, coefficients: &[f64], rounding: f64) -> Result<Option<Solution>> {
-    let rows = start.rows();
+    let rows = start.observations();
     let rank = start.rank();
     if rank > MOST_COLUMNS {
         return Ok(None);
@@ -51,7 +51,7 @@ pub fn find(start: &Estimate, coefficients: &[f64], rounding: f64) -> Result<Opt
     let plane = refit(start, coefficients, |origin, _| on_plane.binary_search(&origin).is_ok())?;
     let count = |count: &mut f64, loader: &mut Loader, batch: &Batch| {
         let (_, residuals) = loader.rows_and_residuals(start.regression(), &plane.coefficients, batch);
-        *count += vector::sum_of(residuals, move |e| f64::from(e.abs() <= rounding));
+        *count += batch.frequencies().sum_of(residuals, move |e| f64::from(e.abs() <= rounding));
         Ok(())
     };
     let found = start.sample.table.reduce(Pass::named("checking a plane"), || 0.0, count, |all, some| *all += some)?;
@@ -68,7 +68,7 @@ pub fn settle(start: &Estimate, coefficients: &[f64], rounding: f64) -> Result<S
 /// The least-squares fit to the rows that `is_on_plane`, given their origin and their residual under `coefficients`.
 /// The other rows only settle what those leave open.
 fn refit(start: &Estimate, coefficients: &[f64], is_on_plane: impl Fn(Origin, f64) -> bool + Sync) -> Result<Solution> {
-    let typical_response = (start.solution.squares[coefficients.len()] / start.rows() as f64).sqrt();
+    let typical_response = (start.solution.squares[coefficients.len()] / start.observations() as f64).sqrt();
     let solve = |root_off_plane: f64| {
         start.regression().solve_reweighted(&start.sample.table, coefficients, |batch, residuals| {
             for (row, residual) in residuals.iter_mut().enumerate() {
@@ -96,6 +96,7 @@ fn promising_rows(start: &Estimate, coefficients: &[f64], rounding: f64) -> Resu
 
     let mut search = PlaneSearch::new(&coordinates, rows.x.response());
     let tries = (TRIES_PER_CHANCE << rank.min(16)).min(MOST_WORK / (rank * rank)).max(2);
+    let observations = |rows: &[usize]| rows.iter().map(|&row| batch.frequencies().of(row)).sum::<f64>();
     let mut best = Vec::new();
     for attempt in 0..tries {
         // The rows nearest to the present fit are likeliest to be on the plane, unless outliers have drawn it away.
@@ -104,11 +105,12 @@ fn promising_rows(start: &Estimate, coefficients: &[f64], rounding: f64) -> Resu
             .map(|draw| nearest_first[FixedState::with_seed(0).hash_one((attempt, draw)) as usize % pool]);
         search.pass_through(drawn.chain(nearest_first.iter().copied()));
         let on_plane = search.rows_on_plane(rounding);
-        if on_plane.len() > best.len() {
+        if observations(&on_plane) > observations(&best) {
             best = on_plane;
         }
     }
-    let is_promising = best.len() > rank && best.len() as f64 >= PROMISING * batch.rows() as f64;
+    let found = observations(&best);
+    let is_promising = found > rank as f64 && found >= PROMISING * batch.frequencies().total(batch.rows());
     Ok(is_promising.then(|| best.into_iter().map(|row| batch.origin(row)).collect()))
 }
 

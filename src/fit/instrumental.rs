@@ -202,7 +202,7 @@ pub fn two_stage_least_squares(sample: Arc<Sample>) -> Result<Estimate> {
     let gain = (least_squares.residual_squares - with_stand_ins.residual_squares) / added as f64;
     let wu_hausman = FTest::new(gain / (with_stand_ins.residual_squares / df_den), added, df_den);
     let explained_share = residuals.regress_on(&exogenous).explained_squares(None) / estimate.solution.residual_squares;
-    let statistic = estimate.rows() as f64 * explained_share;
+    let statistic = estimate.observations() as f64 * explained_share;
     let df = instruments - needed;
     let sargan = (df > 0).then(|| Sargan { statistic, df, p_value: chi_squared_tail(statistic, df as f64) });
     let figures = Some(Figures::Instruments(InstrumentFigures { wu_hausman, sargan }));

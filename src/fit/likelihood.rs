@@ -78,7 +78,7 @@ impl Curvature {
 ///
 /// It is an error if some variance runs to zero, or the steps do not settle.
 pub fn maximize(start: &Estimate, sample: &Arc<Sample>, mut model: VarianceModel) -> Result<Maximum> {
-    let rows = start.rows() as f64;
+    let rows = start.observations() as f64;
     let pooled_variance = start.solution.residual_squares / rows;
     model.coefficients[0] = pooled_variance.ln();
     // Fisher's step is an unweighted regression on Z, so one pass gives the factors of ZᵀZ and the first direction.
@@ -177,7 +177,7 @@ impl Search<'_> {
     /// mean(ln σ²) + ln mean(u). `estimate` is weighted by `model`.
     fn profile_deviance(&self, model: &VarianceModel, estimate: &Estimate) -> f64 {
         let mean_log_variance = vector::dot(&self.column_means, &model.coefficients);
-        let mean_u = estimate.solution.residual_squares / estimate.rows() as f64;
+        let mean_u = estimate.solution.residual_squares / estimate.observations() as f64;
         mean_log_variance + mean_u.ln()
     }
 
@@ -218,7 +218,7 @@ impl Search<'_> {
 
     /// An error that says the `problem` of the term that has moved the log variance furthest.
     fn blame(&self, model: &VarianceModel, problem: impl Fn(&str) -> String) -> Error {
-        let rows = self.start.rows() as f64;
+        let rows = self.start.observations() as f64;
         let sums = self.information.column_sums();
         let reach = |column: usize| {
             let squares_about_mean = self.information.squares[column] - sums[column] * sums[column] / rows;

@@ -64,6 +64,7 @@ impl Unprojected {
         let rows = self.loader.rows(of, batch);
         rows.roots.write_out(batch.rows(), &mut self.weights);
         vector::map(&mut self.weights, |root| root * root);
+        batch.frequencies().repeat(&mut self.weights);
         absorbed.fill(batch, &mut self.levels);
         (&rows.mean.block.dense, &self.levels.of_effect, &self.weights)
     }

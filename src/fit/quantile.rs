@@ -61,7 +61,7 @@ pub fn quantile_regression(start: &Estimate, quantile: f64) -> Result<Estimate> 
     let finder = PlaneFinder::new(start)?;
     let check = Check { quantile, rounding: finder.rounding };
     let plane = finder.find(quantile)?;
-    let bandwidth = bandwidth(quantile, start.rows());
+    let bandwidth = bandwidth(quantile, start.observations());
     let below = finder.find_beside(quantile - bandwidth, &plane, bandwidth)?;
     let above = finder.find_beside(quantile + bandwidth, &plane, bandwidth)?;
     let (bread, crossed) = weight_by_density(start, [&below, &above], bandwidth, check.rounding)?;
@@ -129,7 +129,7 @@ fn weight_by_density(
         })?;
     let count = |count: &mut f64, (loader, roots): &mut (Loader, Vec<f64>), batch: &Batch| {
         density_roots(&loader.rows(start.regression(), batch), roots);
-        *count += vector::sum_of(roots, |root| f64::from(root == 0.0));
+        *count += batch.frequencies().sum_of(roots, |root| f64::from(root == 0.0));
         Ok(())
     };
     let crossed = sample.table.reduce(Pass::named("finding densities"), || 0.0, count, |all, some| *all += some)?;
@@ -148,10 +148,10 @@ impl LossSums {
         let add = |sums: &mut Self, loader: &mut Loader, batch: &Batch| {
             let (rows, residuals) = loader.rows_and_residuals(start.regression(), &plane.solution.coefficients, batch);
             vector::map(residuals, move |e| if e.abs() > check.rounding { e } else { 0.0 });
-            sums.squares += vector::dot(residuals, residuals);
+            sums.squares += batch.frequencies().sum_of_squares(residuals);
             vector::map(residuals, move |e| e * check.slope(e));
             rows.roots.weight(residuals);
-            sums.loss += vector::sum_of(residuals, |loss| loss);
+            sums.loss += batch.frequencies().sum(residuals);
             Ok(())
         };
         let merge = |all: &mut Self, some: Self| {
@@ -184,7 +184,7 @@ fn notes(start: &Estimate, plane: &Plane, quantile: f64, crossed: Option<usize>)
             notes.push(Note::new(NoteCode::NoDensity, message).routine_if(crossed <= start.rank()));
         }
     }
-    let beyond = quantile.min(1.0 - quantile) * start.rows() as f64;
+    let beyond = quantile.min(1.0 - quantile) * start.observations() as f64;
     if beyond < LEAST_BEYOND * start.rank() as f64 {
         let message = format!(
             "Only about {} can lie beyond this quantile, which is too few for {}: expect the fit to fall short of it, and its \

@@ -7,7 +7,7 @@
 use super::{Estimate, Loader, exact_plane};
 use crate::diagnostic::{Error, Result};
 use crate::numeric::vector::{self, uniform};
-use crate::numeric::{Block, CheckLoss, Layout, RowList, Series, Solution};
+use crate::numeric::{Block, CheckLoss, Frequencies, Layout, Observations, RowList, Series, Solution};
 use crate::table::{Batch, Pass, Table};
 
 /// So few rows are solved together, with no subsample.
@@ -139,16 +139,22 @@ impl<'a> PlaneFinder<'a> {
         let (rows, weighted) = loader.weighted_rows_and_residuals(self.start.regression(), guess, batch);
         self.start.solution.basis.transform(self.start.sample.layout(), rows.x, coordinates);
         coordinates.row_squares(distances);
-        let high = HIGH_LEVERAGE.max(TIMES_MEAN_LEVERAGE * self.start.rank() as f64 / self.start.rows() as f64);
+        let high = HIGH_LEVERAGE.max(TIMES_MEAN_LEVERAGE * self.start.rank() as f64 / self.tables[0].rows() as f64);
         let rounding = self.rounding;
         vector::combine(distances, weighted, move |leverage, e| {
             if (leverage > high) | (e.abs() <= rounding) { 0.0 } else { e.abs() / leverage.sqrt() }
         });
-        // A row's loss counts by its weight, of which these have only the root so far.
+        if let Some(frequencies) = batch.frequencies().each() {
+            coordinates.row_squares(scratch);
+            vector::multiply(scratch, frequencies);
+            vector::combine(distances, scratch, move |distance, leverage| if leverage > high { 0.0 } else { distance });
+        }
+        // A row's loss counts by its frequency and its weight, of which these have only the root so far.
         residuals.clear();
         residuals.extend_from_slice(weighted);
-        if !self.start.weighting.is_equal() {
+        if !self.start.weighting.is_equal() || batch.frequencies().each().is_some() {
             rows.roots.write_out(batch.rows(), scratch);
+            batch.frequencies().repeat(scratch);
             coordinates.scale_rows(scratch);
             vector::multiply(residuals, scratch);
         }
@@ -156,14 +162,18 @@ impl<'a> PlaneFinder<'a> {
 
     /// The distance from `guess` within which that `share` of the rows lie, besides those that are on it.
     fn radius(&self, subsample: &Table, guess: &[f64], share: f64) -> Result<f64> {
-        let add = |distances: &mut Vec<f64>, gauge: &mut Gauge, batch: &Batch| {
+        let add = |distances: &mut Observations, gauge: &mut Gauge, batch: &Batch| {
             self.gauge(gauge, guess, batch);
-            distances.extend(gauge.distances.iter().filter(|&&distance| distance > 0.0));
+            distances.extend_where(&gauge.distances, Frequencies::Once, |distance| distance > 0.0);
             Ok(())
         };
         let mut series = Series::new(&subsample.runtime);
-        series.extend(&[f64::MAX])?;
-        subsample.fold(Pass::named("fitting quantiles"), Vec::new, add, |distances| series.extend(&distances))?;
+        let mut furthest = Observations::default();
+        furthest.extend(&[f64::MAX], Frequencies::Once);
+        series.extend(&furthest)?;
+        subsample.fold(Pass::named("fitting quantiles"), Observations::default, add, |distances| {
+            series.extend(&distances)
+        })?;
         Ok(series.quantiles(&[share])?[0])
     }
 
@@ -201,7 +211,7 @@ impl<'a> PlaneFinder<'a> {
     /// The best plane if the rows beyond `radius` keep their sides of `guess`, and how far it is from that.
     fn solve(&self, table: &Table, quantile: f64, guess: &[f64], radius: f64) -> Result<Option<(Plane, f64)>> {
         let Band { blocks, origins, pull } = self.band(table, quantile, guess, radius)?;
-        let mean_leverage = self.start.rank() as f64 / self.start.rows() as f64;
+        let mean_leverage = self.start.rank() as f64 / self.start.observations() as f64;
         let rounding = self.rounding / mean_leverage.sqrt();
         let problem = CheckLoss {
             quantile,

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Estimate, Figures, Loader, Loss, Model, exact_plane};
 use crate::diagnostic::{Error, Note, NoteCode, Result};
-use crate::numeric::{Extent, Series, Solution, vector};
+use crate::numeric::{Extent, Observations, Series, Solution, vector};
 use crate::table::{Batch, Origin, Pass};
 
 /// The median of |Z| for a standard normal Z.
@@ -148,7 +148,7 @@ pub fn m_estimate(start: Estimate, norm: Norm) -> Result<Estimate> {
         sigma: scale,
         dispersion: if scale > 0.0 { sums.huber_h1(&start) } else { f64::NAN },
         figures: Some(Figures::Robust(figures)),
-        notes: (scale == 0.0 && !is_perfect).then(|| sums.plane_note(start.rows())).into_iter().collect(),
+        notes: (scale == 0.0 && !is_perfect).then(|| sums.plane_note(start.observations())).into_iter().collect(),
         solution: start.solution.with_coefficients_of(last, if is_perfect { 0.0 } else { sums.squares }),
         ..start
     })
@@ -170,7 +170,7 @@ impl Iteration<'_> {
 
     /// Steps until the fit stays put, and returns its scale. That is zero once it falls within rounding.
     fn converge(&mut self, norm: Norm) -> Result<f64> {
-        let tolerance = (TOLERANCE_PER_ROW * self.start.rows() as f64).min(LOOSEST_TOLERANCE);
+        let tolerance = (TOLERANCE_PER_ROW * self.start.observations() as f64).min(LOOSEST_TOLERANCE);
         let mut change = None;
         let mut last_size = f64::INFINITY;
         for step in 0..MOST_STEPS {
@@ -220,16 +220,18 @@ impl Iteration<'_> {
     /// `change` of the coefficients made.
     fn scale_and_movement(&self, change: Option<&[f64]>) -> Result<(f64, f64)> {
         let sample = &self.start.sample;
-        let add = |(sizes, squares): &mut (Vec<f64>, f64), (loader, moves): &mut (Loader, Vec<f64>), batch: &Batch| {
-            let (rows, residuals) = loader.rows_and_residuals(self.start.regression(), self.coefficients(), batch);
-            sizes.extend(residuals.iter().map(|e| e.abs()));
-            if let Some(change) = change {
-                rows.mean.block.combine(sample.layout(), change, 0.0, moves);
-                rows.roots.weight(moves);
-                *squares += vector::dot(moves, moves);
-            }
-            Ok(())
-        };
+        let add =
+            |(sizes, squares): &mut (Observations, f64), (loader, moves): &mut (Loader, Vec<f64>), batch: &Batch| {
+                let (rows, residuals) = loader.rows_and_residuals(self.start.regression(), self.coefficients(), batch);
+                vector::map(residuals, f64::abs);
+                sizes.extend(residuals, batch.frequencies());
+                if let Some(change) = change {
+                    rows.mean.block.combine(sample.layout(), change, 0.0, moves);
+                    rows.roots.weight(moves);
+                    *squares += batch.frequencies().sum_of_squares(moves);
+                }
+                Ok(())
+            };
         let mut all_sizes = Series::new(&sample.table.runtime);
         let mut all_squares = 0.0;
         sample.table.fold(Pass::named("scaling residuals"), Default::default, add, |(sizes, squares)| {
@@ -262,11 +264,12 @@ impl RobustSums {
         let least_outlier = if scale > 0.0 { Norm::HUBER * scale } else { rounding };
         let add = |sums: &mut Self, loader: &mut Loader, batch: &Batch| {
             let (rows, residuals) = loader.rows_and_residuals(start.regression(), coefficients, batch);
-            sums.squares += vector::dot(residuals, residuals);
-            sums.psi_squares += vector::sum_of(residuals, move |e| (e * weights.of(e)).powi(2));
-            sums.slopes += vector::sum_of(residuals, move |e| norm.slope(e / scale));
-            sums.slope_squares += vector::sum_of(residuals, move |e| norm.slope(e / scale).powi(2));
-            sums.halved += vector::sum_of(residuals, move |e| f64::from(weights.of(e) < 0.5));
+            let frequencies = batch.frequencies();
+            sums.squares += frequencies.sum_of_squares(residuals);
+            sums.psi_squares += frequencies.sum_of(residuals, move |e| (e * weights.of(e)).powi(2));
+            sums.slopes += frequencies.sum_of(residuals, move |e| norm.slope(e / scale));
+            sums.slope_squares += frequencies.sum_of(residuals, move |e| norm.slope(e / scale).powi(2));
+            sums.halved += frequencies.sum_of(residuals, move |e| f64::from(weights.of(e) < 0.5));
             let least = sums.outliers.get(LISTED - 1).map_or(least_outlier, |last| last.1.abs());
             let larger = (0..residuals.len()).filter(|&row| residuals[row].abs() > least);
             sums.add_outliers(larger.map(|row| (batch.origin(row), residuals[row])));
@@ -298,7 +301,7 @@ impl RobustSums {
     /// What (XᵀX)⁻¹ is multiplied by in Huber's H1 covariance: K² · Σψ²/(n − p) / mean(ψ′)², where
     /// K = 1 + p/n · var(ψ′)/mean(ψ′)².
     fn huber_h1(&self, start: &Estimate) -> f64 {
-        let rows = start.rows() as f64;
+        let rows = start.observations() as f64;
         let rank = start.rank() as f64;
         let mean_slope = self.slopes / rows;
         let slope_variance = self.slope_squares / rows - mean_slope * mean_slope;

@@ -152,7 +152,7 @@ impl<'a> TermSearch<'a> {
                 let sizes = frame.block.response_mut();
                 sizes.copy_from_slice(scores.residuals);
                 vector::combine(sizes, leverages, |e, h| e.abs() / (1.0 - h).max(LEAST_ROOM).sqrt());
-                gram.add(&frame.block);
+                gram.add_repeated(&frame.block, batch.frequencies());
                 Ok(())
             };
         let merge = |all: &mut (Gram<f64>, f64), (gram, pinned_rows)| {
@@ -221,7 +221,7 @@ impl<'a> TermSearch<'a> {
             return None;
         }
         let after = self.regress(products, Some(candidate));
-        let rows = self.sample.rows() as f64;
+        let rows = self.sample.observations as f64;
         let df = after.rank().saturating_sub(before.rank()) as f64;
         let statistic = rows * (1.0 - after.residual_squares / before.residual_squares);
         let significance = FALSE_ALARMS * (rows / ENOUGH_ROWS).min(1.0).powi(3) / self.candidates.len() as f64;
@@ -234,5 +234,5 @@ impl<'a> TermSearch<'a> {
 
 /// How many columns the variance model may have besides its intercept.
 fn most_columns(sample: &Sample) -> usize {
-    sample.rows() / ROWS_PER_COLUMN
+    sample.observations / ROWS_PER_COLUMN
 }

@@ -105,6 +105,7 @@ pub fn clustered(estimate: &Estimate) -> Result<Clustered> {
             levels.fill(batch, keys, labels.levels.push_mut(Vec::new()));
         }
         labels.influences.multiply(&coordinates.dense, width, weighed.len(), |index| &by_coordinate[index]);
+        (0..weighed.len()).for_each(|index| batch.frequencies().repeat_squared(labels.influences.column_mut(index)));
         labels
     };
     let way = |levels: &Levels| Way {

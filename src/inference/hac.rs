@@ -22,10 +22,14 @@ pub struct Autocorrelated {
 /// With so many `lags`, or as many as the data call for. It is an error if the order in time is not known.
 pub fn autocorrelated(estimate: &Estimate, lags: Option<usize>) -> Result<Autocorrelated> {
     let sample = &estimate.sample;
+    if sample.specification.frequency.is_some() {
+        return Err(Error::usage("--cov hac takes each row as one time, and --frequency repeats rows")
+            .help("use --cov hc3 or --cluster"));
+    }
     let clock = sample.specification.clock;
     let Some(ordered) = &sample.ordered else {
         clock.refuse_unordered(&sample.table, &sample.specification.model_columns())?;
-        let lags = checked_lags(estimate, lags, estimate.rows())?;
+        let lags = checked_lags(estimate, lags, estimate.observations())?;
         return Ok(Autocorrelated { sandwich: sandwich::in_windows(estimate, lags + 1)?, lags, periods: None });
     };
     if clock.time.is_none() {
@@ -44,7 +48,7 @@ pub fn autocorrelated(estimate: &Estimate, lags: Option<usize>) -> Result<Autoco
 }
 
 fn by_period(estimate: &Estimate, ordered: &Ordered, times: &[f64], window: usize) -> Result<Sandwich> {
-    let mut periods = vec![0; estimate.sample.rows()];
+    let mut periods = vec![0; estimate.sample.table.rows()];
     for (row, time) in ordered.timeline.times() {
         periods[row] = times.partition_point(|&earlier| earlier < time) as u32;
     }

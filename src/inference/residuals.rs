@@ -3,7 +3,7 @@
 use super::variance_test::{AuxiliaryFit, Screen, per_root_mean_square};
 use crate::diagnostic::Result;
 use crate::fit::{Estimate, Loader, Roots};
-use crate::numeric::{Extent, Moments, Series, vector};
+use crate::numeric::{Extent, Moments, Observations, Series, vector};
 use crate::table::{Batch, Pass};
 
 /// Figures of the residuals, each times the root of its weight.
@@ -29,7 +29,7 @@ pub struct ResidualSummary {
 
 #[derive(Default)]
 struct ResidualSums {
-    values: Vec<f64>,
+    values: Observations,
     /// The first and last of the scaled residuals.
     ends: Option<(f64, f64)>,
     moments: Moments,
@@ -61,13 +61,14 @@ impl ResidualSummary {
         let sample = &estimate.sample;
         let per_unit = per_root_mean_square(estimate);
         let new = || ResidualSums { screen: Screen::new(estimate), ..ResidualSums::default() };
-        let add = |sums: &mut ResidualSums, loader: &mut Loader, batch: &Batch| {
+        let add = |sums: &mut ResidualSums, (loader, unweighted): &mut (Loader, Vec<f64>), batch: &Batch| {
             let (rows, residuals) =
                 loader.rows_and_residuals(estimate.regression(), &estimate.solution.coefficients, batch);
             if estimate.projection.is_some() {
                 sample.response.fill(batch, rows.mean.block.response_mut());
             }
             let block = &rows.mean.block;
+            let frequencies = batch.frequencies();
             let centre = sample.response.centre;
             sums.has_other_responses = sums.has_other_responses
                 || vector::any(block.response(), move |y| (y + centre != 0.0) & (y + centre != 1.0));
@@ -76,19 +77,22 @@ impl ResidualSummary {
                 residuals.fill(0.0);
             }
             if with_quartiles {
-                sums.values.extend_from_slice(residuals);
+                sums.values.extend(residuals, frequencies);
             }
             sums.extent.merge(Extent::of(residuals));
             if let Roots::Each(roots) = rows.roots {
-                sums.response.merge(Moments::of(block.response()));
-                sums.log_weights += 2.0 * vector::sum_of_logs(roots);
-                sums.unweighted_squares += vector::sum_pairs(residuals, roots, |e, root| (e / root).powi(2));
+                sums.response.merge(frequencies.moments(block.response()));
+                sums.log_weights += 2.0 * frequencies.sum_of_logs(roots);
+                unweighted.clear();
+                unweighted.extend_from_slice(residuals);
+                vector::combine(unweighted, roots, |e, root| e / root);
+                sums.unweighted_squares += frequencies.sum_of_squares(unweighted);
             }
             vector::map(residuals, move |e| e * per_unit);
-            sums.moments.merge(Moments::of(residuals));
+            sums.moments.merge(frequencies.moments(residuals));
             sums.join(Some((residuals[0], residuals[residuals.len() - 1])));
             sums.step_squares += vector::sum_pairs(&residuals[1..], residuals, |next, last| (next - last).powi(2));
-            sums.screen.iter_mut().for_each(|screen| screen.add(sample.layout(), block, residuals));
+            sums.screen.iter_mut().for_each(|screen| screen.add(sample.layout(), block, residuals, frequencies));
             Ok(())
         };
         let mut all = new();

@@ -47,7 +47,7 @@ pub(super) fn noise(estimate: &Estimate, imbalance: f64, repeats: usize, trace: 
     let of_residuals = match estimate.loss {
         // These scores take two values, whatever the rounding, and need not add up to zero.
         Loss::Check(_) => 0.0,
-        _ => IMBALANCE_MARGIN * imbalance + estimate.solution.residual_noise(estimate.rows()),
+        _ => IMBALANCE_MARGIN * imbalance + estimate.solution.residual_noise(estimate.observations()),
     };
     of_residuals * (repeats as f64).sqrt() + estimate.solution.coordinate_error() * trace.sqrt()
 }
@@ -99,7 +99,7 @@ fn sum_rows<T: Scalar>(
                (buffers, leverages, of_effects): &mut (ScoreBuffers, Vec<f64>, EffectBuffers),
                batch: &Batch| {
         let Scores { coordinates, residuals, roots } = estimate.scores(batch, buffers);
-        coordinates.add_products(&layout, residuals, &mut sums.scores);
+        batch.frequencies().add_products(coordinates, &layout, residuals, &mut sums.scores);
         if correction != LeverageCorrection::None {
             coordinates.row_squares(leverages);
             effects.iter().for_each(|effects| effects.add_leverages(batch, roots, of_effects, leverages));
@@ -116,6 +116,7 @@ fn sum_rows<T: Scalar>(
         if let Loss::Check(check) = estimate.loss {
             vector::map(residuals, move |score| check.expected_size(score));
         }
+        batch.frequencies().repeat_squared(residuals);
         coordinates.scale_rows(residuals);
         sums.products.add(coordinates);
         Ok(())
@@ -138,7 +139,7 @@ fn sum_rows<T: Scalar>(
     Ok((Summed { products: sums.products.assemble(&layout).into(), imbalance }, unit_leverages))
 }
 
-/// Shows `visit` the scores in row order, a block at a time, with what `label` made of those rows and their
+/// Shows `visit` the scores in row order, each for all its row's copies, a block at a time, with what `label` made of those rows and their
 /// coordinates. Returns the length of the scores' sum.
 pub(super) fn in_order<Labels: Default + Send>(
     estimate: &Estimate,
@@ -152,6 +153,7 @@ pub(super) fn in_order<Labels: Default + Send>(
         |handed: &mut (Block, Labels, Vec<f64>), (buffers, keys): &mut (ScoreBuffers, KeyBuffers), batch: &Batch| {
             let Scores { coordinates, residuals, .. } = estimate.scores(batch, buffers);
             let labels = label(batch, coordinates, keys);
+            batch.frequencies().repeat(residuals);
             let mut sums = vec![0.0; layout.columns()];
             coordinates.add_products(&layout, residuals, &mut sums);
             coordinates.scale_rows(residuals);

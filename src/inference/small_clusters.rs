@@ -196,7 +196,9 @@ impl<'a> DenseRows<'a> {
             *few = Some(if all.nrows() > all.ncols() { all.qr().thin_R().to_owned() } else { all });
         };
         let add = |few: &mut Option<Mat<f64>>, buffers: &mut DenseBuffers, batch: &Batch| {
-            stack(few, self.of(batch, width, buffers));
+            let mut rows = self.of(batch, width, buffers);
+            (0..rows.ncols()).for_each(|column| batch.frequencies().repeat_squared(rows.col_as_slice_mut(column)));
+            stack(few, rows);
             Ok(())
         };
         let few = table.reduce(

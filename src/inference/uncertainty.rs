@@ -97,7 +97,7 @@ pub struct Uncertainty {
 impl Uncertainty {
     /// A sandwich takes a pass over the rows. It is an error if they have too few clusters, or too few for the lags.
     pub fn of(estimate: &Estimate, kind: CovarianceKind) -> Result<Self> {
-        let rows = estimate.rows() as f64;
+        let rows = estimate.observations() as f64;
         let df_resid = estimate.df_resid() as f64;
         let classical =
             if estimate.dispersion.is_nan() { Covariance::Unknown } else { Covariance::Spherical(estimate.dispersion) };

@@ -7,7 +7,7 @@ use crate::design::{Frame, Matrix, Part, Sample, Side, least_squares};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Estimate, Loader, ModelledVariance, Pilot};
 use crate::formula::{Function, Intercept, MOST_COLUMNS, Terms, parse_expression};
-use crate::numeric::{Block, Combination, Layout, Moments, Products, Solution, vector};
+use crate::numeric::{Block, Combination, Frequencies, Layout, Moments, Products, Solution, vector};
 use crate::table::{Batch, Pass, Table};
 
 /// If the mean square of u − 1 is under this, the residuals are all of one size but for rounding.
@@ -74,10 +74,10 @@ impl Screen {
     }
 
     /// `scaled` are the residuals of the rows `x` over the root mean square of all. They are replaced by u − 1.
-    pub fn add(&mut self, layout: &Layout, x: &Block, scaled: &mut [f64]) {
+    pub fn add(&mut self, layout: &Layout, x: &Block, scaled: &mut [f64], frequencies: Frequencies) {
         vector::map(scaled, |e| e * e - 1.0);
-        self.moments.merge(Moments::of(scaled));
-        x.add_products(layout, scaled, &mut self.products);
+        self.moments.merge(frequencies.moments(scaled));
+        frequencies.add_products(x, layout, scaled, &mut self.products);
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -138,7 +138,9 @@ fn screen(estimate: &Estimate) -> Result<Option<AuxiliaryFit>> {
         let (rows, residuals) =
             loader.rows_and_residuals(estimate.regression(), &estimate.solution.coefficients, batch);
         vector::map(residuals, move |e| e * per_unit);
-        screen.iter_mut().for_each(|screen| screen.add(estimate.sample.layout(), &rows.mean.block, residuals));
+        screen
+            .iter_mut()
+            .for_each(|screen| screen.add(estimate.sample.layout(), &rows.mean.block, residuals, batch.frequencies()));
         Ok(())
     };
     let merge = |all: &mut Option<Screen>, some| all.iter_mut().zip(some).for_each(|(all, some)| all.merge(some));
@@ -171,7 +173,7 @@ pub fn remaining_variance(estimate: &Estimate, modelled: &ModelledVariance) -> R
 
 /// What scales the weighted residuals to a mean square of 1.
 pub(super) fn per_root_mean_square(estimate: &Estimate) -> f64 {
-    (estimate.rows() as f64 / estimate.solution.residual_squares).sqrt()
+    (estimate.observations() as f64 / estimate.solution.residual_squares).sqrt()
 }
 
 /// The regression of u − 1 on some terms, which have an intercept.
@@ -213,13 +215,13 @@ impl Auxiliary<'_> {
     fn regress(&self) -> Result<AuxiliaryFit> {
         let solution =
             least_squares(self.table, &self.matrix().layout, 1.0, |buffers, batch| self.load(buffers, batch))?;
-        Ok(AuxiliaryFit::of(&solution, self.table.rows()))
+        Ok(AuxiliaryFit::of(&solution, self.estimate.observations()))
     }
 
     /// White's regression. The columns are centred before they are multiplied, so an offset costs no digits.
     fn regress_on_products(&self) -> Result<AuxiliaryFit> {
         let matrix = self.matrix();
-        let rows = self.table.rows();
+        let rows = self.estimate.observations();
         let is_level = |part| matches!(part, Part::Level { .. });
         let terms_of_levels =
             matrix.terms().filter(|(_, columns)| matrix.parts(columns.start, &self.table.schema).all(is_level));

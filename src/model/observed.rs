@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::Result;
 use crate::fit::Estimate;
 use crate::inference::{Influence, ResidualScale, Surface};
-use crate::numeric::Series;
 use crate::numeric::distributions::normal_quantile;
+use crate::numeric::{Observations, Series};
 use crate::table::{Batch, Pass};
 
 /// Each tail has a knot at these digits in each of so many decades under a tenth, so the usual levels fall on knots.
@@ -43,17 +43,14 @@ impl ObservedErrors {
     pub fn of(estimate: &Estimate, scale: ResidualScale, findings: Findings) -> Result<Option<Self>> {
         let table = &estimate.sample.table;
         let surface = Surface::of(estimate);
-        let add = |values: &mut Vec<f64>, influence: &mut Influence, batch: &Batch| {
+        let add = |values: &mut Observations, influence: &mut Influence, batch: &Batch| {
             influence.fill(&surface, scale, batch);
-            values.extend(influence.standardized.iter().filter(|value| value.is_finite()));
+            values.extend_where(&influence.standardized, batch.frequencies(), f64::is_finite);
             Ok(())
         };
         let mut series = Series::new(&table.runtime);
-        let mut rows = 0.0;
-        table.fold(Pass::named("observing errors"), Vec::new, add, |values| {
-            rows += values.len() as f64;
-            series.extend(&values)
-        })?;
+        table.fold(Pass::named("observing errors"), Observations::default, add, |values| series.extend(&values))?;
+        let rows = series.count() as f64;
         if rows < 2.0 {
             return Ok(None);
         }

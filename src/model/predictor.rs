@@ -118,7 +118,7 @@ impl Predictor {
             weighting: estimate.weighting.clone(),
             dependencies: if sample.absorbed.is_some() { Vec::new() } else { sample.matrix.dependencies(solution) },
             ranges: input_ranges(sample)?,
-            rows: sample.rows(),
+            rows: sample.observations,
             simulation: None,
         })
     }

@@ -1,5 +1,6 @@
 //! The cross-product [X y]ᵀ[X y], summed block by block in either precision.
 
+use super::Frequencies;
 use super::{Block, Bordered, Layout, Scalar, vectorized};
 
 /// Only the parts that can be non-zero are kept: two columns of one slot never meet in a row.
@@ -52,6 +53,11 @@ impl<T: Scalar> Gram<T> {
                 }
             }
         })
+    }
+
+    /// The same for rows that have `frequencies`.
+    pub fn add_repeated(&mut self, block: &Block, frequencies: Frequencies) {
+        self.add(frequencies.repeated(block, &mut Block::default()));
     }
 
     /// Adds the rows that `other` has seen.

@@ -18,21 +18,22 @@ pub struct Moments {
 
 impl Moments {
     pub fn of(values: &[f64]) -> Self {
-        let Some(&first) = values.first() else { return Self::default() };
-        let count = values.len() as f64;
-        let mean = first + sum_of(values, move |value| value - first) / count;
+        Self::weighted(values, None)
+    }
+
+    /// With `weights`, the count is their sum.
+    pub fn weighted(values: &[f64], weights: Option<&[f64]>) -> Self {
+        let moments = Self::mean_and_squares(values, weights);
+        let mean = moments.mean;
         let square = move |value: f64| (value - mean) * (value - mean);
-        let cubes = sum_of(values, move |value| square(value) * (value - mean));
         Self {
-            count,
-            mean,
-            squares: sum_of(values, square),
-            cubes,
-            fourths: sum_of(values, move |value| square(value) * square(value)),
+            cubes: weighted_sum(values, weights, move |value| square(value) * (value - mean)),
+            fourths: weighted_sum(values, weights, move |value| square(value) * square(value)),
+            ..moments
         }
     }
 
-    /// Without the cubes and fourth powers. With `weights`, the count is their sum.
+    /// The same without the cubes and fourth powers.
     pub fn mean_and_squares(values: &[f64], weights: Option<&[f64]>) -> Self {
         let Some(&first) = values.first() else { return Self::default() };
         let count = weights.map_or(values.len() as f64, |weights| sum_of(weights, |weight| weight));

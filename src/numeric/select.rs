@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Frequencies;
 use crate::diagnostic::Result;
 use crate::runtime::{Runtime, Store, StoreWriter, Stored};
 
@@ -17,8 +18,38 @@ pub struct Series {
     runtime: Runtime,
     store: Arc<Store>,
     writer: StoreWriter,
-    parts: Vec<Stored>,
+    /// Some numbers, and how often each occurs unless that is once.
+    parts: Vec<(Stored, Option<Stored>)>,
     length: usize,
+}
+
+/// Numbers on their way to a [`Series`].
+#[derive(Default)]
+pub struct Observations {
+    values: Vec<f64>,
+    /// Empty if each counts once.
+    frequencies: Vec<f64>,
+}
+
+impl Observations {
+    pub fn extend(&mut self, values: &[f64], frequencies: Frequencies) {
+        self.values.extend_from_slice(values);
+        self.frequencies.extend(frequencies.each().unwrap_or_default());
+    }
+
+    /// Those of `values` that `is_wanted`.
+    pub fn extend_where(&mut self, values: &[f64], frequencies: Frequencies, is_wanted: impl Fn(f64) -> bool) {
+        self.values.extend(values.iter().filter(|&&value| is_wanted(value)));
+        let rows = frequencies.each().unwrap_or_default().iter().zip(values);
+        self.frequencies.extend(rows.filter(|(_, value)| is_wanted(**value)).map(|(count, _)| count));
+    }
+}
+
+/// One part of a series, at hand.
+#[derive(Clone, Copy)]
+struct SeriesPart<'a> {
+    bits: &'a [u64],
+    frequencies: Frequencies<'a>,
 }
 
 /// The numbers whose keys start with the `bits` bits of `prefix`.
@@ -54,21 +85,22 @@ impl Bracket {
     }
 }
 
-/// Shows `visit` each key of `numbers` that one of `brackets` holds, with that bracket's place. The brackets
-/// are in order, and do not overlap.
-fn each_held(brackets: &[Bracket], numbers: &[u64], mut visit: impl FnMut(usize, u64)) {
+/// Shows `visit` each key of `numbers` that one of `brackets` holds, after that bracket's place and before its own
+/// frequency. The brackets are in order, and do not overlap.
+fn each_held(brackets: &[Bracket], numbers: SeriesPart, mut visit: impl FnMut(usize, u64, usize)) {
     let compared = if brackets.len() <= MOST_COMPARED { brackets } else { &[Bracket { prefix: 0, bits: 0, count: 0 }] };
-    super::vectorized!(for run in numbers.chunks(64) {
+    super::vectorized!(for (index, run) in numbers.bits.chunks(64).enumerate() {
         let mut hits = 0;
         for bracket in compared {
             hits |=
                 run.iter().enumerate().fold(0, |hits, (at, &bits)| hits | u64::from(bracket.holds(key_of(bits))) << at);
         }
         while hits != 0 {
-            let key = key_of(run[hits.trailing_zeros() as usize]);
+            let at = hits.trailing_zeros() as usize;
+            let key = key_of(run[at]);
             let place = brackets.partition_point(|bracket| bracket.prefix <= key).saturating_sub(1);
             if brackets[place].holds(key) {
-                visit(place, key);
+                visit(place, key, numbers.frequencies.of(64 * index + at) as usize);
             }
             hits &= hits - 1;
         }
@@ -86,12 +118,19 @@ impl Series {
         }
     }
 
-    /// It fails only if `values` must be spilled and cannot be.
-    pub fn extend(&mut self, values: &[f64]) -> Result<()> {
-        self.length += values.len();
-        let part = self.writer.put(&self.store, bytemuck::cast_slice(values))?;
-        self.parts.push(part);
+    /// It fails only if they must be spilled and cannot be.
+    pub fn extend(&mut self, observations: &Observations) -> Result<()> {
+        let Observations { values, frequencies } = observations;
+        let mut put = |numbers: &[f64]| self.writer.put(&self.store, bytemuck::cast_slice(numbers));
+        let counts = (!frequencies.is_empty()).then(|| put(frequencies)).transpose()?;
+        self.length += if counts.is_some() { frequencies.iter().sum::<f64>() as usize } else { values.len() };
+        self.parts.push((put(values)?, counts));
         Ok(())
+    }
+
+    /// How many observations it has.
+    pub fn count(&self) -> usize {
+        self.length
     }
 
     /// Quantiles by linear interpolation, R's default. The series must not be empty.
@@ -143,9 +182,9 @@ impl Series {
         let digit_bits = DIGIT_BITS.saturating_sub(brackets.len().ilog2()).clamp(1, bits_left);
         let zeros = || vec![0; brackets.len() << digit_bits];
         let parts = self.scan(zeros, |counts, numbers| {
-            each_held(brackets, numbers, |place, key| {
+            each_held(brackets, numbers, |place, key, count| {
                 let digit = (key >> (bits_left - digit_bits)) as usize & ((1 << digit_bits) - 1);
-                counts[place << digit_bits | digit] += 1;
+                counts[place << digit_bits | digit] += count;
             });
         })?;
         let mut totals = zeros();
@@ -157,8 +196,9 @@ impl Series {
 
     fn gather(&self, brackets: &[Bracket]) -> Result<Vec<Vec<u64>>> {
         let empty = || vec![Vec::new(); brackets.len()];
-        let mut parts =
-            self.scan(empty, |keys, numbers| each_held(brackets, numbers, |place, key| keys[place].push(key)))?;
+        let mut parts = self.scan(empty, |keys, numbers| {
+            each_held(brackets, numbers, |place, key, count| keys[place].extend(std::iter::repeat_n(key, count)))
+        })?;
         let mut gathered = parts.pop().unwrap_or_default();
         for part in parts {
             for (all, some) in gathered.iter_mut().zip(part) {
@@ -169,12 +209,18 @@ impl Series {
     }
 
     /// Shows every part to one of several accumulators, and returns them.
-    fn scan<A: Send>(&self, new: impl Fn() -> A + Sync, add: impl Fn(&mut A, &[u64]) + Sync) -> Result<Vec<A>> {
+    fn scan<A: Send>(&self, new: impl Fn() -> A + Sync, add: impl Fn(&mut A, SeriesPart) + Sync) -> Result<Vec<A>> {
         let mut parts = self.parts.iter();
-        let work = |(sums, buffer): &mut (A, Vec<u64>), part: &Stored| {
-            part.load(buffer).map(|bytes| add(sums, bytemuck::cast_slice(bytes)))
+        let work = |(sums, [first, second]): &mut (A, [Vec<u64>; 2]), (values, counts): &(Stored, Option<Stored>)| {
+            let frequencies = match counts {
+                Some(counts) => Frequencies::Each(bytemuck::cast_slice(counts.load(second)?)),
+                None => Frequencies::Once,
+            };
+            add(sums, SeriesPart { bits: bytemuck::cast_slice(values.load(first)?), frequencies });
+            Ok(())
         };
-        let states = self.runtime.pipeline(self.parts.len(), || (new(), Vec::new()), |_| Ok(parts.next()), work, Ok)?;
+        let states =
+            self.runtime.pipeline(self.parts.len(), || (new(), Default::default()), |_| Ok(parts.next()), work, Ok)?;
         Ok(states.into_iter().map(|state| state.0).collect())
     }
 }
@@ -205,6 +251,15 @@ mod tests {
     use crate::runtime::Progress;
 
     #[test]
+    fn a_frequency_counts_as_so_many_numbers() {
+        let mut observations = Observations::default();
+        observations.extend(&[3.0, 1.0, 2.0], Frequencies::Each(&[1e12, 1.0, 1e12]));
+        let mut series = Series::new(&Runtime::new(Some(1), None, Progress::hidden()));
+        series.extend(&observations).unwrap();
+        assert_eq!(series.at_places(&[0.0, 1.0, 1e12, 1e12 + 0.5, 2e12]).unwrap(), [1.0, 2.0, 2.0, 2.5, 3.0]);
+    }
+
+    #[test]
     fn quantiles_equal_those_of_the_sorted_numbers() {
         let spread = |i: u32| f64::from(i).sin() * 1e3;
         let crowded = |i: u32| 1.0 + f64::from(i).sin() * 1e-9;
@@ -212,7 +267,11 @@ mod tests {
         for make in [spread, crowded, tied] {
             let mut values: Vec<_> = (0..600_001).map(make).collect();
             let mut series = Series::new(&Runtime::new(Some(3), Some(1 << 20), Progress::hidden()));
-            values.chunks(50_000).for_each(|part| series.extend(part).unwrap());
+            for part in values.chunks(50_000) {
+                let mut observations = Observations::default();
+                observations.extend(part, Frequencies::Once);
+                series.extend(&observations).unwrap();
+            }
             values.sort_by(f64::total_cmp);
             assert_eq!(
                 series.quantiles(&[0.0, 0.25, 0.5, 1.0]).unwrap(),

@@ -150,7 +150,7 @@ pub fn compared_curves(estimates: &[(&str, Arc<Estimate>, Uncertainty)], level: 
     let title = format!("Fitted lines and {} prediction bands", percent(level));
     Ok(Some(Figure {
         title: sample.specification.formula.clone(),
-        caption: caption(sample.rows()),
+        caption: caption(sample.observations),
         legend,
         panels: vec![scatter.panel(title, bands.into_iter().chain(lines).collect())],
         columns: 1,

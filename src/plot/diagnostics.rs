@@ -10,8 +10,8 @@ use crate::diagnostic::{Result, percent};
 use crate::fit::Estimate;
 use crate::inference::{ResidualScale, Uncertainty};
 use crate::model::Predictor;
-use crate::numeric::Extent;
 use crate::numeric::distributions::normal_quantile;
+use crate::numeric::{Extent, Moments};
 use crate::report::FitReport;
 
 /// How many of the most influential rows are named.
@@ -57,7 +57,7 @@ pub fn diagnostics(
     }
     Ok(Figure {
         title: sample.specification.formula.clone(),
-        caption: caption(sample.rows()),
+        caption: caption(sample.observations),
         legend: Vec::new(),
         columns: panels.len().div_ceil(2).min(3),
         size: (420, 330),
@@ -91,29 +91,28 @@ fn scale_location(rows: &[PlottedRow]) -> Panel {
 fn trend(rows: &[PlottedRow], point: impl Fn(&PlottedRow) -> Point) -> Layer {
     /// Values within this share of their size are tied.
     const TIE: f64 = 1e-12;
-    const FEWEST_ROWS: usize = 30;
+    const FEWEST_ROWS: f64 = 30.0;
     const FEWEST_RUNS: f64 = 3.0;
     const MOST_RUNS: f64 = 15.0;
-    let mut points: Vec<_> =
-        rows.iter().filter(|row| row.is_in_even_sample).map(point).filter(|point| point.1.is_finite()).collect();
-    if points.len() < FEWEST_ROWS {
+    let even = rows.iter().filter(|row| row.is_in_even_sample).map(|row| (point(row), row.frequency));
+    let mut points: Vec<_> = even.filter(|(point, _)| point.1.is_finite()).collect();
+    let count: f64 = points.iter().map(|(_, frequency)| frequency).sum();
+    if count < FEWEST_ROWS {
         return Layer::Line(Vec::new(), Ink::Series(1));
     }
-    points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let wanted_runs = ((points.len() as f64).sqrt() / 2.0).clamp(FEWEST_RUNS, MOST_RUNS) as usize;
-    let least = points.len().div_ceil(wanted_runs);
-    let mut runs = Vec::<Vec<Point>>::new();
-    for ties in points.chunk_by(|a, b| (a.0 - b.0).abs() <= TIE * a.0.abs()) {
-        match runs.last_mut() {
-            Some(run) if run.len() < least => run.extend(ties),
-            _ => runs.push(ties.to_vec()),
+    points.sort_unstable_by(|a, b| a.0.0.total_cmp(&b.0.0));
+    let wanted_runs = (count.sqrt() / 2.0).clamp(FEWEST_RUNS, MOST_RUNS).floor();
+    let mut runs = Vec::<[Moments; 2]>::new();
+    for ties in points.chunk_by(|(a, _), (b, _)| (a.0 - b.0).abs() <= TIE * a.0.abs()) {
+        if runs.last().is_none_or(|[across, _]| across.count >= count / wanted_runs) {
+            runs.push(Default::default());
+        }
+        for (run, &((x, y), frequency)) in std::iter::repeat(runs.len() - 1).zip(ties) {
+            runs[run][0].merge(Moments::mean_and_squares(&[x], Some(&[frequency])));
+            runs[run][1].merge(Moments::mean_and_squares(&[y], Some(&[frequency])));
         }
     }
-    let mean = |run: &Vec<Point>| {
-        let (x, y) = run.iter().fold((0.0, 0.0), |sum, point| (sum.0 + point.0, sum.1 + point.1));
-        (x / run.len() as f64, y / run.len() as f64)
-    };
-    Layer::Line(runs.iter().map(mean).collect(), Ink::Series(1))
+    Layer::Line(runs.iter().map(|[across, up]| (across.mean, up.mean)).collect(), Ink::Series(1))
 }
 
 fn normal_quantiles(rows: &[PlottedRow]) -> Panel {

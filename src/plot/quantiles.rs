@@ -35,7 +35,7 @@ pub fn quantiles(fits: &[&(Estimate, Uncertainty)], predictor: &Predictor, level
         title: sample.specification.formula.clone(),
         caption: format!(
             "{}. Slopes have {kind}{} bands; dashed: least squares",
-            caption(sample.rows()),
+            caption(sample.observations),
             percent(level)
         ),
         legend,

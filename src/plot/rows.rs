@@ -31,8 +31,9 @@ pub struct PlottedRow {
     pub root: f64,
     pub standardized: f64,
     pub leverage: f64,
-    /// How many rows this one stands for.
+    /// How many observations this one stands for: its own, and those of rows that are not shown.
     pub weight: f64,
+    pub frequency: f64,
     pub is_in_even_sample: bool,
     importance: f64,
     priority: f64,
@@ -78,7 +79,7 @@ pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<us
     sampled.fill(&surface, scale, &table.spot_sample()?);
     let usual = [Moments::of(&sampled.fitted), Moments::of(&sampled.residuals)];
     let stride = if table.rows() <= 2 * SAMPLED { 1 } else { table.rows().div_ceil(SAMPLED) | 1 };
-    let count = table.rows() as f64;
+    let count = estimate.observations() as f64;
     let rank = estimate.whole_rank() as f64;
     // The priority to beat only rises, so a thread that sees it late merely passes on a few rows too many.
     let bar = AtomicU64::new((stride as f64).to_bits());
@@ -100,6 +101,7 @@ pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<us
             standardized: ranking.rows.standardized[at],
             leverage: ranking.rows.leverages[at],
             weight: 1.0,
+            frequency: batch.frequencies().of(at),
             is_in_even_sample: at % stride == start,
             importance: ranking.importances[at],
             priority: ranking.priorities[at],
@@ -129,7 +131,7 @@ pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<us
     for row in &mut rows {
         let missed_evenly = 1.0 - (stride as f64).recip();
         let missed_by_priority = (1.0 - row.importance / bar).max(0.0);
-        row.weight = (1.0 - missed_evenly * missed_by_priority).recip();
+        row.weight = row.frequency / (1.0 - missed_evenly * missed_by_priority);
     }
     Ok(rows)
 }

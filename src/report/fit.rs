@@ -23,7 +23,7 @@ pub struct FitReport {
     pub model: Model,
     pub formula: String,
     pub response: String,
-    /// The rows fitted.
+    /// The rows fitted, each as often as its frequency says.
     pub n: usize,
     /// The rows left out for a missing value.
     pub n_dropped: usize,
@@ -63,6 +63,9 @@ pub struct FitReport {
     pub chi_squared: Option<ChiSquaredTest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weights: Option<String>,
+    /// What `--frequency` gave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frequency: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lags: Option<usize>,
     /// What `--cluster` named.

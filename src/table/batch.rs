@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::Counter;
 use super::chunk::{Packed, Picked};
 use super::{Chunk, Origin, Packer, Schema};
 use crate::diagnostic::Result;
 use crate::numeric::Columns;
+use crate::numeric::Frequencies;
 
 /// Some rows, column by column. Missing is NaN, and a label is its place among the column's labels.
 #[derive(Default)]
@@ -13,6 +15,8 @@ pub struct Batch {
     /// The schema's columns, and then each row's origin.
     stored: Columns,
     derived: Columns,
+    /// Empty if each row counts once.
+    frequencies: Vec<f64>,
 }
 
 impl Batch {
@@ -44,6 +48,19 @@ impl Batch {
         &mut self.derived
     }
 
+    /// How many observations each row stands for.
+    pub fn frequencies(&self) -> Frequencies<'_> {
+        if self.frequencies.is_empty() { Frequencies::Once } else { Frequencies::Each(&self.frequencies) }
+    }
+
+    /// Gives the rows their frequencies. They have the columns that `counter` reads.
+    pub(super) fn count_by(&mut self, counter: &dyn Counter) {
+        let mut frequencies = std::mem::take(&mut self.frequencies);
+        frequencies.resize(self.rows(), 0.0);
+        counter.count(self, &mut frequencies);
+        self.frequencies = frequencies;
+    }
+
     /// Each row's [`Origin`], as a number.
     pub fn origins(&self) -> &[f64] {
         self.stored.column(self.stored.count() - 1)
@@ -57,6 +74,7 @@ impl Batch {
     pub fn reshape(&mut self, schema: &Schema, rows: usize) {
         self.stored.reshape(rows, schema.columns.len() + 1);
         self.derived.reshape(rows, 0);
+        self.frequencies.clear();
     }
 
     pub fn copy_from(&mut self, source: &Self) {
@@ -67,6 +85,8 @@ impl Batch {
     pub fn gather(&mut self, source: &Self, rows: &[u32]) {
         self.stored.gather(&source.stored, rows);
         self.derived.gather(&source.derived, rows);
+        self.frequencies.clear();
+        self.frequencies.extend(rows.iter().filter_map(|&row| source.frequencies.get(row as usize)));
     }
 
     /// Makes this all the rows in `packer`.

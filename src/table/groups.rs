@@ -109,7 +109,7 @@ impl<Outcome: Send, Work: Fn(&[usize], &Table) -> Outcome + Sync> Grouping<'_, W
         let (threads, inner) =
             if is_lopsided { (1, table.runtime.clone()) } else { (buckets.len(), table.runtime.serial()) };
         let work = |(): &mut (), (range, chunks): (Range<usize>, Vec<Chunk>)| {
-            let (bucket, mut outcomes) = (Table::new(table.schema.clone(), inner.clone(), chunks), Vec::new());
+            let (bucket, mut outcomes) = (table.with_chunks(inner.clone(), chunks), Vec::new());
             self.visit(&bucket, key, Some(range), &mut |outcome| {
                 outcomes.push(outcome);
                 Ok(())

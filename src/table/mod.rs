@@ -4,6 +4,7 @@
 
 mod batch;
 mod chunk;
+mod counter;
 mod derived;
 mod groups;
 #[cfg(test)]
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 pub use batch::Batch;
 pub use chunk::{Chunk, Doubts, POWERS_OF_TEN, Packer, Rereading};
+pub use counter::Counter;
 pub use pass::Pass;
 pub use schema::{Column, Kind, Mode, Origin, Schema};
 pub use spelling::{DateOrder, Mark, Spelling};
@@ -34,6 +36,7 @@ pub struct Table {
     /// For each chunk, the rows up to its end.
     ends: Arc<[usize]>,
     derived: Vec<Arc<DerivedColumn>>,
+    counter: Option<Arc<dyn Counter>>,
 }
 
 impl Table {
@@ -44,7 +47,12 @@ impl Table {
             *rows += chunk.kept;
             Some(*rows)
         });
-        Self { schema, runtime, ends: ends.collect(), chunks: chunks.into(), derived: Vec::new() }
+        Self { schema, runtime, ends: ends.collect(), chunks: chunks.into(), derived: Vec::new(), counter: None }
+    }
+
+    /// Other rows of the same columns, which are counted in the same way.
+    fn with_chunks(&self, runtime: Runtime, chunks: Vec<Chunk>) -> Self {
+        Self { counter: self.counter.clone(), ..Self::new(self.schema.clone(), runtime, chunks) }
     }
 
     pub fn rows(&self) -> usize {

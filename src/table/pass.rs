@@ -69,7 +69,13 @@ struct Cursor {
 impl Cursor {
     fn load(&mut self, table: &Table, rows: Range<usize>, columns: Option<&[usize]>) -> Result<&Batch> {
         self.batch.reshape(&table.schema, rows.len());
-        self.copy(table, rows, 0, columns)?;
+        self.copy(table, rows.clone(), 0, columns)?;
+        if let Some(counter) = &table.counter {
+            if columns.is_some() {
+                self.copy(table, rows, 0, Some(counter.columns()))?;
+            }
+            self.batch.count_by(&**counter);
+        }
         Ok(&self.batch)
     }
 
@@ -170,6 +176,7 @@ impl Table {
             let start = run * (rows - RUN) / (RUNS - 1);
             cursor.copy(self, start..start + RUN, run * RUN, None)?;
         }
+        self.counter.iter().for_each(|counter| cursor.batch.count_by(&**counter));
         Ok(cursor.batch)
     }
 }

@@ -33,7 +33,7 @@ impl Table {
             waiting.drain(..used);
             Ok(())
         })?;
-        Ok(Self::new(self.schema.clone(), self.runtime.clone(), chunks))
+        Ok(self.with_chunks(self.runtime.clone(), chunks))
     }
 }
 

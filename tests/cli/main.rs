@@ -8,6 +8,7 @@ mod faults;
 mod files;
 mod fitting;
 mod formats;
+mod frequencies;
 mod invariance;
 mod outputs;
 mod panels;
