@@ -41,14 +41,18 @@ impl Task {
             }
             _ => {}
         }
-        if is_instrumental && matches!(self, Self::Estimate(_, CovarianceKind::Cluster(Clustering::Jackknife))) {
+        let is_generalized = matches!(estimator, Some(Estimator::Generalized(_)));
+        let is_jackknife = matches!(self, Self::Estimate(_, CovarianceKind::Cluster(Clustering::Jackknife)));
+        if is_jackknife && (is_instrumental || is_generalized) {
             return Err(Error::usage(
                 "the jackknife is for least squares, whose fit without a cluster is known exactly",
             )
             .help("use --cov hc2"));
         }
-        let absorbs =
-            is_instrumental || matches!(estimator, Some(Estimator::LeastSquares)) || matches!(self, Self::Test(_));
+        let absorbs = is_instrumental
+            || is_generalized
+            || matches!(estimator, Some(Estimator::LeastSquares))
+            || matches!(self, Self::Test(_));
         match &formula.absorbed {
             Some(effects) if !absorbs => Err(effects
                 .point(Error::usage(

@@ -5,6 +5,7 @@ mod coefficient;
 mod collinearity;
 mod columns;
 mod compare;
+mod family_notes;
 mod fitted;
 mod groups;
 mod hypothesis;

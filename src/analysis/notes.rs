@@ -1,8 +1,8 @@
 //! The footnotes of a fit.
 
-use super::collinearity;
+use super::{collinearity, family_notes};
 use crate::diagnostic::{Note, NoteCode, counted, figure, p_clause, significant, some_of};
-use crate::fit::Estimate;
+use crate::fit::{Estimate, Family};
 use crate::inference::{Clustering, Covariance, CovarianceKind, Uncertainty};
 use crate::numeric::Coordinates;
 use crate::report::{ChiSquaredTest, Coefficient, Figures, FitReport, Hypothesis, LARGE_CONDITION, SIGNIFICANCE};
@@ -50,6 +50,7 @@ pub fn of_fit(
     notes.extend(of_effects(report));
     notes.extend(collinearity::notes(estimate, labels));
     notes.extend(of_instruments(report));
+    notes.extend(family_notes::of_fit(report));
     notes.extend_from_slice(&estimate.notes);
     notes.extend(report.breusch_pagan.and_then(|test| unequal_variance(report, test)));
     notes.extend(dependence(report));
@@ -62,6 +63,9 @@ fn degenerate_figures(report: &FitReport, estimate: &Estimate) -> Vec<Note> {
     if !report.has_constant && report.is_least_squares {
         let message = "R² is computed without centring, since the model has no constant. It cannot be compared with that of a model that has one.";
         notes.push(Note::new(NoteCode::Uncentered, message));
+    }
+    if estimate.loss.family().is_some_and(Family::has_known_dispersion) {
+        return notes;
     }
     if report.df_resid == 0 && report.chi_squared.is_none() {
         let message =
@@ -112,7 +116,7 @@ fn test_of_fit(report: &FitReport) -> Option<Note> {
 /// Robust errors come from the residuals of the rows that determine each coefficient.
 fn exact_rows(report: &FitReport, estimate: &Estimate, errors: &Uncertainty) -> Option<Note> {
     let is_explained =
-        errors.clusters.is_some() || errors.unit_leverages > 0 || estimate.is_perfect() || !report.is_least_squares;
+        errors.clusters.is_some() || errors.unit_leverages > 0 || estimate.is_perfect() || !report.has_overall_test();
     if is_explained {
         return None;
     }
@@ -140,7 +144,7 @@ fn undefined_tests(report: &FitReport, estimate: &Estimate, errors: &Uncertainty
         );
         return Some(Note::new(NoteCode::UnitLeverage, message));
     }
-    if !report.f.is_nan() || report.df_model == 0 || estimate.is_perfect() || !report.is_least_squares {
+    if !report.f.is_nan() || report.df_model == 0 || estimate.is_perfect() || !report.has_overall_test() {
         return None;
     }
     let message = match report.clusters {
@@ -219,6 +223,9 @@ fn assumption(report: &FitReport, errors: &Uncertainty, labels: &[String], is_ti
         CovarianceKind::Nid => {
             "Standard Errors assume independent errors, whose spread and shape may differ from row to row (nid)."
                 .to_owned()
+        }
+        CovarianceKind::Classical if let Some(figures) = report.generalized() => {
+            format!("Standard Errors assume independent rows, with the variance of the {} family.", figures.family)
         }
         CovarianceKind::Classical => {
             "Standard Errors assume that the covariance matrix of the errors is correctly specified.".to_owned()

@@ -6,14 +6,16 @@ use super::coefficient::Tabulator;
 use super::{hypothesis, notes, shift};
 use crate::design::Sample;
 use crate::diagnostic::Result;
-use crate::fit::{Estimate, FTest, FirstStage};
+use crate::fit::{Estimate, FTest, Family, Figures, FirstStage, Loss};
 use crate::inference::{
     ResidualSummary, Serial, Uncertainty, Variant, jarque_bera, omnibus, overall_wald, remaining_variance,
     test_restrictions, test_variance,
 };
 use crate::numeric::Coordinates;
 use crate::numeric::distributions::{chi_squared_tail, f_tail};
-use crate::report::{AbsorbedEffect, ChiSquaredTest, FirstStageTest, FitReport, LONG_TERM, Residuals};
+use crate::report::{
+    AbsorbedEffect, ChiSquaredTest, Coefficient, FirstStageTest, FitReport, LONG_TERM, Ratio, Residuals,
+};
 
 /// What the user has said about the figures of a report.
 #[derive(Debug, Clone)]
@@ -66,7 +68,8 @@ impl<'a> Summary<'a> {
         let mut breusch_godfrey = None;
         if let Some(serial) = Serial::of(estimate)? {
             residuals.durbin_watson = serial.durbin_watson();
-            let is_tested = estimate.sample.specification.clock.time.is_some() && estimate.loss.is_squares();
+            let is_tested = estimate.sample.specification.clock.time.is_some()
+                && matches!(estimate.loss, Loss::Squares | Loss::Deviance(_));
             let statistic = if is_tested { serial.breusch_godfrey()? } else { f64::NAN };
             breusch_godfrey = statistic.is_finite().then(|| ChiSquaredTest::new(statistic, 1));
         }
@@ -79,7 +82,9 @@ impl<'a> Summary<'a> {
         let breusch_pagan = auxiliary.and_then(|auxiliary| ChiSquaredTest::of_variance(&auxiliary, Variant::Koenker));
         // Alone, the two-step methods report the AIC of the weighted fit, as the tutorials that they follow do.
         let by_likelihood = estimate.modelled_variance.as_ref().filter(|modelled| modelled.is_maximum_likelihood);
-        let parameters = estimate.whole_rank() + by_likelihood.map_or(0, |modelled| modelled.parameters);
+        let parameters = estimate.whole_rank()
+            + by_likelihood.map_or(0, |modelled| modelled.parameters)
+            + usize::from(estimate.loss.family().is_some_and(|family| !family.has_known_dispersion()));
         Ok(Self {
             estimate,
             reporting,
@@ -106,10 +111,16 @@ impl<'a> Summary<'a> {
         let line = |(column, label): (usize, &String)| {
             tabulator.line(label.clone(), errors.of_coefficient(estimate, column), 0.0)
         };
-        let coefficients = labels.iter().enumerate().map(line).collect();
+        let coefficients: Vec<_> = labels.iter().enumerate().map(line).collect();
         let test = |text: &String| hypothesis::test(text, estimate, errors, &labels, reporting.level);
         let hypothesis = reporting.hypothesis.as_ref().map(test).transpose()?;
-        let goodness = if estimate.loss.is_squares() { self.goodness(errors) } else { Goodness::UNDEFINED };
+        let goodness = match &estimate.figures {
+            _ if estimate.loss.is_squares() => self.goodness(errors),
+            Some(Figures::Generalized(figures)) => {
+                Goodness { f: self.overall_f(errors), log_likelihood: figures.log_likelihood, ..Goodness::UNDEFINED }
+            }
+            _ => Goodness::UNDEFINED,
+        };
         let shift = match &estimate.modelled_variance {
             Some(modelled) => shift::of_estimates(&modelled.unweighted, estimate, &labels)?,
             None => None,
@@ -126,6 +137,7 @@ impl<'a> Summary<'a> {
             df_resid: estimate.df_resid(),
             cov_type: errors.kind,
             level: reporting.level,
+            ratios: ratios(estimate, &coefficients),
             coefficients,
             r_squared: goodness.r_squared,
             adj_r_squared: goodness.adj_r_squared,
@@ -149,8 +161,17 @@ impl<'a> Summary<'a> {
             cluster: errors.clusters.map(|_| sample.specification.cluster_label()),
             clusters: errors.clusters.map(|counts| counts.clusters),
             absorbed: absorbed_effects(sample),
-            r_squared_within: sample.absorbed.as_ref().map(|_| goodness.r_squared_within),
+            r_squared_within: sample
+                .absorbed
+                .as_ref()
+                .filter(|_| estimate.loss.is_squares())
+                .map(|_| goodness.r_squared_within),
             n_singletons: sample.absorbed.as_ref().map(|absorbed| absorbed.singletons),
+            n_separated: sample
+                .absorbed
+                .as_ref()
+                .filter(|_| estimate.loss.family().is_some())
+                .map(|absorbed| absorbed.separated),
             first_stage: first_stage_tests(estimate, errors)?,
             hypothesis,
             figures: estimate.figures.clone(),
@@ -159,7 +180,8 @@ impl<'a> Summary<'a> {
             is_formula_suspect: shift.is_some(),
             has_modelled_variance: estimate.modelled_variance.is_some(),
             is_least_squares: estimate.loss.is_squares(),
-            has_binary_response: self.residuals.is_binary,
+            has_binary_response: self.residuals.is_binary && estimate.loss.family().is_none(),
+            impossible_fits: self.residuals.impossible_fits,
         };
         if labels.len() > LONG_TERM {
             report.long_terms.extend(sample.matrix.terms().filter(|(_, columns)| columns.len() > LONG_TERM));
@@ -177,8 +199,11 @@ impl<'a> Summary<'a> {
         self.estimate.rank() - usize::from(self.constant.is_some())
     }
 
+    fn overall_f(&self, errors: &Uncertainty) -> f64 {
+        finite(overall_wald(self.estimate, errors, self.constant.as_ref()) / self.df_model() as f64)
+    }
+
     fn goodness(&self, errors: &Uncertainty) -> Goodness {
-        let finite = |figure: f64| if figure.is_finite() { figure } else { f64::NAN };
         let estimate = self.estimate;
         let constant = self.constant.as_ref();
         let rows = estimate.observations() as f64;
@@ -205,7 +230,7 @@ impl<'a> Summary<'a> {
             } else {
                 finite(self.unweighted_r_squared())
             },
-            f: finite(overall_wald(estimate, errors, constant) / self.df_model() as f64),
+            f: self.overall_f(errors),
             r_squared_within: finite(1.0 - residual_squares / within_squares),
             log_likelihood: if estimate.stage.is_some() { f64::NAN } else { finite(log_likelihood) },
         }
@@ -239,6 +264,20 @@ impl<'a> Summary<'a> {
             durbin_watson: self.residuals.durbin_watson,
         }
     }
+}
+
+fn finite(figure: f64) -> f64 {
+    if figure.is_finite() { figure } else { f64::NAN }
+}
+
+/// None unless the link makes the coefficients logarithms of ratios.
+fn ratios(estimate: &Estimate, coefficients: &[Coefficient]) -> Vec<Ratio> {
+    let ratio = |line: &Coefficient| {
+        let [estimate, ci_low, ci_high] = [line.estimate, line.ci_low, line.ci_high].map(f64::exp);
+        Ratio { term: line.term.clone(), estimate, ci_low, ci_high }
+    };
+    let has_ratios = estimate.loss.family().is_some_and(|family| family != Family::Probit);
+    coefficients.iter().filter(|_| has_ratios).map(ratio).collect()
 }
 
 /// In the order of the formula.

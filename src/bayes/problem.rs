@@ -209,6 +209,8 @@ mod tests {
                 variance,
                 weights: None,
                 frequency: None,
+                support: Default::default(),
+                trials: None,
                 filter: None,
                 by: Vec::new(),
                 clusters: Vec::new(),

@@ -1,6 +1,6 @@
 //! The commands that fit one estimator: their options, examples and jobs.
 
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 
 use super::help::{SHORT, with_formulas};
 use super::job::Job;
@@ -10,7 +10,8 @@ use super::options::{
 use crate::analysis::Task;
 use crate::design::WeightKind;
 use crate::diagnostic::{Error, Result};
-use crate::fit::{Estimator, Norm};
+use crate::fit::{Estimator, Family, Norm};
+use crate::formula::parse_expression;
 use crate::inference::{Clustering, CovarianceKind};
 
 #[derive(Subcommand)]
@@ -33,7 +34,19 @@ pub enum EstimatorCommand {
     Quantreg(QuantregArgs),
     /// Instrumental variables, by two-stage least squares
     #[command(after_help = SHORT, after_long_help = IV)]
-    Iv(IvArgs),
+    Iv(WeightedArgs),
+    /// A yes-or-no outcome: glm --family binomial
+    #[command(after_help = SHORT, after_long_help = LOGIT)]
+    Logit(BinomialArgs),
+    /// The same with the probit link
+    #[command(after_help = SHORT, after_long_help = PROBIT)]
+    Probit(BinomialArgs),
+    /// A count, a rate or any amount from 0 up: glm --family poisson
+    #[command(after_help = SHORT, after_long_help = POISSON)]
+    Poisson(WeightedArgs),
+    /// A generalized linear model: binomial, Poisson or gamma
+    #[command(after_help = SHORT, after_long_help = GLM)]
+    Glm(GlmArgs),
 }
 
 impl EstimatorCommand {
@@ -54,7 +67,11 @@ impl EstimatorCommand {
                 job.saving(saving).with_weights(&weighting)
             }
             Self::Quantreg(arguments) => arguments.job(),
-            Self::Iv(IvArgs { weighting, fit }) => {
+            Self::Logit(BinomialArgs { trials, fit }) => fit.generalized_job(Family::Logit, trials),
+            Self::Probit(BinomialArgs { trials, fit }) => fit.generalized_job(Family::Probit, trials),
+            Self::Poisson(fit) => fit.generalized_job(Family::Poisson, None),
+            Self::Glm(GlmArgs { family, link, fit }) => fit.fit.generalized_job(family.with(link)?, fit.trials),
+            Self::Iv(WeightedArgs { weighting, fit }) => {
                 fit.job("iv", Estimator::Instrumental, CovarianceKind::Classical)?.with_weights(&weighting)
             }
         }
@@ -94,11 +111,75 @@ pub struct WlsArgs {
 }
 
 #[derive(Args)]
-pub struct IvArgs {
+pub struct WeightedArgs {
     #[command(flatten)]
     pub weighting: WeightArgs,
     #[command(flatten)]
     pub fit: OlsArgs,
+}
+
+impl WeightedArgs {
+    fn generalized_job(self, family: Family, trials: Option<String>) -> Result<Job> {
+        if trials.is_some() && !family.is_binomial() {
+            return Err(Error::usage("--trials is for the binomial family")
+                .help("for an exposure, add offset(log(exposure)) to the formula"));
+        }
+        // A 0/1 response cannot vary more than its family says, and real counts nearly always do.
+        let is_binary = family.is_binomial() && trials.is_none();
+        let default = if is_binary { CovarianceKind::Classical } else { CovarianceKind::Hc1 };
+        let mut job = self.fit.job("glm", Estimator::Generalized(family), default)?.with_weights(&self.weighting)?;
+        job.question.support = family.support();
+        job.question.trials = trials.as_deref().map(parse_expression).transpose()?;
+        Ok(job)
+    }
+}
+
+#[derive(Args)]
+pub struct BinomialArgs {
+    /// The response counts the successes in this many trials
+    #[arg(long, value_name = "EXPR")]
+    pub trials: Option<String>,
+    #[command(flatten)]
+    pub fit: WeightedArgs,
+}
+
+#[derive(Args)]
+pub struct GlmArgs {
+    /// binomial, poisson or gamma
+    #[arg(long, hide_possible_values = true, ignore_case = true)]
+    pub family: Distribution,
+    /// logit (default) or probit for binomial; the others take log
+    #[arg(long, hide_possible_values = true, ignore_case = true, hide_short_help = true)]
+    pub link: Option<LinkName>,
+    #[command(flatten)]
+    pub fit: BinomialArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Distribution {
+    Binomial,
+    Poisson,
+    Gamma,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LinkName {
+    Logit,
+    Probit,
+    Log,
+}
+
+impl Distribution {
+    fn with(self, link: Option<LinkName>) -> Result<Family> {
+        match (self, link) {
+            (Self::Binomial, None | Some(LinkName::Logit)) => Ok(Family::Logit),
+            (Self::Binomial, Some(LinkName::Probit)) => Ok(Family::Probit),
+            (Self::Poisson, None | Some(LinkName::Log)) => Ok(Family::Poisson),
+            (Self::Gamma, None | Some(LinkName::Log)) => Ok(Family::Gamma),
+            _ => Err(Error::usage("binomial takes the logit or probit link, and poisson and gamma the log")
+                .help("for ratios of probabilities, fit the 0/1 response by csvreg poisson")),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -202,4 +283,21 @@ const QUANTREG: &str = with_formulas!(
 const IV: &str = with_formulas!(
     "  csvreg iv 'log(wage) ~ tenure | hours ~ overtime' wages.csv
   csvreg iv 'log(wage) ~ tenure | worker + year | hours ~ overtime' wages.csv --cluster worker"
+);
+
+const LOGIT: &str = with_formulas!(
+    "  csvreg logit 'promoted ~ tenure + trained' wages.csv --cluster worker
+  csvreg logit 'absences ~ tenure' wages.csv --trials 40"
+);
+
+const PROBIT: &str = with_formulas!("  csvreg probit 'promoted ~ tenure + trained' wages.csv --explain");
+
+const POISSON: &str = with_formulas!(
+    "  csvreg poisson 'absences ~ tenure + offset(log(hours))' wages.csv
+  csvreg poisson 'absences ~ tenure | worker + year' wages.csv --cluster worker"
+);
+
+const GLM: &str = with_formulas!(
+    "  csvreg glm 'price ~ log(size) + district' homes.csv --family gamma
+  csvreg glm 'promoted ~ tenure' wages.csv --family binomial --link probit"
 );

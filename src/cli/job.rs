@@ -8,7 +8,7 @@ use super::options::{CommonArgs, SavingArgs, WeightArgs, clusters, column_name, 
 use super::output::{Target, print, print_aside};
 use super::show::{for_terminal, show, show_aside};
 use crate::analysis::{Analysis, Fitted, GroupResult, Reporting, Task};
-use crate::design::Question;
+use crate::design::{Question, Support};
 use crate::diagnostic::{Error, Result};
 use crate::explain::{Requested, explain};
 use crate::formula::{Node, parse_expression, parse_formula, parse_terms};
@@ -58,6 +58,8 @@ impl Job {
             question: Question {
                 formula,
                 weights: None,
+                support: Support::Real,
+                trials: None,
                 frequency: selection.frequency.as_deref().map(parse_expression).transpose()?,
                 variance: None,
                 filter,

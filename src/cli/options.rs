@@ -98,7 +98,7 @@ enum Cov {
 pub struct InferenceArgs {
     /// Standard errors: nonrobust, hc0, hc1, hc2, hc3 or hac
     ///
-    /// The default is nonrobust, or hc3 for fwls. hc0 to hc3 allow unequal variance, and hc3 is the safest.
+    /// The default is nonrobust, but hc3 for fwls, and hc1 for counts and amounts in glm. hc0 to hc3 allow unequal variance, and hc3 is the safest.
     /// hac (Newey-West) also allows autocorrelation. With --time and --panel it is Driscoll-Kraay.
     #[arg(long, value_name = "TYPE", hide_possible_values = true, ignore_case = true)]
     cov: Option<Cov>,

@@ -13,7 +13,16 @@ const HABITS: &[(&str, &str)] = &[
     ("robust --robust --vce --vcov --cov-type --cov_type --se", ROBUST),
     ("cluster clustered", "for clustered errors use --cluster COL"),
     ("lm reg regress regression fit", "the command is ols: csvreg ols 'y ~ x' data.csv"),
-    ("glm logit probit poisson lmer", "csvreg fits linear models only; the plain one is ols"),
+    (
+        "lmer lme mixed glmer",
+        "csvreg has no mixed models; absorb the groups with 'y ~ x | group', and add --cluster group",
+    ),
+    ("logistic", "the command is logit"),
+    (
+        "nbreg negbin ppml ppmlhdfe fepois quasipoisson",
+        "csvreg poisson fits the same mean, and its errors allow for overdispersion",
+    ),
+    ("--offset --exposure", "add offset(log(exposure)) to the formula"),
     (
         "--absorb --fe --fixef feols felm reghdfe areg xtreg plm",
         "absorbed effects follow a bar: csvreg ols 'y ~ x | firm + year'",

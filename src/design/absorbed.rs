@@ -1,9 +1,12 @@
 //! The effects after `|`: each row's levels, and the rows that are set aside because their levels fit them exactly.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::compile::NeededColumns;
 use super::grouping::{Grouping, KeyBuffers, Levels};
+use super::response::Response;
 use crate::diagnostic::{Error, Result, quoted};
 use crate::formula::{Node, Operator, Terms};
 use crate::table::{Batch, Pass, Schema, Table};
@@ -74,6 +77,8 @@ pub struct Absorbed {
     pub effects: Vec<Effect>,
     /// How many rows were left out for being alone at a level.
     pub singletons: usize,
+    /// How many for being at a level whose responses all lie at one bound, which makes its effect infinite.
+    pub separated: usize,
 }
 
 /// For each effect, the level of each of some rows.
@@ -84,14 +89,75 @@ pub struct RowLevels {
 }
 
 impl Absorbed {
-    /// The effects on the rows of `table`, and the rows that are left once no level has just one.
-    pub(super) fn new(groupings: &[Arc<Grouping>], table: &Table) -> Result<(Self, Table)> {
+    /// The effects on the rows of `table`, and the rows that are left once no level has just one. Given a response
+    /// and its bounds, no level is left whose rows all lie at one of those. It is an error if no row is.
+    pub(super) fn new(
+        groupings: &[Arc<Grouping>],
+        table: &Table,
+        bounds: Option<(&Response, [f64; 2])>,
+    ) -> Result<(Self, Table)> {
+        let (mut absorbed, mut table) = Self::without_singletons(groupings, table)?;
+        while let Some(rest) =
+            bounds.map(|bounds| absorbed.without_bounded_levels(&table, bounds)).transpose()?.flatten()
+        {
+            let singletons = absorbed.singletons;
+            let separated = absorbed.separated + (table.observations()? - rest.observations()?) as usize;
+            (absorbed, table) = Self::without_singletons(groupings, &rest)?;
+            absorbed.singletons += singletons;
+            absorbed.separated = separated;
+        }
+        if table.rows() == 0 {
+            return Err(Error::data("no rows are left: the absorbed effects fit every row exactly").help(
+                "each level needs at least two rows whose responses differ, so absorb fewer effects, or coarser ones",
+            ));
+        }
+        Ok((absorbed, table))
+    }
+
+    /// The rows of `table` at no level whose responses all lie at one of the `bounds`; `None` if that is all of them.
+    fn without_bounded_levels(
+        &self,
+        table: &Table,
+        (response, bounds): (&Response, [f64; 2]),
+    ) -> Result<Option<Table>> {
+        /// A bit for each bound that some row is not at.
+        const OFF_BOTH: u8 = 0b11;
+        let marks_of = |effect: &Effect| Vec::from_fn(effect.counts.len(), |_| AtomicU8::new(0));
+        let marks: Vec<_> = self.effects.iter().map(marks_of).collect();
+        let add = |(): &mut (), (rows, values): &mut (RowLevels, Vec<f64>), batch: &Batch| {
+            self.fill(batch, rows);
+            values.resize(batch.rows(), 0.0);
+            response.fill(batch, values);
+            for (marks, levels) in marks.iter().zip(&rows.of_effect) {
+                for (&level, &value) in levels.iter().zip(&*values) {
+                    // Reading first spares the threads from contending for levels that are settled.
+                    if marks[level as usize].load(Relaxed) != OFF_BOTH {
+                        marks[level as usize]
+                            .fetch_or(u8::from(value != bounds[0]) | u8::from(value != bounds[1]) << 1, Relaxed);
+                    }
+                }
+            }
+            Ok(())
+        };
+        let columns: Vec<_> = self.columns().chain(response.columns()).collect();
+        table.fold(Pass::named("checking levels").reading(&columns), || (), add, Ok)?;
+        let is_bounded = |mark: &AtomicU8| ![0, OFF_BOTH].contains(&mark.load(Relaxed));
+        let has_any = marks.iter().flatten().any(is_bounded);
+        has_any.then(|| self.retain(table, |effect, level| !is_bounded(&marks[effect][level]))).transpose()
+    }
+
+    /// The columns that the effects are made from.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.effects.iter().flat_map(|effect| effect.levels.grouping.columns())
+    }
+
+    fn without_singletons(groupings: &[Arc<Grouping>], table: &Table) -> Result<(Self, Table)> {
         let effect = |(place, grouping)| {
             let levels = Levels::of(grouping, table)?;
             Ok(Effect { counts: vec![0; levels.count()], levels, place })
         };
         let effects = groupings.iter().enumerate().map(effect).collect::<Result<_>>()?;
-        let mut absorbed = Self { effects, singletons: 0 };
+        let mut absorbed = Self { effects, singletons: 0, separated: 0 };
         let mut counts: Vec<_> = absorbed.effects.iter().map(|effect| effect.counts.clone()).collect();
         absorbed.in_order(table, |of_effect| {
             for (counts, levels) in counts.iter_mut().zip(of_effect) {
@@ -131,7 +197,7 @@ impl Absorbed {
     }
 
     /// The rows of `table` whose every level `is_kept`, given the effect's place here and the level.
-    pub fn retain(&self, table: &Table, is_kept: impl Fn(usize, usize) -> bool + Sync) -> Result<Table> {
+    fn retain(&self, table: &Table, is_kept: impl Fn(usize, usize) -> bool + Sync) -> Result<Table> {
         let judge = |(): &mut (), rows: &mut RowLevels, batch: &Batch, keep: &mut [bool]| {
             self.fill(batch, rows);
             for (effect, levels) in rows.of_effect.iter().enumerate() {
@@ -144,7 +210,7 @@ impl Absorbed {
 
     /// Shows `visit` each effect's levels for one stretch of rows after another, with a repeated row twice.
     fn in_order(&self, table: &Table, mut visit: impl FnMut(&[Vec<u32>]) + Send) -> Result<()> {
-        let columns: Vec<_> = self.effects.iter().flat_map(|effect| effect.levels.grouping.columns()).collect();
+        let columns: Vec<_> = self.columns().collect();
         let add = |all: &mut Vec<Vec<u32>>, rows: &mut RowLevels, batch: &Batch| {
             self.fill(batch, rows);
             for (all, levels) in all.iter_mut().zip(&rows.of_effect) {

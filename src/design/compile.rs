@@ -160,7 +160,7 @@ impl Compiler<'_> {
             (Function::Fitted, []) if self.role == Role::Variance => Ok(Step::Fitted),
             (Function::Fitted, _) => Err(refuse("belongs in --variance, and takes no arguments")
                 .help("to weight by the fitted value, use csvreg fwls")),
-            (Function::Category | Function::Poly | Function::Lower, _) => {
+            (Function::Category | Function::Poly | Function::Lower | Function::Offset, _) => {
                 Err(refuse("is a term of its own, and cannot be calculated with"))
             }
             (Function::Treatment, _) => Err(refuse("names a reference level").help("write C(column, ref=\"level\")")),

@@ -15,6 +15,8 @@ impl Question {
             formula: parse_formula(formula).unwrap(),
             weights: None,
             frequency: None,
+            support: Default::default(),
+            trials: None,
             variance: None,
             filter: None,
             by: Vec::new(),

@@ -25,11 +25,36 @@ const MOST_DENSE: usize = 6;
 #[derive(Default)]
 pub struct Frame {
     pub block: Block,
+    /// Each row's sum of the offsets; empty if there are none.
+    offset: Vec<f64>,
     /// For each category, the place of its level.
     levels: Columns,
     /// For each base that is not simply a column of the table.
     bases: Columns,
     buffer: Vec<f64>,
+}
+
+impl Frame {
+    /// Zero if the model has none.
+    pub fn offset_at(&self, row: usize) -> f64 {
+        self.offset.get(row).copied().unwrap_or(0.0)
+    }
+
+    /// Takes each row's offset off its response.
+    pub fn subtract_offset(&mut self) {
+        combine(self.block.response_mut(), &self.offset, |response, offset| response - offset);
+    }
+
+    /// Adds each row's offset to its entry in `values`.
+    pub fn add_offset(&self, values: &mut [f64]) {
+        combine(values, &self.offset, |value, offset| value + offset);
+    }
+
+    /// out = centre + offset + X · coefficients
+    pub fn predict(&self, layout: &Layout, coefficients: &[f64], centre: f64, out: &mut Vec<f64>) {
+        self.block.combine(layout, coefficients, centre, out);
+        self.add_offset(out);
+    }
 }
 
 /// The columns that a right-hand side makes on some rows. Blocks are filled with the centred columns.
@@ -43,6 +68,7 @@ pub struct Matrix {
     pub constant: Option<Combination>,
     pub(super) factoring: Arc<Factoring>,
     pub(super) terms: Vec<Term>,
+    offsets: Vec<Product>,
     pub(super) centring: Arc<Centring>,
     /// Taken off each dense column once it is made. Only a saved model of format 1 has any.
     pub shifts: Vec<f64>,
@@ -92,6 +118,8 @@ impl Matrix {
             terms.push(term);
         }
         let layout = Layout::default();
+        let monomials = variables.iter().zip(&factoring.monomials).filter(|(variable, _)| variable.node.is_offset());
+        let offsets = monomials.map(|(_, monomial)| Product::of(monomial.clone())).collect();
         Ok(Self {
             variables,
             frozen,
@@ -100,6 +128,7 @@ impl Matrix {
             constant: None,
             factoring,
             terms,
+            offsets,
             centring: Arc::default(),
             shifts: Vec::new(),
         })
@@ -108,6 +137,10 @@ impl Matrix {
     /// Whether column 0 is the constant.
     pub fn has_intercept(&self) -> bool {
         self.intercept == Intercept::Column
+    }
+
+    pub fn has_offset(&self) -> bool {
+        !self.offsets.is_empty()
     }
 
     /// Whether a column multiplies this base by anything but a constant.
@@ -235,8 +268,15 @@ impl Matrix {
     /// Fills `frame` with the rows of `batch`, and leaves room for `extra` dense columns after the model's.
     pub fn fill(&self, batch: &Batch, frame: &mut Frame, extra: usize) {
         self.evaluate(batch, frame);
-        let Frame { block, levels, bases, buffer } = frame;
+        let Frame { block, offset, levels, bases, buffer } = frame;
         let values_of = |base: usize| self.base_values(base, batch, bases);
+        offset.clear();
+        for product in &self.offsets {
+            let mut values = vec![0.0; batch.rows()];
+            product.fill(values_of, buffer, &mut values);
+            combine(&mut values, offset, |value, earlier| value + earlier);
+            *offset = values;
+        }
         block.dense.reshape(batch.rows(), self.layout.dense.len() + extra);
         block.slots.resize_with(self.layout.slots.len(), Slot::default);
         if self.has_intercept() {

@@ -9,9 +9,10 @@ use super::absorbed::{bind_effect, compile_effects};
 use super::compile::{Compiler, NeededColumns, Role};
 use super::counts::{Counted, Counts};
 use super::expression::Expression;
+use super::response::Support;
 use super::{Clock, Gathered, Grouping, Side, Specification, Study, Variable, WeightKind, Weights};
 use crate::diagnostic::{Error, Note, Result};
-use crate::formula::{Formula, Intercept, MOST_COLUMNS, Node, Syntax, Terms};
+use crate::formula::{Formula, Function, Intercept, MOST_COLUMNS, Node, Syntax, Terms};
 use crate::runtime::Runtime;
 use crate::source::{Archive, Dialect, Input, Inputs, ReadOptions, Request, Wanted, find_column};
 use crate::table::{Mode, Table};
@@ -20,6 +21,8 @@ use crate::table::{Mode, Table};
 #[derive(Debug, Clone)]
 pub struct Question {
     pub formula: Formula,
+    pub support: Support,
+    pub trials: Option<Node>,
     pub weights: Option<(WeightKind, Node)>,
     pub frequency: Option<Node>,
     pub variance: Option<Node>,
@@ -60,6 +63,13 @@ impl Question {
         compiled.bind(self, loaded.table, loaded.notes, loaded.archive)
     }
 
+    /// Whether the response may be a category, of which one level is the event.
+    fn may_have_labels(&self) -> bool {
+        self.support == Support::Shares
+            && self.trials.is_none()
+            && self.formula.response.call_to(Function::Poly).is_none()
+    }
+
     /// Every expression that the user wrote.
     fn written(&self) -> impl Iterator<Item = &Node> {
         let weights = self.weights.as_ref().map(|(_, node)| node);
@@ -67,6 +77,7 @@ impl Question {
             .parts()
             .chain(weights)
             .chain(&self.frequency)
+            .chain(&self.trials)
             .chain(self.clusters.iter().flatten())
             .chain(&self.time)
             .chain(&self.panel)
@@ -111,10 +122,15 @@ impl Question {
         if let Some(again) = all_terms.variables.iter().find(|variable| variable.to_string() == response.to_string()) {
             return Err(again.point(Error::usage(format!("{again} is the response, so it cannot also be a predictor"))));
         }
-        let variance = self.variance.as_ref().map(|variance| Terms::expand(variance, &terms)).transpose()?;
+        let variance =
+            self.variance.as_ref().map(|variance| Terms::expand(variance, &terms)?.without_offset()).transpose()?;
         let mut columns = NeededColumns::default();
         let inputs = &mut columns;
-        let response = Variable::compile_response(response, inputs)?;
+        let response = match self.may_have_labels() {
+            true => Variable::compile(response, inputs, Role::Response)?,
+            false => Variable::compile_response(response, inputs)?,
+        };
+        let trials = self.trials.as_ref().map(|node| Counts::compile(Counted::Trials, node, inputs)).transpose()?;
         let mean = Side::compile(terms, inputs, Role::Model)?;
         let instrumented = with_instruments.map(|terms| Side::compile(terms, inputs, Role::Model)).transpose()?;
         let instrumented = instrumented.map(|side| (side, exogenous));
@@ -152,6 +168,7 @@ impl Question {
             variance,
             weights,
             frequency,
+            trials,
             filter,
             filter_columns,
             by,
@@ -168,6 +185,7 @@ impl Question {
         let other_parts = self.formula.parts().filter(|part| !std::ptr::eq(*part, &self.formula.terms));
         for name in other_parts
             .chain(&self.frequency)
+            .chain(&self.trials)
             .flat_map(Node::names)
             .map(|(name, _)| name)
             .chain(self.by.iter().map(String::as_str))
@@ -203,7 +221,7 @@ impl Question {
 
 /// `terms` followed by those of `part`, none of which may be among them.
 fn followed_by_new(terms: &Terms, part: &Node) -> Result<Terms> {
-    let added = Terms::expand(part, &Terms::default())?;
+    let added = Terms::expand(part, &Terms::default())?.without_offset()?;
     let all = terms.followed_by(&added);
     if added.terms.is_empty() || all.terms.len() < terms.terms.len() + added.terms.len() {
         return Err(part
@@ -223,6 +241,7 @@ pub(super) struct Compiled {
     variance: Option<Side>,
     weights: Option<Weights>,
     frequency: Option<Counts>,
+    trials: Option<Counts>,
     filter: Option<Expression>,
     /// The columns that only the filter uses.
     filter_columns: Vec<usize>,
@@ -251,7 +270,10 @@ impl Compiled {
         }
         let schema = &schema;
         self.clock.check(schema)?;
-        self.response.bind_number(schema)?;
+        match question.may_have_labels() {
+            true => self.response.bind(schema)?,
+            false => self.response.bind_number(schema)?,
+        }
         self.mean.bind(schema)?;
         for side in self.variance.iter_mut().chain(self.instrumented.as_mut().map(|(side, _)| side)) {
             side.bind(schema)?;
@@ -259,8 +281,8 @@ impl Compiled {
         if let Some(weights) = &mut self.weights {
             weights.expression.bind(schema, Role::Model)?;
         }
-        if let Some(frequency) = &mut self.frequency {
-            frequency.expression.bind(schema, Role::Model)?;
+        for counts in self.frequency.iter_mut().chain(&mut self.trials) {
+            counts.expression.bind(schema, Role::Model)?;
         }
         if let Some(filter) = &mut self.filter {
             filter.bind(schema, Role::Selection)?;
@@ -270,6 +292,8 @@ impl Compiled {
         let specification = Arc::new(Specification {
             formula: question.formula.text.clone(),
             response: Arc::new(self.response),
+            support: question.support,
+            trials: self.trials.map(Arc::new),
             mean: self.mean,
             variance: self.variance.map(|side| side.with_intercept(Intercept::Column)),
             weights: self.weights.map(Arc::new),

@@ -3,46 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::compile::{NeededColumns, Role};
 use super::counts::MOST_COUNTED;
 use super::level_notes::{code_notes, level_notes};
+use super::response::{Response, Support};
 use super::spread::measure;
-use super::survey::survey;
-use super::{Absorbed, Frozen, Matrix, Ordered, Specification, Variable, VariableSpec};
+use super::{Absorbed, Matrix, Ordered, Specification};
 use crate::diagnostic::{Error, Note, Result, counted};
 use crate::formula::Intercept;
 use crate::numeric::Layout;
-use crate::numeric::vector::{combine, map};
-use crate::table::{Batch, Schema, Table};
-
-/// The left-hand side, with what it takes from the fitted rows.
-#[derive(Debug, Clone)]
-pub struct Response {
-    pub variable: Arc<Variable>,
-    pub frozen: Frozen,
-    /// Subtracted from the response in every block.
-    pub centre: f64,
-    /// How many times that enlarges its rounding error, as a share of it.
-    pub magnification: f64,
-}
-
-impl Response {
-    /// Writes each row's response, less the centre.
-    pub fn fill(&self, batch: &Batch, out: &mut [f64]) {
-        let centre = self.centre;
-        if let Some(column) = self.variable.plain_column() {
-            return combine(out, batch.column(column), move |_, value| value - centre);
-        }
-        self.variable.evaluate(&self.frozen, batch, out);
-        map(out, move |value| value - centre);
-    }
-
-    /// From a saved model, whose columns are `inputs` and `schema`.
-    pub fn restore(spec: &VariableSpec, centre: f64, inputs: &mut NeededColumns, schema: &Schema) -> Result<Self> {
-        let (variable, frozen) = Variable::restore(spec, inputs, schema, Role::Response)?;
-        Ok(Self { variable: Arc::new(variable), frozen, centre, magnification: 1.0 })
-    }
-}
+use crate::table::Table;
 
 /// The instruments of a sample.
 #[derive(Clone)]
@@ -90,19 +59,18 @@ impl Sample {
         dropped: usize,
         mut notes: Vec<Note>,
     ) -> Result<Self> {
+        let mut bounded = None;
+        if specification.support != Support::Real {
+            bounded.insert(Response::new(&specification, &table)?).check(specification.support, &table)?;
+        }
         let mut absorbed = None;
         if !specification.effects.is_empty() {
             let effects;
-            (effects, table) = Absorbed::new(&specification.effects, &table)?;
-            if table.rows() == 0 {
-                return Err(Error::data("no rows are left: the absorbed effects fit every row exactly")
-                    .help("each level needs at least two rows, so absorb fewer effects, or coarser ones"));
-            }
+            let bounds = bounded.as_ref().map(|response| (response, specification.support.bounds()));
+            (effects, table) = Absorbed::new(&specification.effects, &table, bounds)?;
             absorbed = Some(Arc::new(effects));
         }
-        let variable = specification.response.clone();
-        let frozen = survey(std::slice::from_ref(&*variable), &table)?.remove(0);
-        let mut response = Response { variable, frozen, centre: 0.0, magnification: 1.0 };
+        let mut response = bounded.map_or_else(|| Response::new(&specification, &table), Ok)?;
         let mut matrix = Matrix::uncentred(&specification.mean, &table)?;
         let columns = matrix.layout.columns();
         if columns == 0 && absorbed.is_none() {
@@ -120,7 +88,8 @@ impl Sample {
         let widest = joint.as_ref().unwrap_or(&matrix);
         let mut quantities = widest.bases();
         // Only a model that spans the constant can give back what is taken off the response.
-        if matrix.constant.is_some() || absorbed.is_some() {
+        let is_plain = specification.support == Support::Real && !matrix.has_offset();
+        if is_plain && (matrix.constant.is_some() || absorbed.is_some()) {
             quantities.push((&response.variable.expression, &response.frozen.constants));
         }
         let mut spreads = measure(&quantities, &table, weights)?;
@@ -167,10 +136,20 @@ impl Sample {
         })
     }
 
-    /// The same rows and response, with a constant as the only column.
+    /// The same rows, response and offsets, with a constant as the only column.
     pub fn intercept_only(&self) -> Result<Self> {
-        let matrix = Matrix::build(&self.specification.parse_variance("1")?, &self.table)?;
+        let terms = self.specification.variance_side(self.specification.mean.terms.null_model())?;
+        let matrix = Matrix::build(&terms, &self.table)?;
         Ok(Self { matrix: Arc::new(matrix), absorbed: None, instruments: None, ..self.clone() })
+    }
+
+    /// The columns of the table that its terms, effects, response and weights are made from.
+    pub fn columns(&self) -> Vec<usize> {
+        let mut columns = self.matrix.input_columns();
+        columns.extend(self.response.columns());
+        columns.extend(self.absorbed.iter().flat_map(|absorbed| absorbed.columns()));
+        columns.extend(self.specification.weights.iter().flat_map(|weights| weights.expression.columns()));
+        columns
     }
 
     pub fn layout(&self) -> &Layout {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::compile::{NeededColumns, Role};
 use super::counts::Counts;
+use super::response::Support;
 use super::{Clock, Grouping, Side, Variable, Weights};
 use crate::diagnostic::Result;
 use crate::formula::{Terms, parse_terms};
@@ -13,6 +14,8 @@ use crate::table::Schema;
 pub struct Specification {
     pub formula: String,
     pub response: Arc<Variable>,
+    pub support: Support,
+    pub trials: Option<Arc<Counts>>,
     pub mean: Side,
     /// The terms of `--variance`, with an intercept.
     pub variance: Option<Side>,

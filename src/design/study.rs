@@ -129,7 +129,7 @@ impl Study {
         Ok(())
     }
 
-    /// Rejects the rows that miss a value or have no weight. All are judged, even if one is an error.
+    /// Rejects the rows that miss a value or have no weight or no trials. All are judged, even if one is an error.
     pub fn judge_usable(
         &self,
         omissions: &mut Omissions,
@@ -146,6 +146,19 @@ impl Study {
             batch,
             keep,
         );
+        let of_trials = self.specification.trials.as_ref().map(|trials| trials.judge(batch, schema, roots, keep));
+        let of_weights = self.judge_weights(omissions, roots, batch, keep);
+        of_trials.unwrap_or(Ok(())).and(of_weights)
+    }
+
+    fn judge_weights(
+        &self,
+        omissions: &mut Omissions,
+        roots: &mut Vec<f64>,
+        batch: &Batch,
+        keep: &mut [bool],
+    ) -> Result<()> {
+        let schema = &self.table.schema;
         let Some(weights) = &self.specification.weights else { return Ok(()) };
         weights.roots(batch, roots);
         let mut refused = None;
@@ -234,8 +247,9 @@ impl Study {
 
     /// The sample of the usable rows of `table`, which is the wanted rows or one group of them.
     pub fn sample(&self, table: &Table) -> Result<Sample> {
-        let is_whole =
-            self.specification.weights.is_none() && table.schema.columns.iter().all(|column| !column.has_missing);
+        let is_whole = self.specification.weights.is_none()
+            && self.specification.trials.is_none()
+            && table.schema.columns.iter().all(|column| !column.has_missing);
         if is_whole {
             return Sample::new(self.specification.clone(), table.clone(), 0, Vec::new());
         }

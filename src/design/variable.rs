@@ -79,6 +79,11 @@ impl Variable {
             let needs_brackets = matches!(base.syntax, Syntax::Chain(..) | Syntax::Prefix(..));
             label = if needs_brackets { format!("({base})") } else { base.label() };
             (compiler.compile(base)?, Form::Number(degree))
+        } else if let Some(arguments) = node.call_to(Function::Offset).filter(|_| role != Role::Response) {
+            let [argument] = arguments else {
+                return Err(not_understood(node, "write offset(x), with one expression"));
+            };
+            (compiler.compile(&argument.value)?, Form::Number(1))
         } else {
             (compiler.compile(node)?, Form::Number(1))
         };
@@ -115,7 +120,7 @@ impl Variable {
     pub(super) fn bind(&mut self, schema: &Schema) -> Result<()> {
         let has_labels = self.expression.as_column().is_some_and(|column| schema.columns[column].kind.has_labels());
         let is_seasonal = self.expression.as_date_part().is_some_and(DatePart::is_category);
-        let is_plain = self.node.call_to(Function::Poly).is_none();
+        let is_plain = self.node.call_to(Function::Poly).is_none() && !self.node.is_offset();
         if is_plain && self.form == Form::Number(1) && (has_labels || is_seasonal || self.expression.is_logical()) {
             self.form = Form::Category { reference: None };
         }
@@ -188,17 +193,16 @@ impl Variable {
         role: Role,
     ) -> Result<(Self, Frozen)> {
         let node = parse_expression(&spec.expression)?;
-        let mut variable = match role {
-            Role::Response => Self::compile_response(&node, inputs)?,
-            _ => Self::compile(&node, inputs, role)?,
-        };
+        let is_amount = role == Role::Response && spec.levels.is_empty();
+        let mut variable =
+            if is_amount { Self::compile_response(&node, inputs)? } else { Self::compile(&node, inputs, role)? };
         let mismatch = || Error::data(format!("{} does not match what is saved with it", spec.expression));
         if inputs.columns.len() > schema.columns.len() {
             return Err(mismatch());
         }
-        match role {
-            Role::Response => variable.bind_number(schema)?,
-            _ => variable.bind(schema)?,
+        match is_amount {
+            true => variable.bind_number(schema)?,
+            false => variable.bind(schema)?,
         }
         let place = |level: &String| variable.place_of_saved(schema, level);
         let mut frozen = Frozen { constants: spec.constants.clone(), ..Frozen::default() };

@@ -1,8 +1,9 @@
 //! What each coefficient says.
 
-use super::meaning::{CoefficientMeaning, Increment, Meaning, Meanings, Measure, Target};
+use super::meaning::{CoefficientMeaning, Increment, Linked, Meaning, Meanings, Measure, Target};
 use super::passage::passage;
 use crate::diagnostic::{counted, figure, significant, some_of};
+use crate::fit::Family;
 use crate::report::Passage;
 
 /// How many cut columns a sentence names.
@@ -116,7 +117,7 @@ fn describe(response: &Target, meaning: &Meaning, estimate: f64, has_others: boo
             let place = if within.is_empty() { String::new() } else { format!("Where {}: ", within.join(" and ")) };
             match &parts[..] {
                 [] => format!(
-                    "{place}this cell's own term, which shifts the fitted value of {} by {}.",
+                    "{place}this cell's own term, which shifts the linear fit of {} by {}.",
                     response.measure.name,
                     figure(estimate)
                 ),
@@ -131,6 +132,17 @@ fn describe(response: &Target, meaning: &Meaning, estimate: f64, has_others: boo
 
 /// How the effect of `cause` changes by `amount`.
 fn shift(response: &Target, cause: &str, amount: f64) -> String {
+    let ratio = significant(amount.exp(), 5);
+    match response.link.as_ref().map(|link| link.family) {
+        Some(Family::Logit) => return format!("the odds ratio that goes with {cause} is multiplied by {ratio}"),
+        Some(Family::Probit) => {
+            return format!("the move in the probit that goes with {cause} changes by {}", figure(amount));
+        }
+        Some(_) => {
+            return format!("the ratio in {} that goes with {cause} is multiplied by {ratio}", response.measure.name);
+        }
+        None => {}
+    }
     match response.measure.step {
         Increment::Log(rate) => format!(
             "the ratio in {} that goes with {cause} is multiplied by {}",
@@ -157,6 +169,9 @@ fn step(of: &Measure) -> (String, f64) {
 
 /// "an expected score that is 5.5 higher"
 fn change(response: &Target, amount: f64) -> String {
+    if let Some(link) = &response.link {
+        return linked_change(response, link, amount);
+    }
     let article = if response.quantile.is_some() { "a" } else { "an" };
     let expected = format!("{article} {}", response.named("expected"));
     let size = figure(amount.abs());
@@ -176,8 +191,37 @@ fn change(response: &Target, amount: f64) -> String {
     }
 }
 
+/// A change of `amount` in the linear predictor, as a ratio and for a binomial in probability.
+fn linked_change(response: &Target, link: &Linked, amount: f64) -> String {
+    let Linked { family, mean, event } = link;
+    let direction = if amount < 0.0 { "lower" } else { "higher" };
+    let ratio = significant(amount.exp(), 4);
+    if !family.is_binomial() {
+        let share = significant(100.0 * amount.exp_m1().abs(), 3);
+        return format!("an {} that is {share}% {direction} (a ratio of {ratio})", response.named("expected"));
+    }
+    let moved = family.mean(family.link(*mean) + amount);
+    let odds = if *family == Family::Logit { format!("; the odds are times {ratio}") } else { String::new() };
+    let points = significant(100.0 * (moved - mean).abs(), 3);
+    format!(
+        "a probability {event} that is {direction} (by {points} percentage points from the average of {}{odds})",
+        chance(*mean)
+    )
+}
+
+fn chance(probability: f64) -> String {
+    format!("{}%", significant(100.0 * probability, 3))
+}
+
 /// "the expected score is 60.5"
 fn level(response: &Target, value: f64) -> String {
+    match &response.link {
+        Some(Linked { family, event, .. }) if family.is_binomial() => {
+            return format!("the probability {event} is {}", chance(family.mean(value)));
+        }
+        Some(link) => return format!("the {} is {}", response.named("expected"), figure(link.family.mean(value))),
+        None => {}
+    }
     let expected = format!("the {} is {}", response.named("expected"), figure(value));
     match response.measure.step {
         Increment::Log(rate) => format!("the {} is {}", response.named(TYPICAL), figure((rate * value).exp())),

@@ -1,7 +1,7 @@
 //! What is particular to each estimator, in words.
 
 use super::passage::{on, passage};
-use crate::diagnostic::{counted, p_clause, percent, significant};
+use crate::diagnostic::{counted, figure, p_clause, percent, significant};
 use crate::report::{Figures, FitReport, InstrumentFigures, Method, Model, Passage, SIGNIFICANCE, VarianceFigures};
 
 /// What follows "was fitted by".
@@ -10,6 +10,7 @@ pub fn method(fit: &FitReport) -> String {
         (Model::Rlm, _) => "robust regression, in which rows far from the fit count for less. It resists outliers in the response, but not rows with extreme predictors".to_owned(),
         (Model::Quantreg, _) => "quantile regression, which puts a given share of the rows under the fit and assumes no shape for the errors".to_owned(),
         (Model::Iv, _) => "two-stage least squares, which uses only that part of the instrumented terms that the instruments predict. It gives their effect if the instruments act on the response through them alone, which the data cannot show".to_owned(),
+        (Model::Glm, _) => "maximum likelihood, as a generalized linear model: the terms add up to a function of the mean, its link, and the variance follows that mean".to_owned(),
         (Model::Fwls, _) => "feasible weighted least squares: it first estimates how the error variance changes, then lets the noisier rows count for less".to_owned(),
         (Model::Ols | Model::Wls, Some(weights)) => format!("weighted least squares with {weights}, so the noisier rows count for less"),
         (Model::Ols | Model::Wls, None) => "ordinary least squares, which makes the sum of the squared residuals as small as it can be".to_owned(),
@@ -27,6 +28,18 @@ pub fn explain(fit: &FitReport) -> Option<Passage> {
                 "The fit leaves {} of the rows at or under it. This is the share of its loss, a weighted sum of distances, that \
                  the terms save over one constant. It is lower than an R² as a rule.",
                 percent(figures.quantile)
+            ),
+        ),
+        Figures::Generalized(figures) => on(
+            "Deviance",
+            figures.deviance,
+            format!(
+                "Twice the log-likelihood that the fit falls short of a perfect one. With no terms it is {}, and the pseudo R-squared, {:.3}, \
+                 is the share of that which they save. The dispersion, {}, is how much the rows vary beside the {} variance.",
+                figure(figures.null_deviance),
+                figures.pseudo_r_squared,
+                figure(figures.dispersion),
+                figures.family
             ),
         ),
         Figures::Instruments(figures) => Some(instruments(fit, figures)),

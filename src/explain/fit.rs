@@ -143,6 +143,9 @@ fn degrees_of_freedom(fit: &FitReport) -> Passage {
 
 fn covariance(fit: &FitReport) -> Passage {
     let assumes = match fit.cov_type {
+        CovarianceKind::Classical if fit.generalized().is_some() => {
+            "assume independent rows that vary just as the family says"
+        }
         CovarianceKind::Classical if fit.is_weighted() => {
             "assume independent errors whose variances are in the proportions that the weights state"
         }
@@ -253,8 +256,10 @@ fn test_of_fit(fit: &FitReport) -> Option<Passage> {
 }
 
 fn log_likelihood(fit: &FitReport) -> Option<Passage> {
-    let text = "The log of how probable the data are under this fit with normal errors. It means little alone; higher is better.";
-    on("Log-likelihood", fit.log_likelihood, text.to_owned())
+    let law = if fit.generalized().is_some() { "" } else { " with normal errors" };
+    let text =
+        format!("The log of how probable the data are under this fit{law}. It means little alone; higher is better.");
+    on("Log-likelihood", fit.log_likelihood, text)
 }
 
 fn information_criteria(fit: &FitReport) -> Option<Passage> {
@@ -385,7 +390,14 @@ fn next_steps(fit: &FitReport, requested: Requested) -> Passage {
             "{}: slopes that change with the quantile mean that the spread changes.",
             requested.look_at("the quantiles")
         ));
-    } else if !fit.has_binary_response {
+    } else if fit.generalized().is_some() {
+        steps.push(format!(
+            "{}: bins that stray from zero call for another term.",
+            requested.look_at("the binned residuals")
+        ));
+    } else if fit.has_binary_response {
+        steps.push("For probabilities that stay between 0 and 1, use csvreg logit.".to_owned());
+    } else {
         let cone = if fit.is_weighted() { "a cone after weighting for other weights" } else { "a cone for weights" };
         steps.push(format!("{}: a curve calls for another term, and {cone}.", requested.look_at("the residuals")));
     }

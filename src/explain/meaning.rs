@@ -1,5 +1,7 @@
 //! What a coefficient stands for, as far as an explanation needs to know.
 
+use crate::fit::Family;
+
 /// What the response and the first coefficients of each term stand for.
 pub struct Meanings {
     pub response: Target,
@@ -32,6 +34,16 @@ pub struct Target {
     pub measure: Measure,
     /// `None` for its mean.
     pub quantile: Option<f64>,
+    pub link: Option<Linked>,
+}
+
+/// The family of a generalized linear model, and what its mean is called.
+pub struct Linked {
+    pub family: Family,
+    /// That of the fitted rows.
+    pub mean: f64,
+    /// For a binomial: "that y is 1", or "of success".
+    pub event: String,
 }
 
 impl Target {

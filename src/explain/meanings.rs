@@ -1,8 +1,8 @@
 //! What each coefficient stands for, so that it can be put into words.
 
-use super::meaning::{CoefficientMeaning, Increment, Meaning, Meanings, Measure, Target, TermMeanings};
+use super::meaning::{CoefficientMeaning, Increment, Linked, Meaning, Meanings, Measure, Target, TermMeanings};
 use crate::design::{Matrix, Part, Variable};
-use crate::fit::Estimate;
+use crate::fit::{Estimate, Figures};
 use crate::formula::Function;
 use crate::table::{Kind, Schema};
 
@@ -25,7 +25,11 @@ pub fn of(estimate: &Estimate) -> Meanings {
         }
     }
     let intercept = matrix.has_intercept().then(|| ("Intercept".to_owned(), 0..1));
-    let response = Target { measure: measure(&sample.response.variable, schema), quantile: estimate.loss.quantile() };
+    let response = Target {
+        measure: measure(&sample.response.variable, schema),
+        quantile: estimate.loss.quantile(),
+        link: linked(estimate),
+    };
     let mut meanings = Meanings { response, terms: Vec::new(), unlisted: 0 };
     let mut explained = 0;
     for (label, columns) in intercept.into_iter().chain(matrix.terms()) {
@@ -49,6 +53,16 @@ pub fn of(estimate: &Estimate) -> Meanings {
         }
     }
     meanings
+}
+
+fn linked(estimate: &Estimate) -> Option<Linked> {
+    let Some(Figures::Generalized(figures)) = &estimate.figures else { return None };
+    let name = name(&estimate.sample.response.variable);
+    let event = match (&figures.event, &figures.trials) {
+        (_, Some(_)) => format!("that a trial counts towards {name}"),
+        (event, None) => format!("that {name} is {}", event.as_deref().unwrap_or("1")),
+    };
+    Some(Linked { family: figures.kind, mean: figures.mean_response, event })
 }
 
 /// `terms` has the parts of the first column of each term.
@@ -102,7 +116,7 @@ fn given(variable: &Variable, terms: &[Vec<Part>]) -> Vec<String> {
 /// The column behind `variable`, if that is a polynomial or another numeric variable is made from it too.
 fn curve_of(variable: &Variable, matrix: &Matrix, schema: &Schema) -> Option<String> {
     let is_shared = |column: usize| {
-        let numeric = matrix.variables.iter().filter(|other| !other.is_category());
+        let numeric = matrix.variables.iter().filter(|other| !other.is_category() && !other.node.is_offset());
         numeric.filter(|other| other.expression.columns().any(|used| used == column)).count() > 1
     };
     let is_polynomial = variable.node.call_to(Function::Poly).is_some();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Family;
 use super::quantile::Check;
 use super::robust::RobustWeights;
 use super::{Figures, Loader, Model, Pilot, Projection, Regression, Roots, Stage, Weighting};
@@ -43,6 +44,8 @@ pub enum Loss {
     Squares,
     Robust(RobustWeights),
     Check(Check),
+    /// Its weighted residuals are Pearson's.
+    Deviance(Family),
 }
 
 impl Loss {
@@ -55,10 +58,14 @@ impl Loss {
         if let Self::Check(check) = self { Some(check.quantile) } else { None }
     }
 
+    pub fn family(self) -> Option<Family> {
+        if let Self::Deviance(family) = self { Some(family) } else { None }
+    }
+
     /// The share of its weight that a row with this weighted residual keeps.
     pub fn weight(self, residual: f64) -> f64 {
         match self {
-            Self::Squares | Self::Check(_) => 1.0,
+            Self::Squares | Self::Check(_) | Self::Deviance(_) => 1.0,
             Self::Robust(weights) => weights.of(residual),
         }
     }
@@ -136,7 +143,7 @@ impl Estimate {
 
     /// Least squares with the user's weights, if there are any.
     pub fn with_given_weights(sample: Arc<Sample>) -> Result<Self> {
-        let weighting = Weighting { given: sample.specification.weights.clone(), model: None };
+        let weighting = Weighting::new(sample.specification.weights.clone(), None);
         Self::least_squares(sample, weighting)
     }
 

@@ -335,8 +335,7 @@ impl Start {
         regression: Solution,
     ) -> Result<VarianceFit> {
         model.dependencies = model.matrix.dependencies(&regression);
-        let weighted =
-            Estimate::least_squares(self.sample.clone(), Weighting { given: None, model: Some(model.clone()) })?;
+        let weighted = Estimate::least_squares(self.sample.clone(), Weighting::new(None, Some(model.clone())))?;
         Ok(VarianceFit {
             weighted,
             model,

@@ -130,7 +130,7 @@ fn variance_step(
     model: &VarianceModel,
     curvature: Curvature,
 ) -> Result<(Solution, Extent)> {
-    let weighting = Weighting { given: mean.weighting.given.clone(), model: Some(model.clone()) };
+    let weighting = Weighting::new(mean.weighting.given.clone(), Some(model.clone()));
     let regression = Regression::of(sample, &weighting);
     let observed_share = curvature.observed_share();
     let greatest_excess = curvature.greatest_excess();
@@ -169,7 +169,7 @@ struct Search<'a> {
 impl Search<'_> {
     /// The best b for the variances of `model`.
     fn fit_mean(&self, model: &VarianceModel) -> Result<Estimate> {
-        let weighting = Weighting { given: self.start.weighting.given.clone(), model: Some(model.clone()) };
+        let weighting = Weighting::new(self.start.weighting.given.clone(), Some(model.clone()));
         Estimate::least_squares(self.sample.clone(), weighting)
     }
 

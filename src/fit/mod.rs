@@ -4,7 +4,9 @@ mod candidates;
 mod effect_basis;
 mod estimate;
 mod exact_plane;
+mod family;
 mod feasible;
+mod generalized;
 mod instrumental;
 mod likelihood;
 mod projection;
@@ -12,8 +14,10 @@ mod quantile;
 mod quantile_plane;
 mod robust;
 mod rows;
+mod separation;
 mod term_search;
 mod weighting;
+mod working;
 
 use std::sync::Arc;
 
@@ -22,7 +26,9 @@ use serde::Serialize;
 
 pub use effect_basis::{EffectBasis, EffectBuffers};
 pub use estimate::{Estimate, Loss, ModelledVariance, ScoreBuffers, Scores};
+pub use family::Family;
 pub use feasible::{Method, VarianceFigures, VarianceTerms, feasible_least_squares};
+pub use generalized::GeneralizedFigures;
 pub use instrumental::{FTest, FirstStage, InstrumentFigures, Stage};
 pub use likelihood::{Maximum, maximize};
 pub use projection::Projection;
@@ -30,6 +36,7 @@ pub use quantile::QuantileFigures;
 pub use robust::{Norm, RobustFigures};
 pub use rows::{Loader, Regression, Roots, Rows};
 pub use weighting::{Link, Pilot, VarianceModel, Weighting};
+pub use working::FamilyRows;
 
 use crate::design::Sample;
 use crate::diagnostic::Result;
@@ -43,6 +50,7 @@ pub enum Estimator {
     Robust(Norm),
     Quantile(f64),
     Instrumental,
+    Generalized(Family),
 }
 
 impl Estimator {
@@ -55,6 +63,7 @@ impl Estimator {
             Self::Robust(norm) => robust::m_estimate(start()?, norm),
             Self::Quantile(quantile) => quantile::quantile_regression(&start()?, quantile),
             Self::Instrumental => instrumental::two_stage_least_squares(sample),
+            Self::Generalized(family) => generalized::generalized(sample, family),
         }
     }
 }
@@ -69,6 +78,7 @@ pub enum Model {
     Rlm,
     Quantreg,
     Iv,
+    Glm,
 }
 
 impl Model {
@@ -81,6 +91,7 @@ impl Model {
             Self::Rlm => "rlm",
             Self::Quantreg => "quantreg",
             Self::Iv => "iv",
+            Self::Glm => "glm",
         }
     }
 }
@@ -95,4 +106,6 @@ pub enum Figures {
     Quantile(QuantileFigures),
     #[serde(untagged)]
     Instruments(InstrumentFigures),
+    #[serde(untagged)]
+    Generalized(GeneralizedFigures),
 }

@@ -6,7 +6,7 @@
 
 use super::{Estimate, Loader, exact_plane};
 use crate::diagnostic::{Error, Result};
-use crate::numeric::vector::{self, uniform};
+use crate::numeric::vector::{self};
 use crate::numeric::{Block, CheckLoss, Frequencies, Layout, Observations, RowList, Series, Solution};
 use crate::table::{Batch, Pass, Table};
 
@@ -66,15 +66,7 @@ impl<'a> PlaneFinder<'a> {
     pub fn new(start: &'a Estimate) -> Result<Self> {
         let mut tables = vec![start.sample.table.clone()];
         while let Some(table) = tables.last().filter(|table| table.rows() > FEW_ROWS) {
-            let thin = |(): &mut (), (): &mut (), batch: &Batch, keep: &mut [bool]| {
-                // The pattern differs from block to block, so that it cannot fall into step with the data.
-                let seed = uniform(batch.column(0).iter().sum());
-                keep.iter_mut()
-                    .zip(0..)
-                    .for_each(|(keep, row)| *keep = uniform(seed + f64::from(row)) * THINNING < 1.0);
-                Ok(())
-            };
-            tables.push(table.retain(thin, drop)?);
+            tables.push(table.thinned(THINNING));
         }
         Ok(Self { start, layout: start.solution.basis.layout(), rounding: exact_plane::rounding(start)?, tables })
     }

@@ -1,5 +1,6 @@
 //! The one way from a batch of a table to the rows of a regression.
 
+use super::FamilyRows;
 use super::Weighting;
 use super::projection::{Projection, ProjectionBuffers};
 use crate::design::{Frame, Matrix, Response, Sample, least_squares_within};
@@ -88,11 +89,13 @@ impl Roots<'_> {
 
 /// Some rows as the table has them, with their weights beside them.
 pub struct Rows<'a> {
-    /// X and y, both centred, and less any absorbed effects.
+    /// X and y, both centred, and less any absorbed effects. y is also less any offset.
     pub mean: &'a mut Frame,
     /// Where the weights are modelled, the columns Z of that model, with room for a response.
     pub variance: Option<&'a mut Frame>,
     pub roots: Roots<'a>,
+    /// Where y and the weights are the working ones of a family.
+    pub family: Option<&'a FamilyRows>,
 }
 
 /// Some rows, each multiplied by the root of its weight.
@@ -174,14 +177,26 @@ struct RowBuffers {
     given_roots: Vec<f64>,
     modelled_roots: Vec<f64>,
     projection: ProjectionBuffers,
+    family: FamilyRows,
 }
 
 impl RowBuffers {
     fn load(&mut self, of: Regression, batch: &Batch) -> Rows<'_> {
         of.matrix.fill(batch, &mut self.mean, 1);
-        of.response.fill(batch, self.mean.block.response_mut());
+        match &of.weighting.working {
+            Some(working) => {
+                self.family.observe(of.response, of.weighting.given.as_deref(), batch);
+                working.linearize(&of.matrix.layout, batch, &mut self.family, &mut self.mean, &mut self.modelled_roots);
+            }
+            None => of.response.fill(batch, self.mean.block.response_mut()),
+        }
+        self.mean.subtract_offset();
         if let Some(projection) = of.projection {
             projection.subtract(batch, &mut self.projection, &mut self.mean.block);
+        }
+        if of.weighting.working.is_some() {
+            let roots = Roots::Each(&self.modelled_roots);
+            return Rows { mean: &mut self.mean, variance: None, roots, family: Some(&self.family) };
         }
         let given = match &of.weighting.given {
             Some(weights) => {
@@ -191,11 +206,16 @@ impl RowBuffers {
             None => Roots::Equal,
         };
         let Some(model) = &of.weighting.model else {
-            return Rows { mean: &mut self.mean, variance: None, roots: given };
+            return Rows { mean: &mut self.mean, variance: None, roots: given, family: None };
         };
         model.matrix.fill(batch, &mut self.variance, 1);
         model.roots(&self.variance.block, &mut self.modelled_roots);
         given.weight(&mut self.modelled_roots);
-        Rows { mean: &mut self.mean, variance: Some(&mut self.variance), roots: Roots::Each(&self.modelled_roots) }
+        Rows {
+            mean: &mut self.mean,
+            variance: Some(&mut self.variance),
+            roots: Roots::Each(&self.modelled_roots),
+            family: None,
+        }
     }
 }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Estimate;
+use super::working::Working;
 use crate::design::{FITTED, Frame, Matrix, Sample, Side, Weights};
 use crate::diagnostic::Result;
 use crate::numeric::{Block, Dependency, Extent, vector};
@@ -16,17 +17,23 @@ use crate::table::{Batch, Pass};
 pub struct Weighting {
     pub given: Option<Arc<Weights>>,
     pub model: Option<VarianceModel>,
+    /// For a generalized linear model, which also replaces the response.
+    pub working: Option<Arc<Working>>,
 }
 
 impl Weighting {
+    pub fn new(given: Option<Arc<Weights>>, model: Option<VarianceModel>) -> Self {
+        Self { given, model, working: None }
+    }
+
     /// Whether every weight is 1.
     pub fn is_equal(&self) -> bool {
-        self.given.is_none() && self.model.is_none()
+        self.given.is_none() && self.model.is_none() && self.working.is_none()
     }
 
     /// Whether there are weights, and all come from the user.
     pub fn is_only_given(&self) -> bool {
-        self.given.is_some() && self.model.is_none()
+        self.given.is_some() && self.model.is_none() && self.working.is_none()
     }
 
     /// Gives `batch`, which need not be from the fitted rows, its `fitted()` if the weights depend on that.
@@ -127,6 +134,6 @@ impl Pilot {
 
     fn values(&self, mean: &Matrix, batch: &Batch, frame: &mut Frame, out: &mut Vec<f64>) {
         mean.fill(batch, frame, 0);
-        frame.block.combine(&mean.layout, &self.coefficients, self.offset, out);
+        frame.predict(&mean.layout, &self.coefficients, self.offset, out);
     }
 }

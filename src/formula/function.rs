@@ -21,6 +21,7 @@ const NAMES: &[(&str, Function)] = &[
     ("scale", Function::Scale),
     ("lower", Function::Lower),
     ("poly", Function::Poly),
+    ("offset", Function::Offset),
     ("lag", Function::Lag),
     ("lead", Function::Lead),
     ("diff", Function::Diff),
@@ -45,6 +46,8 @@ pub enum Function {
     Scale,
     Lower,
     Poly,
+    /// A term whose coefficient is 1.
+    Offset,
     Lag,
     Lead,
     Diff,
@@ -72,7 +75,6 @@ impl Function {
             "shift" | "L" | "l" => "write lag(x) or lag(x, 2), with --time and --panel to order the rows",
             "is.na" | "isna" | "isnull" | "notna" | "missing" => "rows that miss a value in use are left out anyway",
             "s" | "ns" | "bs" | "cr" => "there are no splines; poly(x, 3) fits a curve",
-            "offset" => "take it off the response: I(y - z) ~ x",
             "ln" => "the natural logarithm is log()",
             _ => {
                 let known = NAMES.iter().filter(|known| known.1 != Self::Treatment).map(|known| known.0);

@@ -212,6 +212,10 @@ impl Node {
         })
     }
 
+    pub fn is_offset(&self) -> bool {
+        self.call_to(Function::Offset).is_some()
+    }
+
     pub fn uses_fitted(&self) -> bool {
         self.descendants().iter().any(|node| node.call_to(Function::Fitted).is_some())
     }

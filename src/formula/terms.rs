@@ -25,7 +25,7 @@ pub enum Intercept {
 #[derive(Debug, Clone, Default)]
 pub struct Terms {
     pub intercept: Intercept,
-    /// In order of first mention.
+    /// In order of first mention. An offset is among them, but in no term.
     pub variables: Vec<Node>,
     /// Main effects first, then pairs, and so on.
     pub terms: Vec<VariableSet>,
@@ -54,6 +54,13 @@ impl Terms {
         let mut used: Vec<_> = terms.iter().flatten().copied().collect();
         used.sort_unstable();
         used.dedup();
+        let offset_in = |term: &VariableSet| term.iter().map(|&place| &variables[place]).find(|node| node.is_offset());
+        if let Some(offset) = terms.iter().filter(|term| term.len() > 1).find_map(offset_in) {
+            let error =
+                offset.point(Error::usage("an offset has the coefficient 1, so it cannot be part of an interaction"));
+            return Err(error.help("do the arithmetic within it: offset(a * b)"));
+        }
+        terms.retain(|term| offset_in(term).is_none());
         for place in terms.iter_mut().flatten() {
             *place = used.partition_point(|other| other < place);
         }
@@ -75,6 +82,20 @@ impl Terms {
         let mut expander = Expander { dot: other, places: HashMap::default(), all: Self::default() };
         let terms = distinct([expander.import(self), expander.import(other)].concat());
         Self { intercept: self.intercept, terms, notes: [&self.notes[..], &other.notes].concat(), ..expander.all }
+    }
+
+    /// Just the intercept and any offsets.
+    pub fn null_model(&self) -> Self {
+        let variables = self.variables.iter().filter(|node| node.is_offset()).cloned().collect();
+        Self { intercept: Intercept::Column, variables, ..Self::default() }
+    }
+
+    /// The same, unless there is an offset. That is an error, since these terms are not those of the mean.
+    pub fn without_offset(self) -> Result<Self> {
+        match self.variables.iter().find(|node| node.is_offset()) {
+            Some(offset) => Err(offset.point(Error::usage("an offset belongs among the first terms after ~"))),
+            None => Ok(self),
+        }
     }
 
     /// Each term as a formula would write it.

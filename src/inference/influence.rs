@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use crate::design::{Matrix, Response};
 use crate::diagnostic::Result;
-use crate::fit::{EffectBasis, EffectBuffers, Estimate, Loader, Loss, Projection, Regression, Weighting};
+use crate::fit::{
+    EffectBasis, EffectBuffers, Estimate, Family, Figures, Loader, Loss, Projection, Regression, Weighting,
+};
 use crate::numeric::{Basis, Block, vector};
 use crate::table::{Batch, Origin, Pass};
 
@@ -23,6 +25,8 @@ pub fn is_unit_leverage(leverage: f64) -> bool {
 #[derive(Debug, Clone, Copy)]
 pub struct ResidualScale {
     sigma: f64,
+    /// That of a family whose dispersion is estimated.
+    deviance: Option<f64>,
     rank: f64,
     df: f64,
     /// Whether the residuals are only rounding error.
@@ -37,8 +41,13 @@ pub struct ResidualScale {
 impl ResidualScale {
     /// If the scale `is_known`, a row of weight 1 has a standard deviation of 1.
     pub fn of(estimate: &Estimate, is_known: bool) -> Self {
+        let is_known = is_known || estimate.loss.family().is_some_and(Family::has_known_dispersion);
         Self {
             sigma: if is_known { 1.0 } else { estimate.sigma },
+            deviance: match &estimate.figures {
+                Some(Figures::Generalized(figures)) if !is_known => Some(figures.deviance),
+                _ => None,
+            },
             rank: estimate.whole_rank() as f64,
             df: estimate.df_resid() as f64,
             is_fixed: is_known || !estimate.loss.is_squares(),
@@ -83,8 +92,16 @@ impl ResidualScale {
         if !is_unit_leverage(leverage) & (self.sigma > 0.0) { standardized } else { f64::NAN }
     }
 
-    /// A standardized residual with the error variance estimated without its own row.
-    pub fn studentize(&self, standardized: f64, origin: Origin) -> f64 {
+    /// The standardized residual of a row of `influence`, with the error variance estimated without that row.
+    /// Under a family it is Williams' (1987) approximation to the fall in deviance, as R's `rstudent`.
+    pub fn studentize(&self, influence: &Influence, row: usize, origin: Origin) -> f64 {
+        let leverage = influence.leverages[row];
+        let standardized = if leverage.is_nan() { leverage } else { influence.standardized[row] };
+        if let Some(&deviance) = influence.deviances.get(row) {
+            let fall = deviance + leverage * (standardized * self.sigma).powi(2);
+            let dispersion = self.deviance.map_or(1.0, |whole| (whole - deviance / (1.0 - leverage)) / (self.df - 1.0));
+            return (fall / dispersion).sqrt().copysign(standardized);
+        }
         match self.dominant {
             _ if self.is_fixed => standardized,
             Some((row, sigma)) if row == origin => standardized * self.sigma / sigma,
@@ -139,6 +156,7 @@ impl Surface {
 /// The figures of each row of a batch.
 #[derive(Default)]
 pub struct Influence {
+    /// These two are on the scale of the response, whatever the link.
     pub fitted: Vec<f64>,
     pub residuals: Vec<f64>,
     /// √weight.
@@ -148,6 +166,9 @@ pub struct Influence {
     pub leverages: Vec<f64>,
     /// Where there are no leverages, these are only over sigma.
     pub standardized: Vec<f64>,
+    /// Under a family, each row's part in the deviance, and its prior weight.
+    deviances: Vec<f64>,
+    pub priors: Vec<f64>,
     effects: EffectBuffers,
     loader: Loader,
     coordinates: Block,
@@ -165,7 +186,7 @@ impl Influence {
             self.residuals.fill(0.0);
         }
         let centre = regression.response.centre;
-        x.combine(layout, &surface.coefficients, centre, &mut self.fitted);
+        rows.mean.predict(layout, &surface.coefficients, centre, &mut self.fitted);
         if regression.projection.is_some() {
             regression.response.fill(batch, &mut self.fitted);
             vector::combine(&mut self.fitted, &self.residuals, move |response, residual| response - residual + centre);
@@ -174,6 +195,16 @@ impl Influence {
         self.weighted.clone_from(&self.residuals);
         rows.roots.weight(&mut self.weighted);
         self.standardized.clone_from(&self.weighted);
+        if let Some((family, rows)) = scale.loss.family().zip(rows.family) {
+            self.fitted.clone_from(&rows.etas);
+            vector::map(&mut self.fitted, move |eta| family.mean(eta));
+            self.residuals.clone_from(&rows.responses);
+            vector::add_scaled(&mut self.residuals, -1.0, &self.fitted);
+            self.priors.clone_from(&rows.priors);
+            self.deviances.clone_from(&rows.responses);
+            family.deviances(&rows.etas, &mut self.deviances);
+            vector::combine(&mut self.deviances, &rows.priors, |deviance, prior| prior * deviance.max(0.0));
+        }
 
         let Some((basis, effects)) = &surface.bases else {
             self.leverages = vec![f64::NAN; batch.rows()];

@@ -6,6 +6,9 @@ use crate::fit::{Estimate, Loader, Roots};
 use crate::numeric::{Extent, Moments, Observations, Series, vector};
 use crate::table::{Batch, Pass};
 
+/// A fitted value may pass 0 or 1 by this much, as the mean of a group that never varies can.
+const PROBABILITY_ROUNDING: f64 = 1e-9;
+
 /// Figures of the residuals, each times the root of its weight.
 pub struct ResidualSummary {
     /// The least, the quartiles and the greatest.
@@ -23,6 +26,8 @@ pub struct ResidualSummary {
     pub response: Moments,
     /// Whether the response is 0 or 1 in every row.
     pub is_binary: bool,
+    /// If so, how many fitted values lie outside 0 to 1.
+    pub impossible_fits: usize,
     /// The Breusch-Pagan regression on the model's terms, where the fit's own basis gives it for free.
     pub auxiliary: Option<AuxiliaryFit>,
 }
@@ -40,6 +45,7 @@ struct ResidualSums {
     unweighted_squares: f64,
     response: Moments,
     has_other_responses: bool,
+    impossible_fits: f64,
     screen: Option<Screen>,
 }
 
@@ -66,6 +72,7 @@ impl ResidualSummary {
                 loader.rows_and_residuals(estimate.regression(), &estimate.solution.coefficients, batch);
             if estimate.projection.is_some() {
                 sample.response.fill(batch, rows.mean.block.response_mut());
+                rows.mean.subtract_offset();
             }
             let block = &rows.mean.block;
             let frequencies = batch.frequencies();
@@ -76,11 +83,21 @@ impl ResidualSummary {
             if estimate.is_perfect() {
                 residuals.fill(0.0);
             }
+            if !sums.has_other_responses {
+                unweighted.clear();
+                unweighted.extend_from_slice(residuals);
+                rows.roots.combine(unweighted, |e, root| e / root);
+                vector::combine(unweighted, block.response(), move |e, y| y + centre - e);
+                let is_impossible = |fit: f64| (fit - 0.5).abs() > 0.5 + PROBABILITY_ROUNDING;
+                sums.impossible_fits += frequencies.sum_of(unweighted, |fit| f64::from(is_impossible(fit)));
+            }
             if with_quartiles {
                 sums.values.extend(residuals, frequencies);
             }
             sums.extent.merge(Extent::of(residuals));
-            if let Roots::Each(roots) = rows.roots {
+            if let Roots::Each(roots) = rows.roots
+                && estimate.loss.is_squares()
+            {
                 sums.response.merge(frequencies.moments(block.response()));
                 sums.log_weights += 2.0 * frequencies.sum_of_logs(roots);
                 unweighted.clear();
@@ -104,6 +121,7 @@ impl ResidualSummary {
             all.extent.merge(some.extent);
             all.step_squares += some.step_squares;
             all.has_other_responses |= some.has_other_responses;
+            all.impossible_fits += some.impossible_fits;
             all.log_weights += some.log_weights;
             all.unweighted_squares += some.unweighted_squares;
             all.screen.iter_mut().zip(some.screen).for_each(|(all, some)| all.merge(some));
@@ -125,6 +143,7 @@ impl ResidualSummary {
             unweighted_squares: all.unweighted_squares,
             response: all.response,
             is_binary: !all.has_other_responses,
+            impossible_fits: all.impossible_fits as usize,
             auxiliary: all.screen.map(|screen| screen.finish(estimate)),
         })
     }

@@ -78,7 +78,7 @@ impl<'a> Serial<'a> {
                 vector::add_scaled(all, 1.0, &some)
             })?;
         let unexplained = vector::dot(&lagged, &lagged) - vector::dot(&effects, &effects);
-        let product = vector::dot(&self.residuals, &lagged) + estimate.dispersion * self.shared_leverage();
+        let product = vector::dot(&self.residuals, &lagged) + estimate.sigma.powi(2) * self.shared_leverage();
         Ok(self.residuals.len() as f64 * product * product / (unexplained * self.squares()))
     }
 

@@ -8,7 +8,7 @@ use super::hac::{Autocorrelated, autocorrelated};
 use super::sandwich::{self, LeverageCorrection, Sandwich};
 use super::small_clusters::{Correction, Satterthwaite, corrected};
 use crate::diagnostic::Result;
-use crate::fit::Estimate;
+use crate::fit::{Estimate, Family};
 use crate::numeric::{Contrast, Coordinates};
 
 /// What the standard errors assume.
@@ -111,9 +111,14 @@ impl Uncertainty {
             satterthwaite: None,
             unit_leverages: 0,
         };
-        // With no residuals or no bread, the classical covariance stands: zero, or unknown.
+        let is_dispersion_known = estimate.loss.family().is_some_and(Family::has_known_dispersion);
+        if is_dispersion_known && kind != CovarianceKind::Classical {
+            errors.covariance = Covariance::Unknown;
+        }
+        // With no residuals or no bread, that covariance stands: zero, or unknown.
         let has_scores = !estimate.is_perfect() && !estimate.dispersion.is_nan() && estimate.rank() > 0;
         let (sandwich, small_sample_factor) = match kind {
+            CovarianceKind::Classical if is_dispersion_known => return Ok(Self { df: f64::INFINITY, ..errors }),
             CovarianceKind::Classical | CovarianceKind::HuberH1 => return Ok(errors),
             CovarianceKind::FixedScale => {
                 return Ok(Self { covariance: Covariance::Spherical(1.0), df: f64::INFINITY, ..errors });

@@ -72,7 +72,7 @@ fn figures_of(influence: &Influence, scale: &ResidualScale, batch: &Batch, row: 
         influence.residuals[row],
         influence.roots[row].powi(2) * scale.robust_weight(influence.weighted[row]),
         leverage,
-        scale.studentize(standardized, batch.origin(row)),
+        scale.studentize(influence, row, batch.origin(row)),
         scale.cooks_distance(standardized, leverage),
     ]
 }

@@ -118,14 +118,16 @@ impl Calibration<'_> {
 
     fn gaps(&mut self, batch: &mut Batch, values: &[f64]) -> Gaps {
         batch.column_mut(self.column).copy_from_slice(values);
-        let rows = self.predictor.predict(batch, self.limits, self.loader, self.predictions);
-        let centre = self.predictor.response.centre;
+        self.predictor.predict(batch, self.limits, self.loader, self.predictions);
+        let responses = self.predictor.responses(batch);
         let less_response = |values: &Vec<f64>| {
             let mut gaps = values.clone();
-            vector::combine(&mut gaps, rows.mean.block.response(), move |value, response| value - (response + centre));
+            vector::combine(&mut gaps, &responses, |value, response| value - response);
             gaps
         };
-        let [low, high] = self.predictions.new_row.each_ref().map(less_response);
+        // A family says how likely a response is, so it is read backwards for a mean, such as the dose that kills half.
+        let band = if self.predictor.family.is_some() { &self.predictions.mean } else { &self.predictions.new_row };
+        let [low, high] = band.each_ref().map(less_response);
         Gaps { fit: less_response(&self.predictions.fit), low, high }
     }
 }

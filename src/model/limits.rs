@@ -62,6 +62,10 @@ impl Limits {
             )
             .help("leave out --errors and --quantile, and name the quantiles when you fit"));
         }
+        if predictor.family.is_some() && (self.errors.is_some() || !self.quantiles.is_empty()) {
+            return Err(Error::usage("a glm model gives a mean and its interval, and no limits for a new row")
+                .help("for limits, fit csvreg quantreg or fwls"));
+        }
         if predictor.effects.is_some() && (self.errors.is_some() || !self.quantiles.is_empty()) {
             return Err(Error::usage("a model with absorbed effects gives only the fit")
                 .help("for limits, fit the levels as terms: y ~ x + C(firm)"));

@@ -186,15 +186,16 @@ impl SavedFit {
             require(are_draws_of(draws, columns + variance_columns), "draws")?;
         }
         Ok(Predictor {
-            response: Response::restore(&self.response, self.response_centre, inputs, schema)?,
+            response: Response::restore(&self.response, self.trials.as_deref(), self.response_centre, inputs, schema)?,
             matrix: Arc::new(matrix),
+            family: self.family,
             coefficients: self.coefficients,
             estimates: self.estimates,
             basis,
             covariance: self.covariance,
             df: self.df.unwrap_or(f64::INFINITY),
             variance: self.variance.unwrap_or(f64::NAN),
-            weighting: Weighting { given, model },
+            weighting: Weighting::new(given, model),
             dependencies: self.dependencies,
             ranges: self.ranges,
             rows: self.n,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Limits, LoadedModel, Predictions};
 use crate::diagnostic::{Error, Result, some_of};
+use crate::fit::Family;
 use crate::formula::{Inverse, Node};
 use crate::source::fold_name;
 
@@ -29,6 +30,8 @@ pub struct Plan {
     pub required: BTreeSet<usize>,
     /// False for several quantiles, of which none is the fit.
     pub(super) has_one_fit: bool,
+    /// Whether the fit is a probability.
+    pub(super) has_log_loss: bool,
     /// "q0.9", and so on.
     pub(super) quantile_names: Vec<String>,
 }
@@ -50,9 +53,13 @@ impl Plan {
             return Err(Error::usage("--inverse reads one curve backwards, and this model has several quantiles")
                 .help("fit and save one --quantile"));
         }
+        if options.original_scale && fit.family.is_some() {
+            return Err(Error::usage("a glm model predicts on the scale of its response already")
+                .help("leave out --original-scale"));
+        }
         let mut required = model.input_columns();
         if options.scores || inverse.is_some() {
-            required.extend(response.expression.columns());
+            required.extend(fit.response.columns());
         }
         required.retain(|&column| Some(column) != inverse);
         let quantiles = fit.quantile_fits.iter().map(|fit| &fit.quantile).chain(&options.limits.quantiles);
@@ -63,6 +70,7 @@ impl Plan {
             inverse,
             required,
             has_one_fit,
+            has_log_loss: fit.family.is_some_and(Family::is_binomial),
         })
     }
 

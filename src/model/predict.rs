@@ -88,7 +88,7 @@ pub fn predict(
     })?;
     write(None)?;
 
-    let score_of = |tally: &Tally| tally.score(&plan.quantile_names, plan.has_one_fit);
+    let score_of = |tally: &Tally| tally.score(plan);
     let mut overall = Tally::default();
     tallies.iter().for_each(|tally| overall.merge(tally));
     let score = score_of(&overall);
@@ -107,6 +107,9 @@ fn score_note(score: &Score, level: f64) -> Option<Note> {
     if !score.coverage.is_nan() {
         let share = 100.0 * score.coverage;
         message += &format!("; coverage of the {} prediction intervals is {share:.1}%", percent(level));
+    }
+    if let Some(log_loss) = score.log_loss {
+        message += &format!("; log loss {}", figure(log_loss));
     }
     (!score.rmse.is_nan()).then(|| Note::new(NoteCode::Score, message + "."))
 }
@@ -170,9 +173,7 @@ impl Prediction<'_> {
         let rows = predictor.predict(batch, &self.plan.limits, loader, predictions);
         fates.count_gaps(predictor, self.schema, batch, &rows, predictions)?;
         fates.count_outside(predictor, batch, &predictions.fit);
-        let responses = rows.mean.block.response_mut();
-        let centre = predictor.response.centre;
-        vector::map(responses, move |response| if response.is_finite() { response + centre } else { f64::NAN });
+        let responses = &mut predictor.responses(batch);
         if let Some(inverse) = self.plan.original_scale {
             to_original_scale(inverse, predictions);
             vector::map(responses, |response| inverse.apply(response));
@@ -182,7 +183,7 @@ impl Prediction<'_> {
             _ => predictions.new_row.each_ref().map(Vec::as_slice),
         };
         let mut tally = Tally::default();
-        tally.add(predictions, interval, responses);
+        tally.add(predictions, interval, responses, self.plan.has_log_loss);
         Ok(tally)
     }
 
@@ -199,7 +200,9 @@ impl Prediction<'_> {
         let rows = predictor.predict(batch, limits, calibration.loader, calibration.predictions);
         fates.count_gaps(predictor, self.schema, batch, &rows, calibration.predictions)?;
         let fits = calibration.predictions.fit.clone();
-        let lows = calibration.predictions.new_row[0].clone();
+        let band =
+            if predictor.family.is_some() { &calibration.predictions.mean } else { &calibration.predictions.new_row };
+        let lows = band[0].clone();
 
         let mut answers = [(); 3].map(|()| vec![f64::NAN; batch.rows()]);
         for (row, reading) in calibration.read(batch).into_iter().enumerate() {

@@ -11,7 +11,7 @@ use super::{Limits, ObservedErrors};
 use crate::bayes::Posterior;
 use crate::design::{Frame, Matrix, Response, Sample};
 use crate::diagnostic::Result;
-use crate::fit::{Estimate, Loader, Loss, Regression, Rows, Weighting};
+use crate::fit::{Estimate, Family, Loader, Loss, Regression, Rows, Weighting};
 use crate::inference::{Covariance, CovarianceKind, Uncertainty};
 use crate::numeric::distributions::TMultiplier;
 use crate::numeric::{Basis, Block, Columns, Dependency, Extent, vector};
@@ -24,6 +24,8 @@ const KEPT_DRAWS: usize = 4000;
 pub struct Predictor {
     pub matrix: Arc<Matrix>,
     pub response: Response,
+    /// With one, the other fields are on the scale of its link.
+    pub family: Option<Family>,
     /// For the centred columns and response.
     pub coefficients: Vec<f64>,
     /// As reported, with 0 for a column that is cut.
@@ -99,7 +101,7 @@ impl Predictor {
     pub fn new(estimate: &Estimate, errors: &Uncertainty) -> Result<Self> {
         let Estimate { sample, solution, .. } = estimate;
         let variance = match estimate.loss {
-            Loss::Check(_) => f64::NAN,
+            Loss::Check(_) | Loss::Deviance(_) => f64::NAN,
             _ if errors.is_scale_known() => 1.0,
             _ => estimate.sigma * estimate.sigma,
         };
@@ -115,7 +117,8 @@ impl Predictor {
             covariance: if sample.absorbed.is_some() { Covariance::Unknown } else { errors.covariance.clone() },
             df: errors.df,
             variance,
-            weighting: estimate.weighting.clone(),
+            weighting: Weighting { working: None, ..estimate.weighting.clone() },
+            family: estimate.loss.family(),
             dependencies: if sample.absorbed.is_some() { Vec::new() } else { sample.matrix.dependencies(solution) },
             ranges: input_ranges(sample)?,
             rows: sample.observations,
@@ -152,7 +155,7 @@ impl Predictor {
     ) -> Rows<'a> {
         self.weighting.derive_fitted(&self.matrix, batch, &mut out.frame);
         let rows = loader.rows(self.regression(), batch);
-        rows.mean.block.combine(&self.matrix.layout, &self.coefficients, self.response.centre, &mut out.fit);
+        rows.mean.predict(&self.matrix.layout, &self.coefficients, self.response.centre, &mut out.fit);
         blank_undetermined(&self.matrix, &self.dependencies, batch, rows.mean, &mut out.fit);
         if let Some(effects) = &self.effects {
             effects.add_to(batch, &self.matrix.layout, &rows.mean.block, &mut out.fit);
@@ -173,9 +176,24 @@ impl Predictor {
             None => self.intervals(&rows.mean.block, limits, out),
         }
         if !self.quantile_fits.is_empty() {
-            self.fit_quantiles(&rows.mean.block, out);
+            self.fit_quantiles(rows.mean, out);
+        }
+        if let Some(family) = self.family {
+            vector::combine(&mut out.se_fit, &out.fit, |std_error, eta| std_error * family.slopes(eta)[0]);
+            for etas in out.mean.iter_mut().chain([&mut out.fit]) {
+                vector::map(etas, |eta| if eta.is_nan() { eta } else { family.mean(eta) });
+            }
         }
         rows
+    }
+
+    /// The response in each row of `batch`; NaN where it is missing or not finite.
+    pub fn responses(&self, batch: &Batch) -> Vec<f64> {
+        let mut responses = vec![0.0; batch.rows()];
+        self.response.fill(batch, &mut responses);
+        let centre = self.response.centre;
+        vector::map(&mut responses, move |response| if response.is_finite() { response + centre } else { f64::NAN });
+        responses
     }
 
     /// Fills in the rest of `out`, given its fits and noise for the rows `x`.
@@ -203,14 +221,14 @@ impl Predictor {
     }
 
     /// Writes each quantile's fit for the rows `x`, sorted within each row so that they never cross.
-    fn fit_quantiles(&self, x: &Block, out: &mut Predictions) {
+    fn fit_quantiles(&self, x: &Frame, out: &mut Predictions) {
         out.quantiles.resize_with(self.quantile_fits.len(), Vec::new);
         for (values, fit) in out.quantiles.iter_mut().zip(&self.quantile_fits) {
-            x.combine(&self.matrix.layout, &fit.coefficients, self.response.centre, values);
+            x.predict(&self.matrix.layout, &fit.coefficients, self.response.centre, values);
             vector::combine(values, &out.fit, |value, first| if first.is_nan() { first } else { value });
         }
         let mut in_order = Vec::new();
-        for row in 0..x.rows() {
+        for row in 0..x.block.rows() {
             in_order.clear();
             in_order.extend(out.quantiles.iter().map(|values| values[row]));
             in_order.sort_unstable_by(f64::total_cmp);
@@ -220,7 +238,7 @@ impl Predictor {
 
     /// Whether it says where a new row will fall by an interval around the fit.
     pub fn has_intervals(&self) -> bool {
-        self.quantile_fits.is_empty() && self.effects.is_none()
+        self.quantile_fits.is_empty() && self.effects.is_none() && self.family.is_none()
     }
 
     /// The columns that a fitted value depends on.

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::effects::SavedEffects;
 use super::{ObservedErrors, Predictor, QuantileFit};
-use crate::design::{Clock, Matrix, MatrixSpec, Step, Study, Variable, VariableSpec, WeightKind, Weights};
-use crate::fit::{Link, Pilot, VarianceModel};
+use crate::design::{Clock, Matrix, MatrixSpec, Response, Step, Study, Variable, VariableSpec, WeightKind, Weights};
+use crate::fit::{Family, Link, Pilot, VarianceModel};
 use crate::inference::Covariance;
 use crate::numeric::{Basis, Dependency, Extent};
 use crate::table::{Column, Kind, Mode, Schema, Spelling};
@@ -68,6 +68,11 @@ pub(super) struct SavedFit {
     pub(super) estimates: Vec<f64>,
     pub(super) response: VariableSpec,
     pub(super) response_centre: f64,
+    /// For glm. The coefficients and covariance are then on the scale of its link.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) family: Option<Family>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) trials: Option<String>,
     pub(super) design: MatrixSpec,
     /// For the centred columns and response.
     pub(super) coefficients: Vec<f64>,
@@ -172,6 +177,8 @@ impl SavedFit {
             estimates: predictor.estimates.clone(),
             response: predictor.response.variable.spec(&predictor.response.frozen, schema),
             response_centre: predictor.response.centre,
+            family: predictor.family,
+            trials: predictor.response.trials.as_ref().map(|trials| trials.expression.node.to_string()),
             design: predictor.matrix.spec(schema),
             coefficients: predictor.coefficients.clone(),
             basis: predictor.basis.clone(),
@@ -215,8 +222,9 @@ impl<'a> UsedColumns<'a> {
     fn of(study: &'a Study, fits: &[(&[usize], &'a Predictor)]) -> Self {
         let schema = &study.table.schema;
         let mut used = Self { labels: vec![None; schema.columns.len()], clock: None };
-        let response = &study.specification.response.expression;
-        used.add(response.columns(), response.labels());
+        if let Some(trials) = &study.specification.trials {
+            used.add(trials.expression.columns(), trials.expression.labels());
+        }
         if let Some(weights) = &study.specification.weights {
             used.add(weights.expression.columns(), weights.expression.labels());
         }
@@ -224,6 +232,8 @@ impl<'a> UsedColumns<'a> {
             for (&label, &column) in key.iter().zip(&study.by) {
                 used.mark(column).insert(&schema.columns[column].labels[label]);
             }
+            let Response { variable, frozen, .. } = &predictor.response;
+            used.add_variable(variable, frozen.levels.iter().map(|&place| variable.label_at(schema, place)));
             used.add_matrix(&predictor.matrix, schema);
             for effect in predictor.effects.iter().flat_map(|effects| &effects.effects) {
                 for (part, labels) in effect.levels.grouping.parts.iter().zip(effect.labels(schema)) {

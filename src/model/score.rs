@@ -3,8 +3,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Plan;
 use super::Predictions;
 use crate::numeric::DoubleDouble;
+
+/// A probability this near to 1 rounds to it, so no chance counts as less.
+const LEAST_CHANCE: f64 = f64::EPSILON / 2.0;
 
 /// How well a model predicts some rows. Shares are null where it gives no such limit.
 #[derive(Serialize, JsonSchema)]
@@ -19,6 +23,9 @@ pub struct Score {
     pub coverage: f64,
     pub below: f64,
     pub above: f64,
+    /// For a binomial model: the mean of −ln of the probability that it gave to what happened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_loss: Option<f64>,
     /// For each one-sided limit, such as q0.99: the share of rows at or under it.
     #[serde(flatten, serialize_with = "crate::name::as_object")]
     #[schemars(with = "std::collections::BTreeMap<String, f64>")]
@@ -32,6 +39,7 @@ pub struct Tally {
     errors: DoubleDouble,
     sizes: DoubleDouble,
     squares: DoubleDouble,
+    log_losses: DoubleDouble,
     with_interval: usize,
     below: usize,
     above: usize,
@@ -41,7 +49,7 @@ pub struct Tally {
 
 impl Tally {
     /// Adds the rows that have a fit and one of `responses`. Quantile fits have no `interval` but their outermost.
-    pub fn add(&mut self, predictions: &Predictions, interval: [&[f64]; 2], responses: &[f64]) {
+    pub fn add(&mut self, predictions: &Predictions, interval: [&[f64]; 2], responses: &[f64], has_log_loss: bool) {
         let [low, high] = interval;
         self.quantiles.resize(predictions.quantiles.len(), [0; 2]);
         for (row, &response) in responses.iter().enumerate() {
@@ -53,6 +61,11 @@ impl Tally {
             self.errors = self.errors + error.into();
             self.sizes = self.sizes + error.abs().into();
             self.squares = self.squares + (error * error).into();
+            if has_log_loss {
+                let loss = |share: f64, chance: f64| -share * chance.max(LEAST_CHANCE).ln();
+                let fit = predictions.fit[row];
+                self.log_losses = self.log_losses + (loss(response, fit) + loss(1.0 - response, 1.0 - fit)).into();
+            }
             self.with_interval += usize::from(!low[row].is_nan());
             self.below += usize::from(response < low[row]);
             self.above += usize::from(response > high[row]);
@@ -68,6 +81,7 @@ impl Tally {
         self.errors = self.errors + other.errors;
         self.sizes = self.sizes + other.sizes;
         self.squares = self.squares + other.squares;
+        self.log_losses = self.log_losses + other.log_losses;
         self.with_interval += other.with_interval;
         self.below += other.below;
         self.above += other.above;
@@ -77,9 +91,9 @@ impl Tally {
         }
     }
 
-    /// `names` are those of the one-sided limits. Without `has_one_fit`, there is no error to measure.
-    pub fn score(&self, names: &[String], has_one_fit: bool) -> Score {
-        let mean = |sum: DoubleDouble| if has_one_fit { sum.high / self.rows as f64 } else { f64::NAN };
+    /// Several quantiles have no one error to measure.
+    pub fn score(&self, plan: &Plan) -> Score {
+        let mean = |sum: DoubleDouble| if plan.has_one_fit { sum.high / self.rows as f64 } else { f64::NAN };
         let share = |count: usize| count as f64 / self.with_interval as f64;
         let shares_under = self.quantiles.iter().map(|&[with_limit, under]| under as f64 / with_limit as f64);
         Score {
@@ -90,7 +104,8 @@ impl Tally {
             coverage: share(self.with_interval - self.below - self.above),
             below: share(self.below),
             above: share(self.above),
-            quantiles: names.iter().cloned().zip(shares_under).collect(),
+            log_loss: plan.has_log_loss.then(|| mean(self.log_losses)),
+            quantiles: plan.quantile_names.iter().cloned().zip(shares_under).collect(),
         }
     }
 }

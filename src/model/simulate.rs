@@ -52,7 +52,14 @@ impl Simulation {
             column.resize(batch.rows(), f64::NAN);
         }
         for row in (0..batch.rows()).filter(|&row| !out.fit[row].is_nan()) {
-            combine(&rows.mean.block, layout, row, of_mean, predictor.response.centre, &mut means);
+            combine(
+                &rows.mean.block,
+                layout,
+                row,
+                of_mean,
+                predictor.response.centre + rows.mean.offset_at(row),
+                &mut means,
+            );
             out.se_fit[row] = Moments::of(&means).variance().sqrt();
             if !out.noise[row].is_nan() {
                 match weighting.model.as_ref().zip(rows.variance.as_ref()) {

@@ -81,6 +81,16 @@ pub fn normal_quantile(share: f64) -> f64 {
     -std::f64::consts::SQRT_2 * erf::erfc_inv(2.0 * share)
 }
 
+/// P(Z ≤ z), with all its digits far into the lower tail.
+pub fn normal_share(z: f64) -> f64 {
+    0.5 * libm::erfc(-z * std::f64::consts::FRAC_1_SQRT_2)
+}
+
+/// ln Γ(x)
+pub fn ln_gamma(x: f64) -> f64 {
+    libm::lgamma(x)
+}
+
 /// Of the standard normal distribution.
 pub fn normal_density(z: f64) -> f64 {
     (-0.5 * z * z).exp() / std::f64::consts::TAU.sqrt()

@@ -153,8 +153,16 @@ pub fn exp(x: f64) -> f64 {
     series * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
 }
 
-/// Replaces each value with its natural logarithm, to within a unit in the last place.
+/// Replaces each value with its natural logarithm.
 pub fn ln(values: &mut [f64]) {
+    vectorized!(move for value in values {
+        *value = log(*value);
+    });
+}
+
+/// The natural logarithm to within a unit in the last place, without branches so that loops over it vectorise.
+#[inline(always)]
+pub fn log(value: f64) -> f64 {
     // ln 2 in two parts, the first short enough that its product with an exponent is exact.
     const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() & !0xfff);
     const LN_2_REST: f64 = (std::f64::consts::LN_2 - LN_2_HIGH) + LN_2_LOW;
@@ -166,21 +174,27 @@ pub fn ln(values: &mut [f64]) {
         }
         terms
     };
-    vectorized!(move for value in values {
-        // value = 2ᵉ(1 + f) with 1 + f within a factor √2 of 1, and ln(1 + f) = 2·atanh(s) for s = f/(2 + f).
-        let (normal, bias) = if *value < f64::MIN_POSITIVE { (*value * (1_u64 << 60) as f64, 1083.0) } else { (*value, 1023.0) };
-        let biased = normal.to_bits().wrapping_add(1_f64.to_bits() - std::f64::consts::FRAC_1_SQRT_2.to_bits()) >> 52;
-        let twos = f64::from_bits(ROUNDER.to_bits() + biased) - ROUNDER - bias;
-        let f = f64::from_bits(normal.to_bits().wrapping_sub(biased.wrapping_sub(1023) << 52)) - 1.0;
-        let (s, half_square) = (f / (2.0 + f), 0.5 * f * f);
-        let mut series = SERIES[10];
-        for k in (0..10).rev() {
-            series = series.mul_add(s * s, SERIES[k]);
-        }
-        let log = twos.mul_add(LN_2_HIGH, f - (half_square - s.mul_add(series.mul_add(s * s, half_square), twos * LN_2_REST)));
-        let beyond = if *value == 0.0 { f64::NEG_INFINITY } else if *value > 0.0 { f64::INFINITY } else { f64::NAN };
-        *value = if (*value > 0.0) & (*value < f64::INFINITY) { log } else { beyond };
-    });
+    // value = 2ᵉ(1 + f) with 1 + f within a factor √2 of 1, and ln(1 + f) = 2·atanh(s) for s = f/(2 + f).
+    let (normal, bias) =
+        if value < f64::MIN_POSITIVE { (value * (1_u64 << 60) as f64, 1083.0) } else { (value, 1023.0) };
+    let biased = normal.to_bits().wrapping_add(1_f64.to_bits() - std::f64::consts::FRAC_1_SQRT_2.to_bits()) >> 52;
+    let twos = f64::from_bits(ROUNDER.to_bits() + biased) - ROUNDER - bias;
+    let f = f64::from_bits(normal.to_bits().wrapping_sub(biased.wrapping_sub(1023) << 52)) - 1.0;
+    let (s, half_square) = (f / (2.0 + f), 0.5 * f * f);
+    let mut series = SERIES[10];
+    for k in (0..10).rev() {
+        series = series.mul_add(s * s, SERIES[k]);
+    }
+    let log =
+        twos.mul_add(LN_2_HIGH, f - (half_square - s.mul_add(series.mul_add(s * s, half_square), twos * LN_2_REST)));
+    let beyond = if value == 0.0 {
+        f64::NEG_INFINITY
+    } else if value > 0.0 {
+        f64::INFINITY
+    } else {
+        f64::NAN
+    };
+    if (value > 0.0) & (value < f64::INFINITY) { log } else { beyond }
 }
 
 #[cfg(test)]

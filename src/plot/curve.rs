@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::axis::Axis;
 use super::figure::{Figure, Ink, Layer, Panel, Point};
 use super::rows::{PlottedRow, caption, pick_rows};
-use crate::design::{Sample, WeightKind};
+use crate::design::{Sample, Support, WeightKind};
 use crate::diagnostic::{Result, percent};
 use crate::fit::{Estimate, Loader};
 use crate::inference::{ResidualScale, Uncertainty};
@@ -117,7 +117,8 @@ impl<'a> Scatter<'a> {
         let bar = |(x, row): (f64, &PlottedRow)| (x, [-1.0, 1.0].map(|sign| response(row) + sign / row.root));
         let has_sd = self.sample.specification.weights.as_ref().is_some_and(|weights| weights.kind == WeightKind::Sd);
         let is_weighted = self.rows.iter().any(|row| row.root != 1.0);
-        let shows_bars = has_sd && is_weighted && self.rows.len() <= MOST_BARS;
+        let shows_bars =
+            has_sd && self.sample.specification.support == Support::Real && is_weighted && self.rows.len() <= MOST_BARS;
         let bars = shows_bars.then(|| Layer::Bars(placed().map(bar).collect(), Ink::Data));
         let label = &self.sample.specification.response.label;
         // Against a plain axis, a logarithmic one would bend a straight fit.

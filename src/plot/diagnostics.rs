@@ -1,6 +1,7 @@
 //! The pictures of one fit.
 
 use super::axis::Axis;
+use super::binned::binned_panels;
 use super::curve::{Scatter, predictor_column};
 use super::figure::{Figure, Ink, Layer, Panel, Point};
 use super::levels::sequence_panels;
@@ -43,7 +44,13 @@ pub fn diagnostics(
         panels.push(scatter.panel(format!("Fit, {} {bands}", percent(level)), layers.into()));
     }
     panels.extend(time_panels(estimate)?);
-    if estimate.weighting.is_equal() {
+    if let Some(family) = estimate.loss.family() {
+        let is_binary = family.is_binomial() && sample.response.trials.is_none();
+        panels.extend(binned_panels(&rows, family, if is_binary { 1.0 } else { estimate.sigma.powi(2) }));
+        if !is_binary {
+            panels.push(against_fitted("Pearson residuals", "residual / its sd", &rows, |row| row.weighted_residual));
+        }
+    } else if estimate.weighting.is_equal() {
         panels.push(against_fitted("Residuals against fitted values", "residual", &rows, |row| row.residual));
     } else {
         panels.push(against_fitted("Residuals before weighting", "residual", &rows, |row| row.residual));
@@ -51,7 +58,9 @@ pub fn diagnostics(
             row.weighted_residual
         }));
     }
-    panels.extend([scale_location(&rows), normal_quantiles(&rows)]);
+    if estimate.loss.family().is_none() {
+        panels.extend([scale_location(&rows), normal_quantiles(&rows)]);
+    }
     if rows.iter().any(|row| row.leverage.is_finite()) {
         panels.push(leverage(&rows, scale, &sample.table.schema.sources));
     }

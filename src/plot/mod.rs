@@ -1,6 +1,7 @@
 //! Pictures: first what to show, as a [`Figure`], then drawing it as SVG, PNG or text.
 
 mod axis;
+mod binned;
 mod cloud;
 mod compare;
 mod curve;

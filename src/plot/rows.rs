@@ -34,6 +34,8 @@ pub struct PlottedRow {
     /// How many observations this one stands for: its own, and those of rows that are not shown.
     pub weight: f64,
     pub frequency: f64,
+    /// Under a family, its prior weight.
+    pub prior: f64,
     pub is_in_even_sample: bool,
     importance: f64,
     priority: f64,
@@ -102,6 +104,7 @@ pub fn pick_rows(estimate: &Estimate, scale: ResidualScale, predictor: Option<us
             leverage: ranking.rows.leverages[at],
             weight: 1.0,
             frequency: batch.frequencies().of(at),
+            prior: ranking.rows.priors.get(at).copied().unwrap_or(1.0),
             is_in_even_sample: at % stride == start,
             importance: ranking.importances[at],
             priority: ranking.priorities[at],

@@ -117,13 +117,15 @@ pub fn scores(entries: &[Entry<Score>]) -> Result<Vec<u8>> {
 fn write_scores(writer: &mut Writer, entries: &[Entry<Score>]) -> csv::Result<()> {
     let done = entries.iter().filter_map(|entry| Some((&entry.group, entry.outcome.done()?)));
     for (index, (group, score)) in done.enumerate() {
-        let Score { n, rmse, mae, bias, coverage, below, above, ref quantiles } = *score;
+        let Score { n, rmse, mae, bias, coverage, below, above, log_loss, ref quantiles } = *score;
         if index == 0 {
-            let names = ["n", "rmse", "mae", "bias", "coverage", "below", "above"].into_iter();
+            let names = ["n", "rmse", "mae", "bias", "coverage", "below", "above"]
+                .into_iter()
+                .chain(log_loss.map(|_| "log_loss"));
             writer.header(group, &names.chain(quantiles.iter().map(|(name, _)| name.as_str())).collect::<Vec<_>>())?;
         }
         let labels = (0..entries[0].group.len()).map(|place| group.get(place).map_or("", |(_, label)| label));
-        let figures = [n as f64, rmse, mae, bias, coverage, below, above].into_iter();
+        let figures = [n as f64, rmse, mae, bias, coverage, below, above].into_iter().chain(log_loss);
         writer.row(labels, &figures.chain(quantiles.iter().map(|(_, share)| *share)).collect::<Vec<_>>())?;
     }
     Ok(())

@@ -14,7 +14,11 @@ const STARS: [(f64, &str); 4] = [(0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1
 
 /// The summary without its notes.
 pub fn summary(fit: &FitReport, style: &Style) -> String {
-    let heading = if fit.is_weighted() { "Weighted Residuals:" } else { "Residuals:" };
+    let heading = match fit.generalized() {
+        Some(_) => "Pearson Residuals:",
+        None if fit.is_weighted() => "Weighted Residuals:",
+        None => "Residuals:",
+    };
     let mut lines = vec![
         "Call:".to_owned(),
         format!("{}(formula = {})", fit.model.name(), printable(&fit.formula)),
@@ -47,6 +51,7 @@ fn overall_figures(fit: &FitReport) -> Vec<String> {
         true => vec![format!("Residual standard error: {sigma} on {} degrees of freedom", fit.df_resid)],
         false => settings.into_iter().chain(results).map(|(name, text)| format!("{name} {text}")).collect(),
     };
+    lines.extend(fit.generalized().map(|_| format!("AIC: {}", significant(fit.aic, DIGITS + 1))));
     if fit.n_dropped > 0 {
         lines.push(format!("  ({} deleted due to missingness)", counted(fit.n_dropped, "observation")));
     }

@@ -117,7 +117,16 @@ fn overview(fit: &FitReport) -> (Pairs, Pairs) {
     ];
     if !fit.is_least_squares {
         left.push(("Covariance Type:", covariance));
-        return (left, [counts, introduction.results].concat());
+        let mut right = [counts, introduction.results].concat();
+        if fit.has_overall_test() {
+            left.extend([("F-statistic:", general(fit.f, 4)), ("Prob (F-statistic):", general(fit.f_p_value, 3))]);
+            right.extend([
+                ("Log-Likelihood:", general(fit.log_likelihood, 5)),
+                ("AIC:", general(fit.aic, 4)),
+                ("BIC:", general(fit.bic, 4)),
+            ]);
+        }
+        return (left, right);
     }
     left.extend(counts);
     left.extend([("Covariance Type:", covariance), ("No. Missing:", fit.n_dropped.to_string())]);

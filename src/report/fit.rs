@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Note;
-use crate::fit::{FTest, Figures, Model};
+use crate::fit::{FTest, Figures, GeneralizedFigures, Model};
 use crate::inference::{AuxiliaryFit, CovarianceKind, Variant};
 use crate::numeric::distributions::chi_squared_tail;
 
@@ -45,7 +45,7 @@ pub struct FitReport {
     pub log_likelihood: f64,
     pub aic: f64,
     pub bic: f64,
-    /// The residual standard error of a row of weight 1; for rlm, the MAD scale.
+    /// The residual standard error of a row of weight 1; for rlm, the MAD scale; for glm, the root of `dispersion`.
     pub sigma: f64,
     pub condition_number: f64,
     /// Whether the columns span a constant, by an intercept, absorbed effects or otherwise.
@@ -82,6 +82,12 @@ pub struct FitReport {
     /// With effects: the rows left out for being alone at a level.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub n_singletons: Option<usize>,
+    /// For glm with effects: the rows left out for being at a level whose responses are all 0, or all 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub n_separated: Option<usize>,
+    /// Under a logit or log link: e to the power of each coefficient, which is a ratio of odds or of means.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub ratios: Vec<Ratio>,
     /// For iv: the test of the instruments for each endogenous column, under `cov_type`.
     #[serde(skip_serializing_if = "Vec::is_empty", default)]
     pub first_stage: Vec<FirstStageTest>,
@@ -105,6 +111,9 @@ pub struct FitReport {
     /// Whether the response is 0 or 1 in every row.
     #[serde(skip)]
     pub has_binary_response: bool,
+    /// If so, how many fitted values lie outside 0 to 1.
+    #[serde(skip)]
+    pub impossible_fits: usize,
 }
 
 impl FitReport {
@@ -115,7 +124,17 @@ impl FitReport {
 
     /// Whether the shape of the residuals bears on its tests or intervals.
     pub fn assumes_normal_errors(&self) -> bool {
-        self.model != Model::Quantreg
+        !matches!(self.model, Model::Quantreg | Model::Glm)
+    }
+
+    /// Whether its estimator has an F-statistic.
+    pub fn has_overall_test(&self) -> bool {
+        self.is_least_squares || self.model == Model::Glm
+    }
+
+    /// For glm.
+    pub fn generalized(&self) -> Option<&GeneralizedFigures> {
+        if let Some(Figures::Generalized(figures)) = &self.figures { Some(figures) } else { None }
     }
 
     /// For quantreg.
@@ -183,6 +202,14 @@ pub struct Coefficient {
     /// Its own degrees of freedom, under --cluster with --cov hc2.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub df: Option<f64>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Ratio {
+    pub term: String,
+    pub estimate: f64,
+    pub ci_low: f64,
+    pub ci_high: f64,
 }
 
 /// Figures of the residuals, each times the root of its weight.

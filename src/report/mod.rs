@@ -11,7 +11,9 @@ mod variance_test;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use crate::fit::{Figures, InstrumentFigures, Method, Model, Norm, RobustFigures, VarianceFigures};
+pub use crate::fit::{
+    Family, Figures, GeneralizedFigures, InstrumentFigures, Method, Model, Norm, RobustFigures, VarianceFigures,
+};
 pub use crate::inference::{CovarianceKind, Variant};
 pub use crate::model::Score;
 pub use crate::source::{InputFormat, format_days};
@@ -21,7 +23,7 @@ pub use columns::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 pub use compare::{Compared, Comparison};
 pub use fit::{
     AbsorbedEffect, ChiSquaredTest, Coefficient, FirstStageTest, FitReport, Hypothesis, LARGE_CONDITION, LONG_TERM,
-    Residuals, SIGNIFICANCE, Tested,
+    Ratio, Residuals, SIGNIFICANCE, Tested,
 };
 pub use several::{Outline, OutlinedCoefficient, SeveralFits};
 pub use variance_test::TestReport;

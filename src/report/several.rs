@@ -41,6 +41,9 @@ pub struct Outline {
     pub cov_type: String,
     pub coefficients: Vec<OutlinedCoefficient>,
     pub quantile: Option<f64>,
+    pub family: Option<String>,
+    pub link: Option<String>,
+    pub frequency: Option<String>,
     pub r_squared: Option<f64>,
     pub r_squared_within: Option<f64>,
     #[serde(default)]
@@ -69,6 +72,16 @@ pub struct OutlinedTest {
 }
 
 impl Outline {
+    /// "OLS", or for glm "Logit" and the like.
+    pub fn estimator(&self) -> String {
+        match (self.family.as_deref(), self.link.as_deref()) {
+            (Some("binomial"), Some(name)) | (Some(name), _) => {
+                name.chars().take(1).flat_map(char::to_uppercase).chain(name.chars().skip(1)).collect()
+            }
+            (None, _) => self.model.to_uppercase(),
+        }
+    }
+
     pub fn of(fit: &FitReport) -> Self {
         serde_json::to_value(fit).and_then(serde_json::from_value).expect("a report has the keys of an outline")
     }

@@ -3,6 +3,7 @@
 use super::chunk::{Packed, Picked};
 use super::{Batch, Chunk, Origin, Pass, Schema, Table};
 use crate::diagnostic::Result;
+use crate::numeric::vector::uniform;
 
 impl Table {
     /// The rows whose verdict `judge` leaves true, without any derived columns. `merge` is given what it
@@ -34,6 +35,15 @@ impl Table {
             Ok(())
         })?;
         Ok(self.with_chunks(self.runtime.clone(), chunks))
+    }
+
+    /// About one row in `parts`, chosen by its place alone, without any derived columns.
+    pub fn thinned(&self, parts: f64) -> Self {
+        let mut rows = Vec::new();
+        let thin = |(chunk, &end): (&Chunk, &usize)| {
+            chunk.keeping(&mut rows, (end - chunk.kept..end).map(|row| uniform(row as f64 + 1.0) * parts < 1.0))
+        };
+        self.with_chunks(self.runtime.clone(), self.chunks.iter().zip(&*self.ends).map(thin).collect())
     }
 }
 

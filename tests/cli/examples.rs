@@ -8,13 +8,17 @@ use std::process::{Command, Stdio};
 
 use crate::support::{BINARY, TESTDATA, text};
 
-const COMMANDS: [&str; 14] = [
+const COMMANDS: [&str; 18] = [
     "ols",
     "wls",
     "fwls",
     "rlm",
     "quantreg",
     "iv",
+    "logit",
+    "probit",
+    "poisson",
+    "glm",
     "bayes",
     "bptest",
     "compare",

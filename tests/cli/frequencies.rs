@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::support::{Random, assert_holds, assert_refused, csv_rows, json_lines, number, saved, table, text};
 
 /// A table of counts, some of them zero and some of its rows incomplete, and the same written out.
-pub fn counted_and_repeated(seed: u64, rows: usize) -> (String, String) {
+fn counted_and_repeated(seed: u64, rows: usize) -> (String, String) {
     let mut random = Random(seed);
     let counted = table("x,z,g,firm,w,y,event,visits,n", rows, |row| {
         let x = random.uniform(1.0, 5.0);
@@ -53,6 +53,10 @@ const COMMANDS: &[&[&str]] = &[
     &["rlm", "y ~ x + z", "--norm=bisquare"],
     &["quantreg", "y ~ x + z", "--quantile=0.31,0.8", "--weights=w"],
     &["iv", "y ~ g | x ~ z + w", "--cov=hc1"],
+    &["logit", "event ~ x + z | firm", "--cov=hc1"],
+    &["probit", "event ~ x + g", "--weights=w"],
+    &["poisson", "visits ~ x + offset(log(w))", "--cluster=firm"],
+    &["glm", "I(y^2) ~ x + z", "--family=gamma", "--cov=hc3"],
     &["bptest", "y ~ x + z", "--test=white"],
     &["bptest", "y ~ x + g"],
     &["compare", "y ~ x", "--sd=x"],

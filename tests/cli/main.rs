@@ -9,6 +9,7 @@ mod files;
 mod fitting;
 mod formats;
 mod frequencies;
+mod generalized;
 mod invariance;
 mod outputs;
 mod panels;

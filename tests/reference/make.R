@@ -123,3 +123,30 @@ emit(c("ols", "log(wage) ~ tenure + hours | worker + firm", "wages.csv", "--cov=
 s <- read.csv("sales.csv")
 fit <- lm(sales ~ adverts, s)
 emit(c("ols", "sales ~ adverts", "sales.csv", "--time=date"), list(breusch_godfrey = list(statistic = unname(bgtest(fit)$statistic))))
+
+exact <- glm.control(1e-14, 100)
+families <- list(
+  list(c("logit", "promoted ~ tenure + hours + firm"), binomial(), promoted ~ tenure + hours + firm),
+  list(c("probit", "promoted ~ tenure + offset(hours / 40)"), binomial("probit"), promoted ~ tenure + offset(hours / 40)),
+  list(c("logit", "absences ~ tenure + firm", "--trials=40"), binomial(), cbind(absences, 40 - absences) ~ tenure + firm),
+  list(c("poisson", "absences ~ 0 + tenure + hours"), poisson(), absences ~ 0 + tenure + hours),
+  list(c("poisson", "absences ~ tenure + offset(log(hours))"), poisson(), absences ~ tenure + offset(log(hours))),
+  list(c("glm", "wage ~ tenure + hours", "--family=gamma"), Gamma("log"), wage ~ tenure + hours))
+for (case in families) {
+  args <- c(case[[1]], "wages.csv", "--weights=1 + trained")
+  fit <- glm(case[[3]], case[[2]], w, weights = 1 + trained, control = exact)
+  fit <- update(fit, start = coef(fit))
+  emit(c(args, "--cov=nonrobust"), list(coefficients = with_errors(fit, vcov(fit)), deviance = deviance(fit),
+                                        null_deviance = fit$null.deviance, aic = AIC(fit)), 1e-7)
+  emit(c(args, "--cov=hc3"), list(coefficients = with_errors(fit, vcovHC(fit, "HC3"))), 1e-7)
+  emit(c(args, "--cluster=worker"), list(coefficients = with_errors(fit, vcovCL(fit, w$worker, type = "HC1"))), 1e-7)
+  rows <- data.frame(fitted = fitted(fit), residual = resid(fit, "response"), weight = weights(fit, "working"), leverage = hatvalues(fit),
+                     student_residual = rstudent(fit), cooks_distance = cooks.distance(fit))[1:4, ]
+  rownames(rows) <- NULL
+  emit(c(args, "--augment=-"), rows, 1e-7)
+}
+for (case in list(list("logit", promoted ~ tenure + hours | worker + year, binomial()), list("poisson", absences ~ tenure | worker + firm, poisson()))) {
+  fit <- fixest::feglm(case[[2]], w, case[[3]], vcov = ~worker, glm.tol = 1e-12, fixef.tol = 1e-11, notes = FALSE)
+  emit(c(case[[1]], deparse(case[[2]]), "wages.csv", "--cluster=worker"),
+       list(n = fit$nobs, coefficients = of_fixest(fit), deviance = fit$deviance), 1e-5)
+}

@@ -1,10 +1,14 @@
 //! What is particular to each estimator, in every layout.
 
+use super::fit::interval_headings;
 use super::table::{Extra, TextTable, shorten};
-use crate::diagnostic::{Precision, counted, p_clause};
+use crate::diagnostic::{Precision, counted, p_clause, printable};
 use crate::render::numbers::{estimate, fixed, general, p_value};
 use crate::render::style::Style;
-use crate::report::{Figures, FitReport, InstrumentFigures, Method, Norm, RobustFigures, VarianceFigures};
+use crate::report::{
+    Coefficient, Family, Figures, FitReport, GeneralizedFigures, InstrumentFigures, Method, Norm, Ratio, RobustFigures,
+    VarianceFigures,
+};
 
 /// How an estimator is introduced at the top of a summary.
 pub struct Introduction {
@@ -33,6 +37,7 @@ pub fn introduction(fit: &FitReport) -> Introduction {
             settings: vec![("Norm:", if robust.norm == Norm::Huber { "Huber" } else { "Bisquare" }.to_owned())],
             results: vec![("Scale (MAD):", general(fit.sigma, 4)), ("No. Iterations:", robust.iterations.to_string())],
         },
+        Some(Figures::Generalized(figures)) => generalized(figures),
         Some(Figures::Quantile(figures)) => Introduction {
             title: "Quantile".to_owned(),
             method: "Interior Point",
@@ -51,8 +56,43 @@ pub fn estimator_table(fit: &FitReport, style: &Style) -> Option<Extra> {
         Figures::Variance(variance) => Some(variance_model(variance, style)),
         Figures::Robust(robust) => (!robust.outliers.is_empty()).then(|| outliers(robust, fit.n)),
         Figures::Quantile(_) => None,
+        Figures::Generalized(figures) => ratios(fit, figures.kind, style),
         Figures::Instruments(figures) => Some(instrument_tests(fit, figures)),
     }
+}
+
+fn generalized(figures: &GeneralizedFigures) -> Introduction {
+    let mut settings = vec![("Model Family:", figures.family.to_owned()), ("Link Function:", figures.link.to_owned())];
+    settings.extend(figures.event.as_deref().map(|event| ("Event:", printable(event).into_owned())));
+    settings.extend(figures.trials.as_deref().map(|trials| ("Trials:", printable(trials).into_owned())));
+    settings.push(("No. Iterations:", figures.iterations.to_string()));
+    let results = vec![
+        ("Deviance:", general(figures.deviance, 5)),
+        ("Null Deviance:", general(figures.null_deviance, 5)),
+        ("Pseudo R-squared:", fixed(figures.pseudo_r_squared, 3)),
+        ("Dispersion:", general(figures.dispersion, 4)),
+    ];
+    Introduction { title: "Generalized Linear Model".to_owned(), method: "IRLS", settings, results }
+}
+
+/// The intercept has none: it is compared with nothing.
+fn ratios(fit: &FitReport, family: Family, style: &Style) -> Option<Extra> {
+    let row = |(ratio, line): (&Ratio, &Coefficient)| {
+        let precision = Precision::of(ratio.estimate * line.std_error, style.digits);
+        let figures = [ratio.estimate, ratio.ci_low, ratio.ci_high].map(|figure| estimate(figure, 4, precision));
+        [ratio.term.clone()].into_iter().chain(figures).collect()
+    };
+    let slopes = fit.ratios.iter().zip(&fit.coefficients).filter(|(ratio, _)| ratio.term != "Intercept");
+    let mut rows: Vec<_> = slopes.map(row).collect();
+    shorten(&mut rows, style);
+    let title = match family {
+        Family::Logit | Family::Probit => "Odds ratios",
+        Family::Poisson => "Rate ratios",
+        Family::Gamma => "Ratios of means",
+    };
+    let [low, high] = interval_headings(fit.level);
+    let table = TextTable::new(&["", "ratio", &low, &high], rows);
+    (!table.rows.is_empty()).then(|| Extra { title: title.to_owned(), table, footer: None })
 }
 
 fn instrument_tests(fit: &FitReport, figures: &InstrumentFigures) -> Extra {

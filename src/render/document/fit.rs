@@ -62,12 +62,14 @@ fn coefficient_row(line: &Coefficient, style: &Style, p_value: fn(f64) -> String
 
 fn coefficient_table(fit: &FitReport, rows: Vec<Vec<String>>) -> TextTable {
     let name = statistic_name(fit);
-    let tail = (1.0 - fit.level) / 2.0;
-    let [low, high] = [tail, 1.0 - tail].map(|share| significant(share, 9));
-    TextTable::new(
-        &["", "coef", "std err", name, &format!("P>|{name}|"), &format!("[{low}"), &format!("{high}]")],
-        rows,
-    )
+    let [low, high] = interval_headings(fit.level);
+    TextTable::new(&["", "coef", "std err", name, &format!("P>|{name}|"), &low, &high], rows)
+}
+
+/// "[0.025" and "0.975]"
+pub fn interval_headings(level: f64) -> [String; 2] {
+    let tail = (1.0 - level) / 2.0;
+    [format!("[{}", significant(tail, 9)), format!("{}]", significant(1.0 - tail, 9))]
 }
 
 /// Degrees of freedom, which need not be whole.
@@ -133,6 +135,7 @@ fn overall_figures(fit: &FitReport) -> Vec<[String; 2]> {
     let shows_shape = fit.assumes_normal_errors();
     let figures = [
         ("Observations", Some(fit.n.to_string())),
+        ("Counted by", fit.frequency.clone()),
         ("Residual df", Some(fit.df_resid.to_string())),
         ("Covariance", Some(fit.cov_type.name().to_owned())),
         ("Clustered by", fit.cluster.clone()),

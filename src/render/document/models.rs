@@ -16,10 +16,10 @@ const LEGEND: &str = "Standard errors are in parentheses. * p < 0.05, ** p < 0.0
 /// The table and its legend.
 pub fn items(fits: &[Outline], style: &Style) -> Vec<Item> {
     let row = |label: &str, cell: &dyn Fn(&Outline) -> Option<String>| figure_row(label, fits.iter().map(cell));
-    let has_one_estimator = fits.iter().all(|fit| fit.model == fits[0].model);
+    let has_one_estimator = fits.iter().all(|fit| fit.estimator() == fits[0].estimator());
     let top = [
         row("Response", &|fit| Some(fit.response.clone())),
-        row("Estimator", &|fit| (!has_one_estimator).then(|| fit.model.to_uppercase())),
+        row("Estimator", &|fit| (!has_one_estimator).then(|| fit.estimator())),
         row("Quantile", &|fit| Some(fit.quantile?.to_string())),
     ];
     let bottom = [
@@ -30,6 +30,7 @@ pub fn items(fits: &[Outline], style: &Style) -> Vec<Item> {
         row("AIC", &|fit| Some(fixed(fit.aic?, 1))),
         row("First-stage F", &|fit| Some(fixed(fit.first_stage.iter().filter_map(|test| test.f).reduce(f64::min)?, 1))),
         row("Weighted by", &|fit| fit.weights.clone()),
+        row("Counted by", &|fit| fit.frequency.clone()),
         row("Covariance", &|fit| Some(covariance(fit))),
         row("Clustered by", &|fit| fit.cluster.clone()),
         row("Clusters", &|fit| Some(fit.clusters?.to_string())),
