@@ -149,7 +149,7 @@ pub struct PredictArgs {
     /// The rows to predict for [default: standard input]
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
-    /// Predict for one row, such as 'x=1,g=a'; may be repeated
+    /// Predict for one row, such as 'x=1,g=a', or a grid, 'x=0:10:2'; may be repeated
     #[arg(long, value_name = "VALUES", conflicts_with = "files")]
     pub at: Vec<String>,
     /// Undo a log or square root of the response, and add its mean

@@ -14,6 +14,7 @@ mod predicting;
 mod request;
 mod show;
 mod tips;
+mod typed_rows;
 
 use std::ffi::OsString;
 use std::io::Write;

@@ -3,25 +3,27 @@
 use std::io::{self, IsTerminal, Read};
 
 use super::arguments::{PredictArgs, RowsFormat};
-use super::options::{column_name, distinct_quantiles, inputs, split_outside_quotes};
+use super::options::{column_name, distinct_quantiles, inputs};
 use super::output::{print, print_remarks};
-use crate::diagnostic::{Error, NoteCode, Result, quoted, some_of};
+use super::typed_rows::{TypedRow, as_input, as_typed};
+use crate::diagnostic::{Error, NoteCode, Result};
 use crate::model::{Limits, LoadedModel, Plan, PredictOptions, Predicted, RowFormat, RowSink, predict};
 use crate::render::scores;
 use crate::report::{Entry, Outcome};
 use crate::runtime::Progress;
-use crate::source::{Input, ReadOptions, fold_name};
-use crate::table::Mark;
+use crate::source::Input;
 
 impl PredictArgs {
     pub fn run(self) -> Result<()> {
         let source = inputs(std::slice::from_ref(&self.model))?.remove(0);
-        let rows = if self.at.is_empty() { inputs(&self.files)? } else { vec![typed_rows(&self.at)?] };
-        if source == Input::Stdin && rows.contains(&Input::Stdin) {
+        let files = if self.at.is_empty() { inputs(&self.files)? } else { Vec::new() };
+        if source == Input::Stdin && files.contains(&Input::Stdin) {
             return Err(Error::usage("the model and the rows cannot both come from standard input")
                 .help("name a file of rows, or use --at"));
         }
         let model = LoadedModel::load(&read_model(&source).map_err(|error| source.unreadable(error))?, &source.name())?;
+        let typed = self.at.iter().map(|text| TypedRow::parse(text)).collect::<Result<Vec<_>>>()?;
+        let rows = if typed.is_empty() { files } else { vec![as_input(&typed, &model)?] };
         // Lags need a first reading of all the rows.
         let rows = if model.clock.is_some() { rows.into_iter().map(rereadable).collect::<Result<_>>()? } else { rows };
         let limits = Limits {
@@ -32,7 +34,7 @@ impl PredictArgs {
         let inverse = self.inverse.as_deref().map(column_name);
         let options = PredictOptions { limits, original_scale: self.original_scale, scores: self.score, inverse };
         let plan = Plan::new(&model, options)?;
-        self.at.iter().try_for_each(|text| refuse_incomplete(text, &model, &plan))?;
+        typed.iter().try_for_each(|row| row.refuse_incomplete(&model, &plan))?;
 
         let format = if self.json || self.format == RowsFormat::Json { RowFormat::Json } else { RowFormat::Csv };
         // Rows that scroll past show the progress themselves.
@@ -76,23 +78,6 @@ impl PredictArgs {
     }
 }
 
-/// Of the `given` options, those that bear on the values of `--at`.
-fn as_typed(given: ReadOptions) -> ReadOptions {
-    ReadOptions {
-        delimiter: Some(b','),
-        decimal: given.decimal.or(Some(Mark::Point)),
-        encoding: None,
-        format: None,
-        sheet: None,
-        skip: 0,
-        lines: None,
-        no_header: false,
-        keep_totals: true,
-        no_comments: true,
-        ..given
-    }
-}
-
 /// `input` itself if it can be read twice, and otherwise its bytes.
 fn rereadable(input: Input) -> Result<Input> {
     let mut bytes = Vec::new();
@@ -117,48 +102,4 @@ fn read_model(source: &Input) -> io::Result<Vec<u8>> {
         reader.read_to_end(&mut bytes)?;
     }
     Ok(bytes)
-}
-
-fn refuse_incomplete(text: &str, model: &LoadedModel, plan: &Plan) -> Result<()> {
-    let given: Vec<_> = split_outside_quotes(text, ',')
-        .filter_map(|pair| Some(fold_name(&column_name(pair.split_once('=')?.0))))
-        .collect();
-    let names = plan.required.iter().map(|&column| &model.schema.columns[column].name);
-    match some_of(names.filter(|name| !given.contains(&fold_name(name))), 8) {
-        absent if absent.is_empty() => Ok(()),
-        absent => Err(Error::data(format!("the model needs {absent}, which --at {} does not give", quoted(text)))
-            .help("each --at is one whole row, with commas between its values: --at 'x=1,g=a'")),
-    }
-}
-
-/// The rows of `--at` as CSV, so that they are read as any others are.
-fn typed_rows(texts: &[String]) -> Result<Input> {
-    let (mut names, mut rows) = (Vec::<String>::new(), Vec::new());
-    for text in texts {
-        let mut row = std::collections::BTreeMap::new();
-        for pair in split_outside_quotes(text, ',') {
-            let Some((name, value)) = pair.split_once('=') else {
-                let error = Error::usage(format!("--at needs NAME=VALUE, but has {}", quoted(pair)));
-                return Err(error.help("write --at 'x=1,g=a', with double quotes around a value that holds a comma"));
-            };
-            let (name, value) = (column_name(name), value.trim());
-            let place = names.iter().position(|known| *known == name).unwrap_or(names.len());
-            if row
-                .insert(place, value.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(value))
-                .is_some()
-            {
-                return Err(Error::usage(format!("--at gives {name} twice")).help("repeat --at for each row"));
-            }
-            names.extend((place == names.len()).then_some(name));
-        }
-        rows.push(row);
-    }
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    let written = writer.write_record(&names).and_then(|()| {
-        rows.iter()
-            .try_for_each(|row| writer.write_record((0..names.len()).map(|place| row.get(&place).unwrap_or(&""))))
-    });
-    let bytes =
-        written.ok().and_then(|()| writer.into_inner().ok()).ok_or_else(|| Error::usage("--at cannot be read"))?;
-    Ok(Input::Text("--at".to_owned(), bytes))
 }

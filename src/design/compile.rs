@@ -5,10 +5,12 @@ use foldhash::HashMap;
 
 use super::expression::{Expression, Step, Unary};
 use crate::diagnostic::{Error, Result, quoted, some_of};
-use crate::formula::{Argument, Function, Node, Operator, Syntax};
+use crate::formula::{Argument, Function, Math, Node, Operator, Syntax};
 use crate::source::{Date, label, residue};
 use crate::table::{Kind, Mode, Schema};
 
+/// The one name that need not be a column.
+pub const PI: &str = "pi";
 /// The place of a label that a column does not have. It equals no row's.
 const NO_LABEL: f64 = -1.0;
 
@@ -20,6 +22,8 @@ pub struct NeededColumns {
     places: HashMap<(String, Mode, i32), usize>,
     /// Whether they have been read or saved, so that an expression must make do with them as they are.
     pub is_closed: bool,
+    /// Whether the input has a column called pi.
+    pub has_pi: bool,
 }
 
 impl NeededColumns {
@@ -29,6 +33,12 @@ impl NeededColumns {
             self.columns.push((name.clone(), mode, shift));
             self.columns.len() - 1
         })
+    }
+
+    /// Whether `node` is the constant, which a column of that name hides.
+    pub(super) fn is_pi(&self, node: &Node) -> bool {
+        let is_column = self.has_pi || self.places.keys().any(|(name, ..)| name == PI);
+        node.as_shifted_column().is_some_and(|(name, _)| name.label() == PI) && !is_column
     }
 
     /// Whether any column is a lag or a lead.
@@ -88,6 +98,8 @@ impl Compiler<'_> {
         let node = whole.bare();
         let refuse = |message: &str| node.point(Error::usage(message));
         let step = match &node.syntax {
+            _ if self.inputs.is_pi(node) => Step::Constant(std::f64::consts::PI),
+            _ if let Some(equalities) = node.without_membership()? => self.compile(&equalities)?.step,
             _ if let Some((name, shift)) = node.as_shifted_column() => {
                 Step::Column(self.inputs.place(name, Mode::Detect, shift))
             }
@@ -122,7 +134,7 @@ impl Compiler<'_> {
         let chain = Step::Chain(compiled_first, links.collect::<Result<_>>()?);
         let (operator, second) = &rest[0];
         let sides = [first.bare(), second.bare()];
-        if !may_compare_long_numbers(*operator, sides) {
+        if !may_compare_long_numbers(*operator, sides) || sides.iter().any(|side| self.inputs.is_pi(side)) {
             return Ok(chain);
         }
         let [Some(left), Some(right)] = sides.map(|side| self.inputs.residue(side)) else { return Ok(chain) };
@@ -160,8 +172,27 @@ impl Compiler<'_> {
             (Function::Fitted, []) if self.role == Role::Variance => Ok(Step::Fitted),
             (Function::Fitted, _) => Err(refuse("belongs in --variance, and takes no arguments")
                 .help("to weight by the fitted value, use csvreg fwls")),
-            (Function::Category | Function::Poly | Function::Lower | Function::Offset, _) => {
+            (Function::Category | Function::Poly | Function::Spline | Function::Lower | Function::Offset, _) => {
                 Err(refuse("is a term of its own, and cannot be calculated with"))
+            }
+            (Function::List, _) => {
+                Err(refuse("lists values after %in%").help("for categories write C(column), with a capital"))
+            }
+            (Function::Least | Function::Greatest, [_, _, ..])
+                if arguments.iter().all(|argument| argument.keyword.is_none()) =>
+            {
+                let operands = arguments.iter().map(|argument| self.compile(&argument.value)).collect::<Result<_>>()?;
+                Ok(Step::Extreme { operands, is_greatest: function == Function::Greatest })
+            }
+            (Function::Least | Function::Greatest, _) => Err(refuse("takes two or more numbers")),
+            (Function::Math(Math::Round), [value, places]) if let Some(places) = places.value.as_whole_number() => {
+                let part = |step| Expression { node: node.clone(), step };
+                let scale = || part(Step::Constant(10_f64.powi(places.abs())));
+                let [there, back] =
+                    if places < 0 { [Operator::Divide, Operator::Times] } else { [Operator::Times, Operator::Divide] };
+                let scaled = part(Step::Chain(Box::new(self.compile(&value.value)?), vec![(there, scale())]));
+                let rounded = part(Step::Apply(Unary::Math(Math::Round), Box::new(scaled)));
+                Ok(Step::Chain(Box::new(rounded), vec![(back, scale())]))
             }
             (Function::Treatment, _) => Err(refuse("names a reference level").help("write C(column, ref=\"level\")")),
             (Function::Center | Function::Scale, _) if self.role == Role::Selection => {
@@ -246,9 +277,11 @@ impl Expression {
                     error.help("--date-format says how they are written, such as %Y%m%d, or %s for Unix seconds")
                 );
             }
-            Step::Apply(_, inner) | Step::Standardize { inner, .. } | Step::Exact { comparison: inner, .. } => {
-                inner.bind(schema, role)?
-            }
+            Step::Apply(_, inner)
+            | Step::Standardize { inner, .. }
+            | Step::Spline { inner, .. }
+            | Step::Exact { comparison: inner, .. } => inner.bind(schema, role)?,
+            Step::Extreme { operands, .. } => operands.iter_mut().try_for_each(|operand| operand.bind(schema, role))?,
             Step::Chain(first, rest) => {
                 if let (Role::Selection, Some(left), [(Operator::Equal | Operator::NotEqual, right)]) =
                     (role, is_text(first), &mut rest[..])

@@ -2,8 +2,8 @@
 
 use crate::diagnostic::{Error, shell_quoted};
 use crate::formula::{DatePart, Math, Node, Operator};
-use crate::numeric::DoubleDouble;
 use crate::numeric::vector::{combine, map};
+use crate::numeric::{DoubleDouble, Spline};
 use crate::source::residue;
 use crate::table::{Batch, Schema};
 
@@ -41,6 +41,17 @@ pub(super) enum Step {
         divides: bool,
     },
     Chain(Box<Expression>, Vec<(Operator, Expression)>),
+    /// The least of some values in each row, or the greatest.
+    Extreme {
+        operands: Vec<Expression>,
+        is_greatest: bool,
+    },
+    /// One of the columns of a natural spline that has so many knots. They are the last of the constants.
+    Spline {
+        inner: Box<Expression>,
+        column: usize,
+        knots: usize,
+    },
     /// A comparison of two whole numbers, which their residues settle where they round to the same double.
     Exact {
         comparison: Box<Expression>,
@@ -78,7 +89,8 @@ impl Expression {
 
     fn children(&self) -> Vec<&Self> {
         match &self.step {
-            Step::Apply(_, inner) | Step::Standardize { inner, .. } => vec![inner],
+            Step::Apply(_, inner) | Step::Standardize { inner, .. } | Step::Spline { inner, .. } => vec![inner],
+            Step::Extreme { operands, .. } => operands.iter().collect(),
             Step::Chain(first, rest) => [&**first].into_iter().chain(rest.iter().map(|link| &link.1)).collect(),
             Step::Exact { comparison, residues } => [&**comparison].into_iter().chain(&**residues).collect(),
             _ => Vec::new(),
@@ -131,6 +143,19 @@ impl Expression {
                 let center = constants[2 * slot];
                 let scale = constants[2 * slot + 1];
                 map(out, move |value| (value - center) / scale);
+            }
+            Step::Spline { inner, column, knots } => {
+                inner.evaluate(batch, constants, out);
+                let spline = Spline::new(&constants[constants.len() - knots..], *column);
+                map(out, |x| spline.value(x));
+            }
+            &Step::Extreme { ref operands, is_greatest } => {
+                operands[0].evaluate(batch, constants, out);
+                let mut others = vec![0.0; out.len()];
+                for operand in &operands[1..] {
+                    operand.evaluate(batch, constants, &mut others);
+                    combine(out, &others, move |a, b| if takes_over(b, a, is_greatest) { b } else { a });
+                }
             }
             Step::Exact { comparison, residues } => comparison.compare_exactly(residues, batch, out),
             Step::Chain(first, rest) => {
@@ -214,7 +239,7 @@ impl Expression {
 }
 
 impl Unary {
-    fn apply(self, values: &mut [f64]) {
+    pub(super) fn apply(self, values: &mut [f64]) {
         match self {
             Self::Negate => map(values, |value| -value),
             Self::Not => map(values, |value| truth(value == 0.0, value, 0.0)),
@@ -229,12 +254,20 @@ fn truth(holds: bool, a: f64, b: f64) -> f64 {
     if a.is_nan() | b.is_nan() { f64::NAN } else { f64::from(holds) }
 }
 
-fn operate(operator: Operator, left: &mut [f64], right: &[f64]) {
+/// Whether `value` is more extreme than that `so_far`, or is missing.
+#[inline(always)]
+pub(super) fn takes_over(value: f64, so_far: f64, is_greatest: bool) -> bool {
+    value.is_nan() | if is_greatest { value > so_far } else { value < so_far }
+}
+
+pub(super) fn operate(operator: Operator, left: &mut [f64], right: &[f64]) {
     match operator {
         Operator::Plus => combine(left, right, |a, b| a + b),
         Operator::Minus => combine(left, right, |a, b| a - b),
         Operator::Times => combine(left, right, |a, b| a * b),
         Operator::Divide => combine(left, right, |a, b| a / b),
+        // As in R, the result has the sign of the divisor.
+        Operator::Modulo => combine(left, right, |a, b| if a % b * b < 0.0 { a % b + b } else { a % b + 0.0 }),
         Operator::Power => combine(left, right, |a, b| if a.is_nan() | b.is_nan() { f64::NAN } else { a.powf(b) }),
         Operator::Equal => combine(left, right, |a, b| truth(a == b, a, b)),
         Operator::NotEqual => combine(left, right, |a, b| truth(a != b, a, b)),
@@ -247,7 +280,7 @@ fn operate(operator: Operator, left: &mut [f64], right: &[f64]) {
         Operator::Or => {
             combine(left, right, |a, b| if (a.abs() > 0.0) | (b.abs() > 0.0) { 1.0 } else { truth(false, a, b) })
         }
-        Operator::Not | Operator::Colon => unreachable!("compiling refuses these between operands"),
+        Operator::Not | Operator::Colon | Operator::In => unreachable!("compiling refuses these between operands"),
     }
 }
 

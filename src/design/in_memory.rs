@@ -28,7 +28,7 @@ impl Question {
 
     /// On columns that are each a name and its cells, with spaces between.
     pub fn on(&self, columns: &[(&str, &str)]) -> Arc<Sample> {
-        let compiled = self.compile(&Terms::default()).unwrap();
+        let compiled = self.compile(&Terms::default(), false).unwrap();
         let NeededColumns { columns: needed, .. } = &compiled.columns;
         let table = Table::of_cells(needed.iter().map(|(node, mode, _)| {
             let (name, cells) = columns.iter().find(|column| column.0 == node.label()).unwrap();

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::term::{Coding, Factor};
+use super::variable::Form;
 use super::{Matrix, Variable};
 use crate::formula::Syntax;
 use crate::table::Schema;
@@ -75,6 +76,9 @@ impl Matrix {
             _ => variable.label.clone(),
         };
         let spell = |part| match part {
+            Part::Power(variable, place) if matches!(variable.form, Form::Spline(_)) => {
+                format!("{}[{place}]", name(variable))
+            }
             Part::Power(variable, 1) => name(variable),
             Part::Power(variable, power) => format!("{}^{power}", name(variable)),
             Part::Level { variable, level, reference: Some(_) } => format!("{}[T.{level}]", name(variable)),

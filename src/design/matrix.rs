@@ -118,8 +118,8 @@ impl Matrix {
             terms.push(term);
         }
         let layout = Layout::default();
-        let monomials = variables.iter().zip(&factoring.monomials).filter(|(variable, _)| variable.node.is_offset());
-        let offsets = monomials.map(|(_, monomial)| Product::of(monomial.clone())).collect();
+        let offsets = (0..variables.len()).filter(|&variable| variables[variable].node.is_offset());
+        let offsets = offsets.map(|variable| Product::of(factoring.monomial(variable, 0))).collect();
         Ok(Self {
             variables,
             frozen,

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 
 use super::Variable;
 use super::expression::{Expression, Step, Unary};
+use super::variable::Form;
 use crate::formula::Operator;
 
 /// A higher power is left to the expression that holds it.
@@ -53,8 +54,8 @@ impl Monomial {
 #[derive(Debug, Clone, Default)]
 pub struct Factoring {
     pub bases: Vec<Base>,
-    /// For each variable; 1 for a category.
-    pub monomials: Vec<Monomial>,
+    /// For each variable: one, which is 1 for a category, or one for each column of a spline.
+    monomials: Vec<Vec<Monomial>>,
 }
 
 impl Factoring {
@@ -62,6 +63,19 @@ impl Factoring {
         let mut factoring = Self::default();
         let mut places = HashMap::default();
         for (index, variable) in variables.iter().enumerate() {
+            if let Form::Spline(columns) = variable.form {
+                let first = factoring.bases.len();
+                for column in 0..columns {
+                    let step =
+                        Step::Spline { inner: Box::new(variable.expression.clone()), column, knots: columns + 1 };
+                    factoring
+                        .bases
+                        .push(Base { expression: Expression { node: variable.node.clone(), step }, variable: index });
+                }
+                let monomial = |base: usize| Monomial { scale: 1.0, exponents: vec![(base, 1)] };
+                factoring.monomials.push((first..first + columns).map(monomial).collect());
+                continue;
+            }
             let mut monomial = Monomial::constant(1.0);
             if !variable.is_category() {
                 let product = RawMonomial::of(&variable.expression);
@@ -74,9 +88,17 @@ impl Factoring {
                     monomial = monomial.times(&Monomial { scale: 1.0, exponents: vec![(base, 1)] }, exponent);
                 }
             }
-            factoring.monomials.push(monomial);
+            factoring.monomials.push(vec![monomial]);
         }
         factoring
+    }
+
+    /// That of a variable's column at this `place`: a power of it, or a column of its spline.
+    pub fn monomial(&self, variable: usize, place: usize) -> Monomial {
+        match &self.monomials[variable][..] {
+            [only] => Monomial::constant(1.0).times(only, place as u32 + 1),
+            of_spline => of_spline[place].clone(),
+        }
     }
 }
 

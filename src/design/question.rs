@@ -6,13 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::absorbed::{bind_effect, compile_effects};
-use super::compile::{Compiler, NeededColumns, Role};
+use super::compile::{Compiler, NeededColumns, PI, Role};
 use super::counts::{Counted, Counts};
 use super::expression::Expression;
 use super::response::Support;
 use super::{Clock, Gathered, Grouping, Side, Specification, Study, Variable, WeightKind, Weights};
 use crate::diagnostic::{Error, Note, Result};
-use crate::formula::{Formula, Function, Intercept, MOST_COLUMNS, Node, Syntax, Terms};
+use crate::formula::{Formula, Intercept, MOST_COLUMNS, Node, Syntax, Terms};
 use crate::runtime::Runtime;
 use crate::source::{Archive, Dialect, Input, Inputs, ReadOptions, Request, Wanted, find_column};
 use crate::table::{Mode, Table};
@@ -38,19 +38,21 @@ impl Question {
     /// Reads the columns that the question needs. `keeps_text` is for writing the rows out again.
     pub fn read(&self, inputs: &[Input], options: &ReadOptions, runtime: &Runtime, keeps_text: bool) -> Result<Study> {
         // What is wrong whatever the data is reported before waiting for any.
-        self.compile(&Terms::default())?;
+        self.compile(&Terms::default(), true)?;
 
         let labelled: Vec<_> = self.by.iter().map(|name| Node::column(name)).collect();
-        let mentions: Vec<_> = self.written().chain(&labelled).flat_map(Node::names).collect();
-        let names: Vec<_> = mentions.iter().map(|mention| mention.0).collect();
+        let mut mentions: Vec<_> = self.written().chain(&labelled).flat_map(Node::names).collect();
+        let names: Vec<_> = mentions.iter().map(|mention| mention.0).filter(|&name| name != PI).collect();
         let inputs = Inputs::open(inputs, options, &names)?;
         let dialect = inputs.dialect();
+        let has_pi = find_column(dialect, PI).is_ok();
+        mentions.retain(|mention| has_pi || mention.0 != PI);
         let mut places = HashMap::default();
         for &(name, node) in &mentions {
             let place = find_column(dialect, name).map_err(|error| self.explain_unknown(error, node, dialect))?;
             places.insert(name, place);
         }
-        let compiled = self.compile(&self.other_columns(dialect, &places))?;
+        let compiled = self.compile(&self.other_columns(dialect, &places), has_pi)?;
 
         let text = |node: &Node| if let Syntax::Text(text) = &node.syntax { Some(text.clone()) } else { None };
         let wanted = Wanted {
@@ -65,9 +67,7 @@ impl Question {
 
     /// Whether the response may be a category, of which one level is the event.
     fn may_have_labels(&self) -> bool {
-        self.support == Support::Shares
-            && self.trials.is_none()
-            && self.formula.response.call_to(Function::Poly).is_none()
+        self.support == Support::Shares && self.trials.is_none() && !self.formula.response.is_curve()
     }
 
     /// Every expression that the user wrote.
@@ -102,8 +102,8 @@ impl Question {
         requests
     }
 
-    /// `dot` is what `.` stands for.
-    pub(super) fn compile(&self, dot: &Terms) -> Result<Compiled> {
+    /// `dot` is what `.` stands for, and `has_pi` says whether pi is a column.
+    pub(super) fn compile(&self, dot: &Terms, has_pi: bool) -> Result<Compiled> {
         let Formula { response, terms, absorbed, instrumented, .. } = &self.formula;
         if response.names().next().is_none() {
             return Err(response.point(Error::usage("the response names no column")).help(response.as_name_help()));
@@ -125,6 +125,10 @@ impl Question {
         let variance =
             self.variance.as_ref().map(|variance| Terms::expand(variance, &terms)?.without_offset()).transpose()?;
         let mut columns = NeededColumns::default();
+        columns.has_pi = has_pi;
+        if let Some(pi) = all_terms.variables.iter().chain([response]).find(|node| columns.is_pi(node)) {
+            return Err(pi.point(Error::data("there is no column named pi, and the number is no term")));
+        }
         let inputs = &mut columns;
         let response = match self.may_have_labels() {
             true => Variable::compile(response, inputs, Role::Response)?,
@@ -180,7 +184,7 @@ impl Question {
         let mut names: Vec<_> = dialect.names.iter().map(String::as_str).collect();
         // Spelled as the formula spells them, so that `. - X` removes x.
         for (name, _) in self.formula.terms.names() {
-            names[places[name]] = name;
+            places.get(name).into_iter().for_each(|&place| names[place] = name);
         }
         let other_parts = self.formula.parts().filter(|part| !std::ptr::eq(*part, &self.formula.terms));
         for name in other_parts
@@ -190,7 +194,7 @@ impl Question {
             .map(|(name, _)| name)
             .chain(self.by.iter().map(String::as_str))
         {
-            names[places[name]] = "";
+            places.get(name).into_iter().for_each(|&place| names[place] = "");
         }
         Terms::main_effects(names.into_iter().filter(|name| !name.is_empty()).map(Node::column).collect())
     }

@@ -10,7 +10,7 @@ use super::variable::Form;
 use super::{Frozen, Variable};
 use crate::diagnostic::{Error, Result, nearest, quoted, some_of};
 use crate::formula::{Intercept, Terms};
-use crate::numeric::Moments;
+use crate::numeric::{Moments, Observations, Series};
 use crate::table::{Batch, Pass, Schema, Table};
 
 /// A right-hand side, ready to be evaluated.
@@ -103,12 +103,9 @@ fn levels_of(variable: &Variable, seen: &[bool], schema: &Schema) -> Result<Vec<
     Ok(levels)
 }
 
-/// Finds the constants of each `center()` and `scale()`, with a pass for each.
+/// Finds the constants of each `center()`, `scale()` and `ns()`, with a pass for each.
 fn standardize(variable: &Variable, table: &Table) -> Result<Frozen> {
     let mut frozen = Frozen::default();
-    if variable.slots == 0 {
-        return Ok(frozen);
-    }
     for part in variable.expression.parts() {
         let Step::Standardize { inner, divides, .. } = &part.step else { continue };
         let add = |moments: &mut Moments, values: &mut Vec<f64>, batch: &Batch| {
@@ -127,5 +124,26 @@ fn standardize(variable: &Variable, table: &Table) -> Result<Frozen> {
         }
         frozen.constants.extend([moments.mean, scale]);
     }
+    if let Form::Spline(columns) = variable.form {
+        frozen.constants.extend(knots(variable, columns, &frozen.constants, table)?);
+    }
     Ok(frozen)
+}
+
+/// Evenly spaced quantiles of `variable`, from its least value to its greatest. It is an error if two are the same.
+fn knots(variable: &Variable, columns: usize, constants: &[f64], table: &Table) -> Result<Vec<f64>> {
+    let add = |all: &mut Observations, values: &mut Vec<f64>, batch: &Batch| {
+        values.resize(batch.rows(), 0.0);
+        variable.expression.evaluate_finite(batch, constants, &table.schema, values)?;
+        all.extend(values, batch.frequencies());
+        Ok(())
+    };
+    let mut series = Series::new(&table.runtime);
+    table.fold(Pass::named("placing knots"), Observations::default, add, |some| series.extend(&some))?;
+    let knots = series.quantiles(&Vec::from_fn(columns + 1, |knot| knot as f64 / columns as f64))?;
+    let Some([tied, _]) = knots.array_windows().find(|[a, b]| a == b) else { return Ok(knots) };
+    let name = &variable.expression.node;
+    let error =
+        variable.node.point(Error::data(format!("{name} is {tied} in so many rows that two knots would fall there")));
+    Err(error.help(format!("use fewer degrees of freedom, or poly({name}, 2)")))
 }

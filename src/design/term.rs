@@ -13,7 +13,7 @@ use crate::numeric::vector::{combine, map};
 /// How one variable makes columns within a term.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Coding {
-    /// A number, or each of its powers.
+    /// A number, each of its powers, or each column of its spline.
     Powers,
     /// Each level of a category.
     Levels,
@@ -34,7 +34,7 @@ impl Factor {
     /// `drops_reference` only matters for a category.
     pub(super) fn new(variable: usize, form: &Form, frozen: &Frozen, drops_reference: bool) -> Self {
         let (coding, width) = match *form {
-            Form::Number(degree) => (Coding::Powers, degree),
+            Form::Number(width) | Form::Spline(width) => (Coding::Powers, width),
             Form::Category { .. } if drops_reference => (Coding::Contrasts, frozen.levels.len() - 1),
             Form::Category { .. } => (Coding::Levels, frozen.levels.len()),
         };
@@ -160,9 +160,9 @@ impl Term {
         let columns = start..start + width(&factors);
         let mut monomials = if columns.is_empty() { Vec::new() } else { vec![Monomial::constant(1.0)] };
         for factor in factors.iter().filter(|factor| !factor.is_category() && !columns.is_empty()) {
-            let variable = &factoring.monomials[factor.variable];
-            let times_power = |power| monomials.iter().map(move |earlier| earlier.clone().times(variable, power));
-            monomials = (1..=factor.width as u32).flat_map(times_power).collect();
+            let of_factor = (0..factor.width).map(|place| factoring.monomial(factor.variable, place));
+            let times = |other: Monomial| monomials.iter().map(move |earlier| earlier.clone().times(&other, 1));
+            monomials = of_factor.flat_map(times).collect();
         }
         Self { factors, columns, products: monomials.into_iter().map(Product::of).collect(), is_sparse: false }
     }

@@ -27,6 +27,8 @@ pub struct Variable {
 pub(super) enum Form {
     /// Powers up to this degree, which is 1 outside `poly()`.
     Number(usize),
+    /// A natural spline with so many columns.
+    Spline(usize),
     Category {
         reference: Option<String>,
     },
@@ -35,7 +37,7 @@ pub(super) enum Form {
 /// What a variable takes from the fitted rows, and must keep for any others.
 #[derive(Debug, Clone, Default)]
 pub struct Frozen {
-    /// A centre and a scale for each `center()` and `scale()`, innermost first.
+    /// A centre and a scale for each `center()` and `scale()`, innermost first, and then any knots.
     pub constants: Vec<f64>,
     /// The labels that are levels, as places among the column's labels; the first is the reference.
     pub levels: Vec<usize>,
@@ -47,7 +49,7 @@ pub struct Frozen {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct VariableSpec {
     pub expression: String,
-    /// A centre and a scale for each `center()` and `scale()`, innermost first.
+    /// A centre and a scale for each `center()` and `scale()`, innermost first, and then the knots of `ns()`.
     pub constants: Vec<f64>,
     /// Empty for a number; else the reference comes first.
     pub levels: Vec<String>,
@@ -79,6 +81,9 @@ impl Variable {
             let needs_brackets = matches!(base.syntax, Syntax::Chain(..) | Syntax::Prefix(..));
             label = if needs_brackets { format!("({base})") } else { base.label() };
             (compiler.compile(base)?, Form::Number(degree))
+        } else if let Some(arguments) = node.call_to(Function::Spline) {
+            let (base, columns) = base_and_columns(node, arguments)?;
+            (compiler.compile(base)?, Form::Spline(columns))
         } else if let Some(arguments) = node.call_to(Function::Offset).filter(|_| role != Role::Response) {
             let [argument] = arguments else {
                 return Err(not_understood(node, "write offset(x), with one expression"));
@@ -120,7 +125,7 @@ impl Variable {
     pub(super) fn bind(&mut self, schema: &Schema) -> Result<()> {
         let has_labels = self.expression.as_column().is_some_and(|column| schema.columns[column].kind.has_labels());
         let is_seasonal = self.expression.as_date_part().is_some_and(DatePart::is_category);
-        let is_plain = self.node.call_to(Function::Poly).is_none() && !self.node.is_offset();
+        let is_plain = !self.node.is_curve() && !self.node.is_offset();
         if is_plain && self.form == Form::Number(1) && (has_labels || is_seasonal || self.expression.is_logical()) {
             self.form = Form::Category { reference: None };
         }
@@ -137,7 +142,7 @@ impl Variable {
 
     /// The column that holds this variable's values as they are.
     pub fn plain_column(&self) -> Option<usize> {
-        if self.is_category() { None } else { self.expression.as_column() }
+        if matches!(self.form, Form::Number(_)) { self.expression.as_column() } else { None }
     }
 
     /// A category's label at `place` among those of its column, of a part of a date, or of a comparison.
@@ -207,10 +212,11 @@ impl Variable {
         let place = |level: &String| variable.place_of_saved(schema, level);
         let mut frozen = Frozen { constants: spec.constants.clone(), ..Frozen::default() };
         frozen.set_levels(spec.levels.iter().map(place).collect::<Option<_>>().ok_or_else(mismatch)?);
-        let has_scales = spec.constants.iter().skip(1).step_by(2).all(|&scale| scale > 0.0);
-        let is_whole = has_scales
-            && spec.constants.len() == 2 * variable.slots
-            && spec.levels.is_empty() != variable.is_category();
+        let (of_slots, knots) = spec.constants.split_at_checked(2 * variable.slots).ok_or_else(mismatch)?;
+        let has_scales = of_slots.iter().skip(1).step_by(2).all(|&scale| scale > 0.0);
+        let knot_count = if let Form::Spline(columns) = variable.form { columns + 1 } else { 0 };
+        let has_knots = knots.len() == knot_count && knots.is_sorted_by(|a, b| a < b);
+        let is_whole = has_scales && has_knots && spec.levels.is_empty() != variable.is_category();
         if is_whole { Ok((variable, frozen)) } else { Err(mismatch()) }
     }
 }
@@ -255,6 +261,19 @@ fn base_and_degree<'a>(call: &Node, arguments: &'a [Argument]) -> Result<(&'a No
         return Ok((&base.value, degree as usize));
     }
     Err(not_understood(call, "write poly(column, degree), with a whole degree of 1 or more"))
+}
+
+/// Those of a `call` to `ns()`.
+fn base_and_columns<'a>(call: &Node, arguments: &'a [Argument]) -> Result<(&'a Node, usize)> {
+    /// A curve that needs more is better fitted in pieces.
+    const MOST_COLUMNS: i32 = 100;
+    if let [base, df] = arguments
+        && matches!(df.keyword.as_deref(), None | Some("df"))
+        && let Some(df @ 1..=MOST_COLUMNS) = df.value.as_whole_number()
+    {
+        return Ok((&base.value, df as usize));
+    }
+    Err(not_understood(call, "write ns(column, df), with whole degrees of freedom from 1 to 100"))
 }
 
 /// `ref="b"`, or patsy's `Treatment("b")`.

@@ -204,7 +204,7 @@ fn linked_change(response: &Target, link: &Linked, amount: f64) -> String {
     let odds = if *family == Family::Logit { format!("; the odds are times {ratio}") } else { String::new() };
     let points = significant(100.0 * (moved - mean).abs(), 3);
     format!(
-        "a probability {event} that is {direction} (by {points} percentage points from the average of {}{odds})",
+        "a {direction} probability {event} (by {points} percentage points from the average of {}{odds})",
         chance(*mean)
     )
 }

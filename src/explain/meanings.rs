@@ -113,14 +113,13 @@ fn given(variable: &Variable, terms: &[Vec<Part>]) -> Vec<String> {
     conditions
 }
 
-/// The column behind `variable`, if that is a polynomial or another numeric variable is made from it too.
+/// The column behind `variable`, if that is a curve or another numeric variable is made from it too.
 fn curve_of(variable: &Variable, matrix: &Matrix, schema: &Schema) -> Option<String> {
     let is_shared = |column: usize| {
         let numeric = matrix.variables.iter().filter(|other| !other.is_category() && !other.node.is_offset());
         numeric.filter(|other| other.expression.columns().any(|used| used == column)).count() > 1
     };
-    let is_polynomial = variable.node.call_to(Function::Poly).is_some();
-    let column = variable.expression.columns().find(|&column| is_polynomial || is_shared(column))?;
+    let column = variable.expression.columns().find(|&column| variable.node.is_curve() || is_shared(column))?;
     Some(schema.columns[column].name.clone())
 }
 

@@ -2,7 +2,7 @@
 
 use crate::design::{Profile, Sample};
 use crate::diagnostic::Result;
-use crate::formula::{Function, Node};
+use crate::formula::Node;
 use crate::table::Kind;
 
 /// A level with fewer rows than this gets no variance of its own, which would be mostly chance.
@@ -130,7 +130,7 @@ impl<'a> Candidates<'a> {
         let variance = moments.squares / moments.count;
         // Only a number with two values reaches this bound.
         let has_two_values = variance >= (1.0 - 1e-9) * (extent.max - moments.mean) * (moments.mean - extent.min);
-        if has_two_values || !variance.is_normal() || node.call_to(Function::Poly).is_some() {
+        if has_two_values || !variance.is_normal() || node.is_curve() {
             return None;
         }
         let places = 1 - variance.sqrt().log10().floor() as i32;

@@ -15,12 +15,20 @@ const NAMES: &[(&str, Function)] = &[
     ("exp", Function::Math(Math::Exp)),
     ("sqrt", Function::Math(Math::Sqrt)),
     ("abs", Function::Math(Math::Abs)),
+    ("sin", Function::Math(Math::Sin)),
+    ("cos", Function::Math(Math::Cos)),
+    ("floor", Function::Math(Math::Floor)),
+    ("ceiling", Function::Math(Math::Ceiling)),
+    ("round", Function::Math(Math::Round)),
+    ("pmin", Function::Least),
+    ("pmax", Function::Greatest),
     ("I", Function::Identity),
     ("C", Function::Category),
     ("center", Function::Center),
     ("scale", Function::Scale),
     ("lower", Function::Lower),
     ("poly", Function::Poly),
+    ("ns", Function::Spline),
     ("offset", Function::Offset),
     ("lag", Function::Lag),
     ("lead", Function::Lead),
@@ -31,6 +39,7 @@ const NAMES: &[(&str, Function)] = &[
     ("day", Function::Date(DatePart::Day)),
     ("weekday", Function::Date(DatePart::Weekday)),
     ("hour", Function::Date(DatePart::Hour)),
+    ("c", Function::List),
     ("fitted", Function::Fitted),
     ("Treatment", Function::Treatment),
 ];
@@ -46,6 +55,12 @@ pub enum Function {
     Scale,
     Lower,
     Poly,
+    /// `ns()`
+    Spline,
+    Least,
+    Greatest,
+    /// `c()`, after `%in%`.
+    List,
     /// A term whose coefficient is 1.
     Offset,
     Lag,
@@ -74,10 +89,17 @@ impl Function {
         let advice = match name {
             "shift" | "L" | "l" => "write lag(x) or lag(x, 2), with --time and --panel to order the rows",
             "is.na" | "isna" | "isnull" | "notna" | "missing" => "rows that miss a value in use are left out anyway",
-            "s" | "ns" | "bs" | "cr" => "there are no splines; poly(x, 3) fits a curve",
+            "s" | "bs" | "cr" | "rcs" => "write ns(x, 4) for a natural spline with 4 degrees of freedom",
+            "i" => "write C(g, ref=0) for categories, and x:C(g, ref=0) for a slope at each",
+            "min" | "max" | "minimum" | "maximum" => "within each row, that is pmin(a, b) or pmax(a, b)",
+            "ifelse" | "where" => "a comparison counts as 1 or 0, as in I((x > 3) * z)",
+            "cbind" => {
+                "for successes out of trials, write csvreg logit 'successes ~ x' --trials 'successes + failures'"
+            }
             "ln" => "the natural logarithm is log()",
             _ => {
-                let known = NAMES.iter().filter(|known| known.1 != Self::Treatment).map(|known| known.0);
+                let known =
+                    NAMES.iter().filter(|known| ![Self::Treatment, Self::List].contains(&known.1)).map(|known| known.0);
                 let guess =
                     nearest(name, known.clone()).first().map_or_default(|guess| format!("did you mean {guess}()? "));
                 let list = some_of(known, NAMES.len());
@@ -100,6 +122,12 @@ pub enum Math {
     Exp,
     Sqrt,
     Abs,
+    Sin,
+    Cos,
+    Floor,
+    Ceiling,
+    /// A half goes to the even number, as in R.
+    Round,
 }
 
 impl Math {
@@ -113,6 +141,27 @@ impl Math {
             Self::Exp => vector::map(values, f64::exp),
             Self::Sqrt => vector::map(values, f64::sqrt),
             Self::Abs => vector::map(values, f64::abs),
+            Self::Sin => vector::map(values, f64::sin),
+            Self::Cos => vector::map(values, f64::cos),
+            Self::Floor => vector::map(values, f64::floor),
+            Self::Ceiling => vector::map(values, f64::ceil),
+            Self::Round => vector::map(values, f64::round_ties_even),
+        }
+    }
+
+    /// Its derivative at `value`. A step counts as flat.
+    pub fn slope(self, value: f64) -> f64 {
+        match self {
+            Self::Log => value.recip(),
+            Self::Log2 => (LN_2 * value).recip(),
+            Self::Log10 => (LN_10 * value).recip(),
+            Self::Log1p => (1.0 + value).recip(),
+            Self::Exp => value.exp(),
+            Self::Sqrt => 0.5 / value.sqrt(),
+            Self::Abs => f64::from(value > 0.0) - f64::from(value < 0.0),
+            Self::Sin => value.cos(),
+            Self::Cos => -value.sin(),
+            Self::Floor | Self::Ceiling | Self::Round => 0.0,
         }
     }
 

@@ -24,7 +24,9 @@ pub enum Token {
 }
 
 /// Longer spellings come before their prefixes.
-const SYMBOLS: [(&str, Token); 24] = [
+const SYMBOLS: [(&str, Token); 26] = [
+    ("%%", Token::Operator(Operator::Modulo)),
+    ("%in%", Token::Operator(Operator::In)),
     ("**", Token::Operator(Operator::Power)),
     ("==", Token::Operator(Operator::Equal)),
     ("!=", Token::Operator(Operator::NotEqual)),
@@ -96,8 +98,8 @@ fn token_at(source: &str, at: usize, first: char) -> Result<(Token, usize)> {
 /// What the user may have meant by the character that `rest` starts with.
 fn stray_help(before: &str, rest: &str) -> &'static str {
     let follows_word = before.ends_with(continues_word);
-    if rest.starts_with("%in%") {
-        "write each case out: g == 1 | g == 2"
+    if rest.starts_with("% ") && !follows_word {
+        "the remainder is a %% b"
     } else if rest.starts_with("##") || (rest.starts_with('#') && follows_word) {
         "a * b is two terms and their interaction, and a:b the interaction alone; a name with # in it goes in backticks"
     } else if rest.starts_with('$') && follows_word {

@@ -3,6 +3,7 @@
 mod date_part;
 mod function;
 mod lexer;
+mod membership;
 mod parser;
 mod restriction;
 mod shift;

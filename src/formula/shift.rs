@@ -33,13 +33,18 @@ impl Node {
     pub(super) fn each_step(&self) -> Vec<Self> {
         if let Syntax::Call(function @ (Function::Lag | Function::Lead | Function::Diff), arguments) = &self.syntax
             && let [inner, range] = &arguments[..]
-            && let [first, last] = range.value.operands(&[Operator::Colon])[..]
-            && let (Some(first), Some(last)) = (whole_number(first), whole_number(last))
+            && let Some(steps) = range.value.as_range()
         {
-            let steps = (first.min(last)..=first.max(last)).take(super::MOST_COLUMNS + 1);
             return steps.map(|step| self.call_with(*function, &inner.value, step)).collect();
         }
         vec![self.clone()]
+    }
+
+    /// The whole numbers of `first:last`, up to one more than a model can have columns.
+    pub(super) fn as_range(&self) -> Option<impl Iterator<Item = i32>> {
+        let [first, last] = self.operands(&[Operator::Colon])[..] else { return None };
+        let [first, last] = [first.as_whole_number()?, last.as_whole_number()?];
+        Some((first.min(last)..=first.max(last)).take(super::MOST_COLUMNS + 1))
     }
 
     /// The function, its expression, and the steps back.
@@ -50,7 +55,7 @@ impl Node {
         let steps = match &arguments[..] {
             [_] => Some(1),
             [_, steps] if matches!(steps.keyword.as_deref(), None | Some("k" | "n" | "lag")) => {
-                whole_number(&steps.value)
+                steps.value.as_whole_number()
             }
             _ => None,
         };
@@ -67,37 +72,20 @@ impl Node {
         if let Some((name, earlier)) = self.as_shifted_column() {
             return self.call_with(Function::Lag, name, earlier + steps);
         }
-        let boxed = |node: &Self| Box::new(node.shifted(steps));
-        let argument =
-            |argument: &Argument| Argument { keyword: argument.keyword.clone(), value: argument.value.shifted(steps) };
-        self.with(match &self.syntax {
-            Syntax::Call(function, arguments) => Syntax::Call(*function, arguments.iter().map(argument).collect()),
-            Syntax::Group(inner) => Syntax::Group(boxed(inner)),
-            Syntax::Prefix(sign, inner) => Syntax::Prefix(*sign, boxed(inner)),
-            Syntax::Chain(first, rest) => Syntax::Chain(
-                boxed(first),
-                rest.iter().map(|(operator, node)| (*operator, node.shifted(steps))).collect(),
-            ),
-            other => other.clone(),
-        })
-    }
-
-    /// Other syntax that stands for what was written here.
-    fn with(&self, syntax: Syntax) -> Self {
-        Self { syntax, source: self.source.clone(), span: self.span.clone() }
+        self.map_children(|child| child.shifted(steps))
     }
 
     fn call_with(&self, function: Function, inner: &Self, steps: i32) -> Self {
-        let source = steps.to_string();
-        let steps = Self { syntax: Syntax::Number(steps.into()), span: 0..source.len(), source: source.into() };
+        let steps = Self::whole(steps);
         self.with(Syntax::Call(function, [inner.clone(), steps].map(|value| Argument { keyword: None, value }).into()))
     }
-}
 
-fn whole_number(node: &Node) -> Option<i32> {
-    match &node.bare().syntax {
-        Syntax::Number(number) if number.fract() == 0.0 && number.abs() <= MOST_STEPS => Some(*number as i32),
-        Syntax::Prefix(Operator::Minus, inner) => Some(-whole_number(inner)?),
-        _ => None,
+    /// Its value, if it is a whole number that is not huge.
+    pub fn as_whole_number(&self) -> Option<i32> {
+        match &self.bare().syntax {
+            Syntax::Number(number) if number.fract() == 0.0 && number.abs() <= MOST_STEPS => Some(*number as i32),
+            Syntax::Prefix(Operator::Minus, inner) => Some(-inner.as_whole_number()?),
+            _ => None,
+        }
     }
 }

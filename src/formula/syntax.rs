@@ -64,26 +64,35 @@ pub enum Operator {
     LessOrEqual,
     Greater,
     GreaterOrEqual,
+    In,
     Plus,
     Minus,
     Times,
     Divide,
+    Modulo,
     Colon,
     Power,
 }
 
 impl Operator {
-    /// Higher binds tighter, in R's order.
+    /// Higher binds tighter, in R's order. But `a + b %in% c(1, 2)` tests the sum, as people mean it to.
     pub(super) fn precedence(self) -> u8 {
         match self {
             Self::Or => 1,
             Self::And => 2,
             Self::Not => 3,
-            Self::Equal | Self::NotEqual | Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual => 4,
+            Self::Equal
+            | Self::NotEqual
+            | Self::Less
+            | Self::LessOrEqual
+            | Self::Greater
+            | Self::GreaterOrEqual
+            | Self::In => 4,
             Self::Plus | Self::Minus => 5,
             Self::Times | Self::Divide => 6,
-            Self::Colon => 7,
-            Self::Power => 8,
+            Self::Modulo => 7,
+            Self::Colon => 8,
+            Self::Power => 9,
         }
     }
 
@@ -111,6 +120,8 @@ impl Operator {
             Self::Minus => " - ",
             Self::Times => " * ",
             Self::Divide => "/",
+            Self::In => " %in% ",
+            Self::Modulo => " %% ",
             Self::Colon => ":",
             Self::Power => "^",
         }
@@ -175,6 +186,38 @@ impl Node {
             Syntax::Call(Function::Math(math), arguments) => Some((*math, &arguments.first()?.value)),
             _ => None,
         }
+    }
+
+    /// Other syntax that stands for what was written here.
+    pub(super) fn with(&self, syntax: Syntax) -> Self {
+        Self { syntax, source: self.source.clone(), span: self.span.clone() }
+    }
+
+    /// A number that the user did not write out.
+    pub(super) fn whole(number: i32) -> Self {
+        let source = number.to_string();
+        Self { syntax: Syntax::Number(number.into()), span: 0..source.len(), source: source.into() }
+    }
+
+    /// The same with each node directly below it replaced.
+    pub(super) fn map_children(&self, change: impl Fn(&Self) -> Self) -> Self {
+        let argument =
+            |argument: &Argument| Argument { keyword: argument.keyword.clone(), value: change(&argument.value) };
+        self.with(match &self.syntax {
+            Syntax::Call(function, arguments) => Syntax::Call(*function, arguments.iter().map(argument).collect()),
+            Syntax::Group(inner) => Syntax::Group(Box::new(change(inner))),
+            Syntax::Prefix(sign, inner) => Syntax::Prefix(*sign, Box::new(change(inner))),
+            Syntax::Chain(first, rest) => Syntax::Chain(
+                Box::new(change(first)),
+                rest.iter().map(|(operator, node)| (*operator, change(node))).collect(),
+            ),
+            other => other.clone(),
+        })
+    }
+
+    /// Whether it makes several columns that together trace a curve.
+    pub fn is_curve(&self) -> bool {
+        matches!(self.syntax, Syntax::Call(Function::Poly | Function::Spline, _))
     }
 
     /// This node and all below it, in written order.

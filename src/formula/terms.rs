@@ -178,7 +178,7 @@ impl Expander<'_> {
                     error.help("for an intercept for each group write y ~ x | group; for errors that allow for groups, --cluster group; for a fit for each, --by group")
                 );
             }
-            Syntax::Chain(first, rest) if !rest[0].0.is_logical() => (first, rest),
+            Syntax::Chain(first, rest) if !rest[0].0.is_logical() && rest[0].0 != Operator::Modulo => (first, rest),
             Syntax::Chain(..) | Syntax::Prefix(..) => return Err(arithmetic(node)),
         };
         if has_bare_number(node) {

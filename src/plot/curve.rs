@@ -54,7 +54,7 @@ impl<'a> Scatter<'a> {
         scatter.xs = scatter.across(&scatter.batch(&rows.iter().map(|row| row.x).collect::<Vec<_>>()));
         let stored = &sample.table.schema.columns[column];
         scatter.x = match &sample.matrix.variables[..] {
-            [only] if only.plain_column().is_none() => {
+            [only] if only.expression.as_column().is_none() => {
                 Axis::suiting(only.expression.node.label(), scatter.xs.iter().copied())
             }
             _ if stored.kind == Kind::Date => Axis::dates(&stored.name),
@@ -88,7 +88,9 @@ impl<'a> Scatter<'a> {
         let ways = || (0..=STEPS).map(|step| step as f64 / STEPS as f64);
         let mut values: Vec<_> = ways().map(|way| range.min + (range.max - range.min) * way).collect();
         // Even steps would cut the corner where the axis or the variable stretches the small values.
-        if range.min > 0.0 && (self.x.is_logarithmic() || self.sample.matrix.variables[0].plain_column().is_none()) {
+        if range.min > 0.0
+            && (self.x.is_logarithmic() || self.sample.matrix.variables[0].expression.as_column().is_none())
+        {
             values.extend(ways().map(|way| range.min * (range.max / range.min).powf(way)));
             values.sort_unstable_by(f64::total_cmp);
         }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use serde_json::{Value, json};
 
 use crate::support::{
-    TESTDATA, assert_holds, assert_refused, both, command, csv_rows, finish, json, number, table, text,
+    TESTDATA, assert_holds, assert_refused, both, command, csv_rows, finish, json, number, saved, table, text,
 };
 
 struct Saved {
@@ -241,4 +241,20 @@ fn a_sheet_padded_with_unnamed_columns_gets_short_distinct_keys() {
     let keys = row.as_object().unwrap().keys();
     assert_eq!((keys.len(), keys.map(String::len).max()), (16_384 + 6, Some("pi_high".len())));
     assert_eq!(row["_16382"], "");
+}
+
+#[test]
+fn a_saved_spline_gives_the_fitted_values_and_goes_on_straight_over_a_grid() {
+    let formula = "price ~ ns(scale(size), 4) + sin(pi * age / 40)";
+    let (model, _folder) = saved(&["ols", formula, "homes.csv"], "");
+    let fitted = csv_rows(&text(&["ols", formula, "homes.csv", "--augment=-"], ""));
+    let predicted = csv_rows(&text(&["predict", &model, "homes.csv"], ""));
+    assert!(fitted.iter().zip(&predicted).all(|(a, b)| (number(&a["fitted"]) - number(&b["fit"])).abs() < 1e-9));
+    let grid = csv_rows(&text(&["predict", &model, "--at=age=0.1:0.3:0.1,size=1000:3000:1000"], ""));
+    assert_eq!((grid.len(), number(&grid[8]["age"]), number(&grid[8]["size"])), (9, 0.3, 3000.0));
+    let [near, middle, far] = [0, 1, 2].map(|row| number(&grid[row]["fit"]));
+    assert!((near + far - 2.0 * middle).abs() < 1e-9 * far.abs());
+    assert_refused(&["predict", &model, "--at=age=1,size=3:1:1"], "", 2, &["first:last:step"]);
+    assert_refused(&["ols", "y ~ ns(x, 3)"], "x,y\n0,1\n0,2\n0,3\n1,1\n2,5\n", 1, &["two knots"]);
+    assert_eq!(number(&json(&["ols", "y ~ 0 + I(2 * pi)"], "pi,y\n1,4\n2,8\n")["coefficients"][0]["estimate"]), 2.0);
 }

@@ -150,3 +150,9 @@ for (case in list(list("logit", promoted ~ tenure + hours | worker + year, binom
   emit(c(case[[1]], deparse(case[[2]]), "wages.csv", "--cluster=worker"),
        list(n = fit$nobs, coefficients = of_fixest(fit), deviance = fit$deviance), 1e-5)
 }
+
+for (formula in c("y ~ ns(x, 1) + ns(log(z), df=5)", "y ~ ns(x, 2) * h", "y ~ 0 + ns(x, 3)",
+                  "y ~ sin(2 * pi * x / 7) + cos(x) + pmin(x, 4, z / 50) + I(floor(z) %% -7) + round(x, 1) + I(firm %in% c(1:4, 9))")) {
+  fit <- lm(as.formula(formula, asNamespace("splines")), d)
+  emit(c("ols", formula, "panel.csv"), list(coefficients = with_errors(fit, vcov(fit))))
+}
