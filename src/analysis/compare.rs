@@ -9,7 +9,7 @@ use crate::design::Sample;
 use crate::diagnostic::{Note, NoteCode, Result};
 use crate::fit::{Estimate, Method, VarianceTerms, Weighting, feasible_least_squares};
 use crate::inference::CovarianceKind::{self, Classical, Hc0, Hc1, Hc2, Hc3};
-use crate::inference::Uncertainty;
+use crate::inference::{Clustering, Uncertainty};
 use crate::report::{Compared, Comparison, FitReport, Outcome, Report};
 
 const CAUTION: &str = "R² is on the original scale, where OLS is always highest, so choose between weightings by AIC. \
@@ -26,7 +26,8 @@ pub fn compare(
     let summary = Summary::new(&ols, reporting)?;
     let classical = Uncertainty::of(&ols, Classical)?;
     let mut fits = vec![("ols", Ok(summary.report(&classical)?))];
-    for kind in [Hc0, Hc1, Hc2, Hc3] {
+    let clustered = sample.specification.clusters.first().map(|_| CovarianceKind::Cluster(Clustering::Cr1));
+    for kind in [Hc0, Hc1, Hc2, Hc3].into_iter().chain(clustered) {
         fits.push((kind.name(), Uncertainty::of(&ols, kind).and_then(|errors| summary.report(&errors))));
     }
 
@@ -41,9 +42,9 @@ pub fn compare(
         fits.push((name, report));
     };
     if sample.specification.weights.is_some() {
-        add("wls", Estimate::with_given_weights(sample.clone()), Classical);
+        add("wls", Estimate::with_given_weights(sample.clone()), clustered.unwrap_or(Classical));
     }
-    add("fwls", feasible_least_squares(ols.clone(), method, variance_terms), Hc3);
+    add("fwls", feasible_least_squares(ols.clone(), method, variance_terms), clustered.unwrap_or(Hc3));
 
     let notes = notes(&ols, &fits, &estimates);
     let compared = |(name, fit): (_, Result<_>)| Compared {
@@ -71,7 +72,7 @@ fn notes(
         }
     }
     for modelled in estimates.iter().filter_map(|(_, estimate, _)| estimate.modelled_variance.as_ref()) {
-        let message = format!("fwls models the variance on {}, and has hc3 errors.", modelled.terms.terms);
+        let message = format!("fwls models the variance on {}.", modelled.terms.terms);
         notes.push(Note::new(NoteCode::VarianceTerms, message));
     }
     notes.push(Note::new(NoteCode::ComparableFigures, CAUTION).routine_if(true));

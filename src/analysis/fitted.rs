@@ -69,7 +69,14 @@ impl Fitted {
 
     /// `report` is this model's, and `level` is that of its intervals.
     pub fn figure(&self, report: &Report, level: f64) -> Result<Figure> {
+        let fits = report.fits();
         match self {
+            _ if fits.iter().any(|fit| fit.formula != fits[0].formula) => Ok(plot::compared_intervals(report)),
+            _ if let [fit] = fits
+                && let Some(figure) = plot::margins(fit) =>
+            {
+                Ok(figure)
+            }
             Self::Points(points) if points[0].0.loss.quantile().is_some() => quantile_figure(points, level),
             Self::Points(points) => {
                 let with_default_errors = || {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::answers::Answering;
 use super::bayesian::sample_posterior;
 use super::compare::compare;
 use super::fitted::Fitted;
@@ -89,11 +90,13 @@ impl Analysis {
         derive: impl Fn(Fitted, &Report) -> Result<T> + Sync,
     ) -> Result<Vec<GroupResult<T>>> {
         let (table, input_notes) = study.wanted_rows()?;
-        let variance_terms = VarianceTerms::of(&study.specification)?;
+        let variance_terms: Vec<_> =
+            study.specifications().map(|model| VarianceTerms::of(model)).collect::<Result<_>>()?;
         let analyse_group = |rows: &Table| {
-            let mut sample = study.sample(rows)?;
-            sample.notes.splice(..0, input_notes.iter().cloned());
-            let (fitted, report) = self.analyse(Arc::new(sample), &variance_terms)?;
+            let mut samples = study.samples(rows)?;
+            samples.iter_mut().for_each(|sample| drop(sample.notes.splice(..0, input_notes.iter().cloned())));
+            let samples: Vec<_> = samples.into_iter().map(Arc::new).collect();
+            let (fitted, report) = self.analyse(&samples, &variance_terms)?;
             let derived = derive(fitted, &report)?;
             Ok::<_, Error>((report, derived))
         };
@@ -125,26 +128,44 @@ impl Analysis {
         }
     }
 
-    fn analyse(&self, sample: Arc<Sample>, variance_terms: &VarianceTerms) -> Result<(Fitted, Report)> {
+    /// There is a sample and its variance terms for each formula. Only estimators take more than one.
+    fn analyse(&self, samples: &[Arc<Sample>], variance_terms: &[VarianceTerms]) -> Result<(Fitted, Report)> {
+        let first = samples[0].clone();
         match &self.task {
-            Task::Estimate(estimators, covariance) => {
-                let mut points = Vec::new();
-                let mut reports = Vec::new();
-                for estimator in estimators {
-                    let estimate = estimator.estimate(sample.clone(), variance_terms)?;
-                    let errors = Uncertainty::of(&estimate, *covariance)?;
-                    reports.push(Summary::new(&estimate, &self.reporting)?.report(&errors)?);
-                    points.push((estimate, errors));
-                }
-                let report = match reports.len() {
-                    1 => Report::Fit(Box::new(reports.remove(0))),
-                    _ => Report::Fits(SeveralFits::new(reports)),
-                };
-                Ok((Fitted::Points(points), report))
-            }
-            Task::Test(variant) => test(sample, *variant),
-            Task::Compare(method) => compare(sample, *method, variance_terms, &self.reporting),
-            Task::Bayes(settings) => sample_posterior(&sample, settings, self.reporting.level),
+            Task::Estimate(estimators, covariance) => self.estimate(samples, variance_terms, estimators, *covariance),
+            Task::Test(variant) => test(first, *variant),
+            Task::Compare(method) => compare(first, *method, &variance_terms[0], &self.reporting),
+            Task::Bayes(settings) => sample_posterior(&first, settings, self.reporting.level),
         }
+    }
+
+    fn estimate(
+        &self,
+        samples: &[Arc<Sample>],
+        variance_terms: &[VarianceTerms],
+        estimators: &[Estimator],
+        covariance: CovarianceKind,
+    ) -> Result<(Fitted, Report)> {
+        let mut fits = Vec::new();
+        for (sample, variance_terms) in samples.iter().zip(variance_terms) {
+            for &estimator in estimators {
+                let fit = estimator.estimate(sample.clone(), variance_terms).and_then(|estimate| {
+                    let errors = Uncertainty::of(&estimate, covariance)?;
+                    let report = Summary::new(&estimate, &self.reporting)?.report(&errors)?;
+                    Ok(Answering { sample, estimator, estimate, errors, report })
+                });
+                let blame =
+                    |error: Error| if samples.len() > 1 { error.because(&sample.specification.formula) } else { error };
+                fits.push(fit.map_err(blame)?);
+            }
+        }
+        self.reporting.asked.answer(&mut fits, self.reporting.level)?;
+        let (points, mut reports): (_, Vec<_>) =
+            fits.into_iter().map(|fit| ((fit.estimate, fit.errors), fit.report)).unzip();
+        let report = match reports.len() {
+            1 => Report::Fit(Box::new(reports.remove(0))),
+            _ => Report::Fits(SeveralFits::new(reports)),
+        };
+        Ok((Fitted::Points(points), report))
     }
 }

@@ -5,7 +5,7 @@ use crate::diagnostic::{Note, NoteCode, counted, figure, p_clause, significant, 
 use crate::fit::{Estimate, Family};
 use crate::inference::{Clustering, Covariance, CovarianceKind, Uncertainty};
 use crate::numeric::Coordinates;
-use crate::report::{ChiSquaredTest, Coefficient, Figures, FitReport, Hypothesis, LARGE_CONDITION, SIGNIFICANCE};
+use crate::report::{ChiSquaredTest, Coefficient, Figures, FitReport, LARGE_CONDITION, SIGNIFICANCE};
 
 /// A variance inflation factor above this is what makes a condition number large.
 const COLLINEAR: f64 = 100.0;
@@ -18,8 +18,7 @@ const USUAL_EFFECTIVE_SHARE: f64 = 0.5;
 const WEAK: f64 = 10.0;
 /// A chi-squared this far into its lower tail says that the stated errors are too large.
 const TOO_GOOD: f64 = 0.999;
-/// How many interactions, and how many coefficients, a note names.
-const MOST_SET_ASIDE: usize = 4;
+/// How many coefficients a note names.
 const MOST_WITHOUT_ERROR: usize = 3;
 
 /// statsmodels' own footnotes come first, then those on the input, then the advice.
@@ -39,9 +38,6 @@ pub fn of_fit(
         notes.push(condition(report, estimate, labels, constant));
     }
     notes.extend(degenerate_figures(report, estimate));
-    if let Some(hypothesis) = &report.hypothesis {
-        notes.extend(of_hypothesis(hypothesis));
-    }
     notes.extend(test_of_fit(report));
     notes.extend(undefined_tests(report, estimate, errors));
     notes.extend(within_clusters(report, estimate, errors));
@@ -75,22 +71,6 @@ fn degenerate_figures(report: &FitReport, estimate: &Estimate) -> Vec<Note> {
     if estimate.is_perfect() && report.df_resid > 0 && report.chi_squared.is_none() {
         let message = "The fit is exact to rounding error, so tests and residual figures are undefined.";
         notes.push(Note::new(NoteCode::PerfectFit, message));
-    }
-    notes
-}
-
-fn of_hypothesis(hypothesis: &Hypothesis) -> Vec<Note> {
-    let mut notes = Vec::new();
-    if hypothesis.f.is_nan() {
-        let message = "The hypothesis has no joint test: the covariance of its restrictions is singular or unknown.";
-        notes.push(Note::new(NoteCode::NoHypothesisTest, message));
-    }
-    if !hypothesis.set_aside.is_empty() {
-        let message = format!(
-            "The hypothesis is tested, and its rows are estimated, as if {} had no effect (Type II), so no reference level changes the test.",
-            some_of(&hypothesis.set_aside, MOST_SET_ASIDE)
-        );
-        notes.push(Note::new(NoteCode::TypeIiTest, message));
     }
     notes
 }

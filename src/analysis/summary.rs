@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::answers::Asked;
 use super::coefficient::Tabulator;
-use super::{hypothesis, notes, shift};
+use super::{notes, shift};
 use crate::design::Sample;
 use crate::diagnostic::Result;
-use crate::fit::{Estimate, FTest, Family, Figures, FirstStage, Loss};
+use crate::fit::{Estimate, Family, Figures, FirstStage, Loss};
 use crate::inference::{
     ResidualSummary, Serial, Uncertainty, Variant, jarque_bera, omnibus, overall_wald, remaining_variance,
     test_restrictions, test_variance,
@@ -14,7 +15,7 @@ use crate::inference::{
 use crate::numeric::Coordinates;
 use crate::numeric::distributions::{chi_squared_tail, f_tail};
 use crate::report::{
-    AbsorbedEffect, ChiSquaredTest, Coefficient, FirstStageTest, FitReport, LONG_TERM, Ratio, Residuals,
+    AbsorbedEffect, Answers, ChiSquaredTest, Coefficient, FirstStageTest, FitReport, LONG_TERM, Ratio, Residuals,
 };
 
 /// What the user has said about the figures of a report.
@@ -22,7 +23,7 @@ use crate::report::{
 pub struct Reporting {
     /// The coverage of every interval.
     pub level: f64,
-    pub hypothesis: Option<String>,
+    pub asked: Asked,
     /// The residuals' quartiles need them all kept, so they are NaN unless they will be shown.
     pub with_quartiles: bool,
 }
@@ -112,8 +113,6 @@ impl<'a> Summary<'a> {
             tabulator.line(label.clone(), errors.of_coefficient(estimate, column), 0.0)
         };
         let coefficients: Vec<_> = labels.iter().enumerate().map(line).collect();
-        let test = |text: &String| hypothesis::test(text, estimate, errors, &labels, reporting.level);
-        let hypothesis = reporting.hypothesis.as_ref().map(test).transpose()?;
         let goodness = match &estimate.figures {
             _ if estimate.loss.is_squares() => self.goodness(errors),
             Some(Figures::Generalized(figures)) => {
@@ -173,7 +172,7 @@ impl<'a> Summary<'a> {
                 .filter(|_| estimate.loss.family().is_some())
                 .map(|absorbed| absorbed.separated),
             first_stage: first_stage_tests(estimate, errors)?,
-            hypothesis,
+            answers: Answers::default(),
             figures: estimate.figures.clone(),
             notes: Vec::new(),
             long_terms: Vec::new(),
@@ -298,11 +297,7 @@ fn first_stage_tests(estimate: &Estimate, errors: &Uncertainty) -> Result<Vec<Fi
         let of_instruments: Vec<_> = (0..terms.len()).filter(|&term| terms[term] >= instruments.start).collect();
         let added = estimate.sample.matrix.parameters_cutting(&of_instruments, &estimate.solution, 0.0);
         let contrasts: Vec<_> = instruments.clone().filter_map(|column| added.coefficient(column)).collect();
-        let wald = test_restrictions(estimate, &errors, &contrasts, &[])?;
-        Ok(FirstStageTest {
-            term: term.clone(),
-            test: FTest::new(wald.statistic / contrasts.len() as f64, contrasts.len(), wald.df),
-        })
+        Ok(FirstStageTest { term: term.clone(), test: test_restrictions(estimate, &errors, &contrasts, &[]).test() })
     };
     estimate.stage.iter().flat_map(|stage| &stage.first_stages).map(test).collect()
 }

@@ -208,6 +208,7 @@ mod tests {
                 formula,
                 variance,
                 weights: None,
+                others: Vec::new(),
                 frequency: None,
                 support: Default::default(),
                 trials: None,
@@ -220,7 +221,7 @@ mod tests {
             let study = question
                 .read(&input, &ReadOptions::default(), &Runtime::new(Some(1), None, Progress::hidden()), false)
                 .unwrap();
-            let sample = Arc::new(study.sample(&study.table).unwrap());
+            let sample = Arc::new(study.samples(&study.table).unwrap().remove(0));
             let problem =
                 SamplingProblem::new(&sample, &priors.iter().map(|prior| prior.parse().unwrap()).collect::<Vec<_>>())
                     .unwrap();

@@ -13,7 +13,7 @@ use crate::render::Format;
 
 /// Linear regression on CSV files, with care for unequal error variance
 #[derive(Parser)]
-#[command(name = "csvreg", version, max_term_width = 100, after_help = "csvreg COMMAND -h lists a command's options.", after_long_help = help::MAIN)]
+#[command(name = "csvreg", version, max_term_width = 100, help_template = help::OVERVIEW, after_help = "csvreg COMMAND -h lists a command's options.", after_long_help = help::MAIN)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -26,19 +26,22 @@ pub enum Command {
     #[command(flatten)]
     Estimate(EstimatorCommand),
     /// Bayesian regression, sampled by NUTS
-    #[command(after_help = help::SHORT, after_long_help = help::BAYES)]
+    #[command(after_long_help = help::BAYES)]
     Bayes(BayesArgs),
     /// Test for unequal error variance (Breusch-Pagan, White)
-    #[command(after_help = help::SHORT, after_long_help = help::BPTEST)]
+    #[command(after_long_help = help::BPTEST)]
     Bptest(BptestArgs),
     /// OLS, its robust errors, WLS and FWLS side by side
-    #[command(after_help = help::SHORT, after_long_help = help::COMPARE)]
+    #[command(after_long_help = help::COMPARE)]
     Compare(CompareArgs),
     /// Predictions and intervals from a saved model
-    #[command(after_help = help::SHORT, after_long_help = help::PREDICT)]
+    #[command(after_long_help = help::PREDICT)]
     Predict(PredictArgs),
+    /// One table from the --json of several fits
+    #[command(after_long_help = help::TABLE)]
+    Table(TableArgs),
     /// How a file is read, and what each column holds
-    #[command(after_help = help::SHORT, after_long_help = help::COLUMNS)]
+    #[command(after_long_help = help::COLUMNS)]
     Columns(ColumnsArgs),
     /// Print a completion script for a shell
     #[command(after_long_help = help::COMPLETIONS)]
@@ -69,6 +72,8 @@ pub enum Output {
     /// predict --score --json
     Score,
     Columns,
+    /// One fit of table --json
+    Table,
     /// The file that --save writes
     Model,
 }
@@ -132,6 +137,9 @@ pub struct CompareArgs {
     pub weighting: WeightArgs,
     #[command(flatten)]
     pub variance: VarianceArgs,
+    /// Add errors that allow correlation within each level of COL, and give the weighted fits those
+    #[arg(long, value_name = "COL")]
+    pub cluster: Option<String>,
     #[command(flatten)]
     pub common: CommonArgs,
 }
@@ -203,4 +211,29 @@ pub struct ColumnsArgs {
     pub reading: ReadingArgs,
     #[command(flatten)]
     pub machine: MachineArgs,
+}
+
+#[derive(Args)]
+pub struct TableArgs {
+    /// What any commands that fit printed under --json [default: standard input]
+    #[arg(value_name = "REPORT")]
+    pub files: Vec<PathBuf>,
+    /// Show only these terms, in this order, such as 'size, district'
+    #[arg(long, value_name = "TERMS")]
+    pub keep: Vec<String>,
+    /// Leave out these terms
+    #[arg(long, value_name = "TERMS")]
+    pub drop: Vec<String>,
+    /// summary (default), markdown, latex, html, csv or json
+    #[arg(long, default_value = "summary", hide_possible_values = true, hide_default_value = true)]
+    pub format: Format,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    pub json: bool,
+    /// Show N significant digits of each standard error, and its estimate to the same place
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=17))]
+    pub digits: Option<u8>,
+    /// List every level of a term that has more than 50
+    #[arg(long)]
+    pub full: bool,
 }

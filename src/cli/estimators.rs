@@ -1,51 +1,52 @@
-//! The commands that fit one estimator: their options, examples and jobs.
+//! The commands that fit one estimator: their options and jobs.
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 
-use super::help::{SHORT, with_formulas};
+use super::families::{Distribution, LinkName};
+use super::help;
 use super::job::Job;
 use super::options::{
-    CommonArgs, InferenceArgs, SavingArgs, VarianceArgs, WeightArgs, distinct_quantiles, parse_quantile,
+    AnswerArgs, CommonArgs, InferenceArgs, SavingArgs, VarianceArgs, WeightArgs, distinct_quantiles, parse_quantile,
 };
 use crate::analysis::Task;
 use crate::design::WeightKind;
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Estimator, Family, Norm};
-use crate::formula::parse_expression;
+use crate::formula::{Terms, parse_expression, parse_formula};
 use crate::inference::{Clustering, CovarianceKind};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum EstimatorCommand {
     /// Ordinary least squares
-    #[command(after_help = SHORT, after_long_help = OLS)]
+    #[command(after_long_help = help::OLS)]
     Ols(OlsArgs),
     /// Weighted least squares, with weights that you know
-    #[command(after_help = SHORT, after_long_help = WLS)]
+    #[command(after_long_help = help::WLS)]
     Wls(WlsArgs),
     /// Feasible weighted least squares: estimate the variance, then weight by it
-    #[command(after_help = SHORT, after_long_help = FWLS)]
+    #[command(after_long_help = help::FWLS)]
     Fwls(FwlsArgs),
     /// Robust regression, which down-weights outliers
-    #[command(after_help = SHORT, after_long_help = RLM)]
+    #[command(after_long_help = help::RLM)]
     Rlm(RlmArgs),
     /// Quantile regression: the median, or any other share of the rows
-    #[command(after_help = SHORT, after_long_help = QUANTREG)]
+    #[command(after_long_help = help::QUANTREG)]
     Quantreg(QuantregArgs),
     /// Instrumental variables, by two-stage least squares
-    #[command(after_help = SHORT, after_long_help = IV)]
+    #[command(after_long_help = help::IV)]
     Iv(WeightedArgs),
     /// A yes-or-no outcome: glm --family binomial
-    #[command(after_help = SHORT, after_long_help = LOGIT)]
+    #[command(after_long_help = help::LOGIT)]
     Logit(BinomialArgs),
     /// The same with the probit link
-    #[command(after_help = SHORT, after_long_help = PROBIT)]
+    #[command(after_long_help = help::PROBIT)]
     Probit(BinomialArgs),
     /// A count, a rate or any amount from 0 up: glm --family poisson
-    #[command(after_help = SHORT, after_long_help = POISSON)]
+    #[command(after_long_help = help::POISSON)]
     Poisson(WeightedArgs),
     /// A generalized linear model: binomial, Poisson or gamma
-    #[command(after_help = SHORT, after_long_help = GLM)]
+    #[command(after_long_help = help::GLM)]
     Glm(GlmArgs),
 }
 
@@ -60,11 +61,8 @@ impl EstimatorCommand {
             Self::Fwls(FwlsArgs { variance, fit }) => fit
                 .job("fwls", Estimator::Feasible(variance.method), CovarianceKind::Hc3)?
                 .with_variance(variance.variance),
-            Self::Rlm(RlmArgs { norm, weighting, hypothesis, common, saving }) => {
-                let mut job =
-                    Job::new("rlm", Task::Estimate(vec![Estimator::Robust(norm)], CovarianceKind::HuberH1), common)?;
-                job.analysis.reporting.hypothesis = hypothesis;
-                job.saving(saving).with_weights(&weighting)
+            Self::Rlm(RlmArgs { norm, weighting, fit }) => {
+                fit.job("rlm", vec![Estimator::Robust(norm)], CovarianceKind::HuberH1)?.with_weights(&weighting)
             }
             Self::Quantreg(arguments) => arguments.job(),
             Self::Logit(BinomialArgs { trials, fit }) => fit.generalized_job(Family::Logit, trials),
@@ -78,23 +76,47 @@ impl EstimatorCommand {
     }
 }
 
+// What every estimator takes.
 #[derive(Args)]
-pub struct OlsArgs {
+pub struct FitArgs {
     #[command(flatten)]
-    pub covariance: InferenceArgs,
+    pub answers: AnswerArgs,
     #[command(flatten)]
     pub common: CommonArgs,
     #[command(flatten)]
     pub saving: SavingArgs,
 }
 
+impl FitArgs {
+    fn job(self, command: &'static str, estimators: Vec<Estimator>, covariance: CovarianceKind) -> Result<Job> {
+        if !self.answers.and.is_empty() && (self.saving.save.is_some() || self.saving.augment.is_some()) {
+            return Err(Error::usage("--save and --augment are of one formula, and --and gives several")
+                .help("fit the chosen one by itself"));
+        }
+        let mut job = Job::new(command, Task::Estimate(estimators, covariance), self.common)?.saving(self.saving);
+        // R's update() may leave the response out.
+        let parse = |text: &String| {
+            parse_formula(&if text.trim_start().starts_with('~') { format!(". {text}") } else { text.clone() })
+        };
+        job.question.others = self.answers.and.iter().map(parse).collect::<Result<_>>()?;
+        job.question.formulas(&Terms::default())?.iter().try_for_each(|formula| job.analysis.task.check(formula))?;
+        job.analysis.reporting.asked = self.answers.asked();
+        Ok(job)
+    }
+}
+
+#[derive(Args)]
+pub struct OlsArgs {
+    #[command(flatten)]
+    pub covariance: InferenceArgs,
+    #[command(flatten)]
+    pub fit: FitArgs,
+}
+
 impl OlsArgs {
     /// The job of any `command` that takes these options. `default` is its covariance if they name none.
     fn job(self, command: &'static str, estimator: Estimator, default: CovarianceKind) -> Result<Job> {
-        let task = Task::Estimate(vec![estimator], self.covariance.kind(default)?);
-        let mut job = Job::new(command, task, self.common)?.saving(self.saving);
-        job.analysis.reporting.hypothesis = self.covariance.hypothesis;
-        job.with_clusters(self.covariance.cluster)
+        self.fit.job(command, vec![estimator], self.covariance.kind(default)?)?.with_clusters(self.covariance.cluster)
     }
 }
 
@@ -104,7 +126,7 @@ pub struct WlsArgs {
     #[command(flatten)]
     pub weighting: WeightArgs,
     /// Take the weights as exact, not as relative
-    #[arg(long, help_heading = "Weights", conflicts_with_all = ["cov", "lags", "cluster"])]
+    #[arg(long, conflicts_with_all = ["cov", "lags", "cluster"])]
     pub fixed_scale: bool,
     #[command(flatten)]
     pub fit: OlsArgs,
@@ -155,33 +177,6 @@ pub struct GlmArgs {
     pub fit: BinomialArgs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Distribution {
-    Binomial,
-    Poisson,
-    Gamma,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum LinkName {
-    Logit,
-    Probit,
-    Log,
-}
-
-impl Distribution {
-    fn with(self, link: Option<LinkName>) -> Result<Family> {
-        match (self, link) {
-            (Self::Binomial, None | Some(LinkName::Logit)) => Ok(Family::Logit),
-            (Self::Binomial, Some(LinkName::Probit)) => Ok(Family::Probit),
-            (Self::Poisson, None | Some(LinkName::Log)) => Ok(Family::Poisson),
-            (Self::Gamma, None | Some(LinkName::Log)) => Ok(Family::Gamma),
-            _ => Err(Error::usage("binomial takes the logit or probit link, and poisson and gamma the log")
-                .help("for ratios of probabilities, fit the 0/1 response by csvreg poisson")),
-        }
-    }
-}
-
 #[derive(Args)]
 pub struct FwlsArgs {
     #[command(flatten)]
@@ -193,23 +188,12 @@ pub struct FwlsArgs {
 #[derive(Args)]
 pub struct RlmArgs {
     /// How outliers lose weight: huber (default) or bisquare
-    #[arg(
-        long,
-        default_value = "huber",
-        hide_possible_values = true,
-        hide_default_value = true,
-        help_heading = "Weights"
-    )]
+    #[arg(long, default_value = "huber", hide_possible_values = true, hide_default_value = true)]
     pub norm: Norm,
     #[command(flatten)]
     pub weighting: WeightArgs,
-    /// Test a whole term, or linear restrictions such as 'a = b, c = 1'
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Inference")]
-    pub hypothesis: Option<String>,
     #[command(flatten)]
-    pub common: CommonArgs,
-    #[command(flatten)]
-    pub saving: SavingArgs,
+    pub fit: FitArgs,
 }
 
 #[derive(Args)]
@@ -222,82 +206,23 @@ pub struct QuantregArgs {
     /// Standard errors that allow correlation within each level of COL
     #[arg(long, value_name = "COL", help_heading = "Inference")]
     pub cluster: Option<String>,
-    /// Test a whole term, or linear restrictions such as 'a = b, c = 1'
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Inference")]
-    pub hypothesis: Option<String>,
     #[command(flatten)]
-    pub common: CommonArgs,
-    #[command(flatten)]
-    pub saving: SavingArgs,
+    pub fit: FitArgs,
 }
 
 impl QuantregArgs {
     fn job(self) -> Result<Job> {
         let estimators: Vec<_> = distinct_quantiles(self.quantile).into_iter().map(Estimator::Quantile).collect();
-        if estimators.len() > 1 && self.saving.augment.is_some() {
+        if estimators.len() > 1 && self.fit.saving.augment.is_some() {
             return Err(Error::usage("--augment gives each row one fit and residual, and there are several quantiles")
                 .help("name one --quantile, or add --save and run csvreg predict on the same file"));
         }
         let covariance =
             if self.cluster.is_some() { CovarianceKind::Cluster(Clustering::Cr1) } else { CovarianceKind::Nid };
-        let job = Job::new("quantreg", Task::Estimate(estimators, covariance), self.common)?;
-        let mut job = job.saving(self.saving).with_weights(&self.weighting)?;
-        job.analysis.reporting.hypothesis = self.hypothesis;
+        let mut job = self.fit.job("quantreg", estimators, covariance)?.with_weights(&self.weighting)?;
         if let Some((kind @ WeightKind::Sd, _)) = &mut job.question.weights {
             *kind = WeightKind::AbsoluteSd;
         }
         job.with_clusters(self.cluster)
     }
 }
-
-const OLS: &str = with_formulas!(
-    "  csvreg ols 'price ~ size + district' homes.csv
-  csvreg ols 'log(price) ~ log(size) + age' homes.csv --cov hc3 --explain
-  csvreg ols 'price ~ size' homes.csv --where 'age < 40' --by district --format csv
-  cat homes.csv | csvreg ols 'price ~ size + age' --hypothesis 'age = 0' --json
-  csvreg ols 'price ~ size + district' homes.csv --hypothesis district
-  csvreg ols 'log(wage) ~ tenure | worker + year' wages.csv --cluster worker"
-);
-
-const WLS: &str = with_formulas!(
-    "  csvreg wls 'price ~ size' homes.csv --weights '1 / size^2'
-  csvreg wls 'price ~ size' homes.csv --sd '0.4 * size' --fixed-scale"
-);
-
-const FWLS: &str = with_formulas!(
-    "  csvreg fwls 'price ~ size + district' homes.csv --plot -
-  csvreg fwls 'price ~ size' homes.csv --variance 'log(size)' --save model.json
-  csvreg fwls 'price ~ size' homes.csv --method groups --variance district"
-);
-
-const RLM: &str = with_formulas!(
-    "  csvreg rlm 'price ~ size + age' homes.csv
-  csvreg rlm 'price ~ size' homes.csv --norm bisquare --augment rows.csv"
-);
-
-const QUANTREG: &str = with_formulas!(
-    "  csvreg quantreg 'price ~ size + district' homes.csv
-  csvreg quantreg 'price ~ size' homes.csv --quantile 0.1,0.5,0.9 --plot fan.svg --save model.json"
-);
-
-const IV: &str = with_formulas!(
-    "  csvreg iv 'log(wage) ~ tenure | hours ~ overtime' wages.csv
-  csvreg iv 'log(wage) ~ tenure | worker + year | hours ~ overtime' wages.csv --cluster worker"
-);
-
-const LOGIT: &str = with_formulas!(
-    "  csvreg logit 'promoted ~ tenure + trained' wages.csv --cluster worker
-  csvreg logit 'absences ~ tenure' wages.csv --trials 40"
-);
-
-const PROBIT: &str = with_formulas!("  csvreg probit 'promoted ~ tenure + trained' wages.csv --explain");
-
-const POISSON: &str = with_formulas!(
-    "  csvreg poisson 'absences ~ tenure + offset(log(hours))' wages.csv
-  csvreg poisson 'absences ~ tenure | worker + year' wages.csv --cluster worker"
-);
-
-const GLM: &str = with_formulas!(
-    "  csvreg glm 'price ~ log(size) + district' homes.csv --family gamma
-  csvreg glm 'promoted ~ tenure' wages.csv --family binomial --link probit"
-);

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::arguments::{Arguments, Output};
 use crate::diagnostic::Result;
 use crate::model::{SavedModel, prediction_schema};
-use crate::report::{BayesReport, ColumnsReport, Comparison, Entry, FitReport, Score, TestReport};
+use crate::report::{BayesReport, ColumnsReport, Comparison, Entry, FitReport, Outline, Score, TestReport};
 
 /// The completion script for `shell`.
 pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
@@ -77,6 +77,7 @@ pub fn schema(output: Output) -> String {
         Output::Bayes => of_report::<BayesReport>(),
         Output::Score => of_report::<Score>(),
         Output::Columns => of_report::<ColumnsReport>(),
+        Output::Table => schemars::schema_for!(Outline),
         Output::Predict => prediction_schema(),
         Output::Model => schemars::schema_for!(SavedModel),
     };

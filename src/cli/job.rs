@@ -7,7 +7,7 @@ use super::artifacts::{Artifact, Kept, KeptGroup, Materials};
 use super::options::{CommonArgs, SavingArgs, WeightArgs, clusters, column_name, inputs};
 use super::output::{Target, print, print_aside};
 use super::show::{for_terminal, show, show_aside};
-use crate::analysis::{Analysis, Fitted, GroupResult, Reporting, Task};
+use crate::analysis::{Analysis, Asked, Fitted, GroupResult, Reporting, Task};
 use crate::design::{Question, Support};
 use crate::diagnostic::{Error, Result};
 use crate::explain::{Requested, explain};
@@ -45,9 +45,7 @@ impl Job {
     pub fn new(command: &'static str, task: Task, arguments: CommonArgs) -> Result<Self> {
         let CommonArgs { model, selection, presentation, reading, machine } = arguments;
         let format = if presentation.json { Format::Json } else { presentation.format };
-        if presentation.digits.is_some() && matches!(format, Format::Json | Format::Csv) {
-            return Err(Error::usage("--digits is for the tables that people read; JSON and CSV carry every digit"));
-        }
+        let style = Style::new(format, presentation.full, presentation.digits, machine.quiet)?;
         let filter = selection.filter.as_deref().map(parse_expression).transpose()?;
         let formula = parse_formula(&model.formula)?;
         task.check(&formula)?;
@@ -57,6 +55,7 @@ impl Job {
             command,
             question: Question {
                 formula,
+                others: Vec::new(),
                 weights: None,
                 support: Support::Real,
                 trials: None,
@@ -70,17 +69,12 @@ impl Job {
             },
             analysis: Analysis {
                 task,
-                reporting: Reporting { level: presentation.level, hypothesis: None, with_quartiles },
+                reporting: Reporting { level: presentation.level, asked: Asked::default(), with_quartiles },
             },
             inputs: inputs(&model.files)?,
             options: reading.options(),
             runtime: machine.runtime(Progress::on_terminal()),
-            style: Style {
-                format,
-                is_full: presentation.full,
-                digits: presentation.digits.map(usize::from),
-                is_quiet: machine.quiet,
-            },
+            style,
             explains: presentation.explain || format == Format::Html,
             draws_figure: presentation.plot.is_some() || format == Format::Html,
             plots_to_terminal: false,

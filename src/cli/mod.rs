@@ -5,14 +5,17 @@ mod artifacts;
 mod choices;
 mod columns;
 mod estimators;
+mod families;
 mod generated;
 mod help;
 mod job;
+mod json_input;
 mod options;
 mod output;
 mod predicting;
 mod request;
 mod show;
+mod table;
 mod tips;
 mod typed_rows;
 
@@ -60,6 +63,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Compare(arguments) => arguments.job()?.run(),
         Command::Predict(arguments) => arguments.run(),
         Command::Columns(arguments) => arguments.run(),
+        Command::Table(arguments) => arguments.run(),
         Command::Completions { shell } => output::print(&generated::completions(shell)),
         Command::Man => output::print(&generated::manual()?),
         Command::Schema { output } => output::print(generated::schema(output).as_bytes()),

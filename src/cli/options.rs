@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use encoding_rs::Encoding;
 
+use crate::analysis::Asked;
 use crate::design::WeightKind;
 use crate::diagnostic::{Error, Result};
 use crate::fit::Method;
@@ -33,19 +34,13 @@ pub struct CommonArgs {
 #[derive(Args)]
 pub struct VarianceArgs {
     /// How to estimate the variance: ml, log-resid, abs-resid or groups
-    #[arg(
-        long,
-        default_value = "ml",
-        hide_possible_values = true,
-        hide_default_value = true,
-        help_heading = "Variance"
-    )]
+    #[arg(long, default_value = "ml", hide_possible_values = true, hide_default_value = true)]
     pub method: Method,
     /// What the variance depends on [default: chosen from the data]
     ///
     /// A right-hand side, in which . is the model's terms and fitted() is the OLS fitted value. The default is
     /// fitted() or its log, and under --method ml also those terms that the variance plainly follows.
-    #[arg(long, value_name = "TERMS", help_heading = "Variance")]
+    #[arg(long, value_name = "TERMS")]
     pub variance: Option<String>,
 }
 
@@ -61,7 +56,7 @@ pub struct ModelArgs {
 
 #[derive(Args)]
 #[group(multiple = false)]
-#[command(next_help_heading = "Weights")]
+#[command(next_help_heading = None)]
 pub struct WeightArgs {
     /// Each row's weight: one over its variance, up to a constant
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
@@ -105,14 +100,11 @@ pub struct InferenceArgs {
     /// The lags of --cov hac [default: from the rows and their autocorrelation]
     #[arg(long, value_name = "N", hide_short_help = true)]
     lags: Option<usize>,
-    /// Errors that allow correlation within each level; a,b is two-way, and a:b their pairs
+    /// Errors that allow correlation within each level of COL
     ///
-    /// With few or unequal clusters add --cov hc2, which is CR2 with its own degrees of freedom, or hc3, the jackknife.
+    /// a,b is two-way, and a:b their pairs. With few or unequal clusters add --cov hc2, which is CR2 with its own degrees of freedom, or hc3, the jackknife.
     #[arg(long, value_name = "COL", conflicts_with = "lags")]
     pub cluster: Option<String>,
-    /// Test a whole term, or linear restrictions such as 'a = b, c = 1'
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub hypothesis: Option<String>,
 }
 
 impl InferenceArgs {
@@ -146,6 +138,40 @@ impl InferenceArgs {
             (Some(Cov::Hc3), _) => CovarianceKind::Hc3,
             (None, _) => default,
         })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Inference")]
+pub struct AnswerArgs {
+    /// Test a whole term, or equations such as 'a = b, c / d = 1'
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    hypothesis: Option<String>,
+    /// Test each term (Type II), and give its variance inflation
+    #[arg(long)]
+    anova: bool,
+    /// The mean prediction at each level of COL, and Tukey's comparisons
+    #[arg(long, value_name = "COL")]
+    means: Option<String>,
+    /// Each column's average slope or difference, on the response's scale
+    #[arg(long)]
+    effects: bool,
+    /// The error on unseen rows, by K-fold cross-validation
+    ///
+    /// The folds are random but always the same: whole clusters under --cluster, or else stretches of time under --time.
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(2..=10_000))]
+    cv: Option<u16>,
+    /// Another fit to the same rows, in one table, such as '. ~ . + z'
+    ///
+    /// A dot stands for that side of the formula before. May be repeated.
+    #[arg(long, value_name = "FORMULA")]
+    pub and: Vec<String>,
+}
+
+impl AnswerArgs {
+    pub fn asked(self) -> Asked {
+        let Self { hypothesis, anova, means, effects, cv, .. } = self;
+        Asked { hypothesis, anova, means: means.as_deref().map(column_name), effects, folds: cv.map(usize::from) }
     }
 }
 
@@ -197,14 +223,28 @@ pub fn clusters(text: &str) -> Result<Vec<Vec<Node>>> {
     Ok(ways)
 }
 
+/// At each comma or plus that is not within brackets, backticks or double quotes.
+pub fn split_terms(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    split_where(list, move |c| {
+        depth += i32::from("([".contains(c)) - i32::from(")]".contains(c));
+        depth == 0 && ",+".contains(c)
+    })
+}
+
 /// At each `separator` that is not within backticks or double quotes.
 pub fn split_outside_quotes(list: &str, separator: char) -> impl Iterator<Item = &str> {
+    split_where(list, move |c| c == separator)
+}
+
+/// `separates` is only shown what is outside quotes.
+fn split_where(list: &str, mut separates: impl FnMut(char) -> bool) -> impl Iterator<Item = &str> {
     let mut open = None;
     list.split(move |c| {
         if matches!(c, '`' | '"') && open.is_none_or(|open| open == c) {
             open = open.xor(Some(c));
         }
-        c == separator && open.is_none()
+        open.is_none() && separates(c)
     })
 }
 

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Read};
 
 use super::arguments::{PredictArgs, RowsFormat};
+use super::json_input::read_json;
 use super::options::{column_name, distinct_quantiles, inputs};
 use super::output::{print, print_remarks};
 use super::typed_rows::{TypedRow, as_input, as_typed};
@@ -21,7 +22,7 @@ impl PredictArgs {
             return Err(Error::usage("the model and the rows cannot both come from standard input")
                 .help("name a file of rows, or use --at"));
         }
-        let model = LoadedModel::load(&read_model(&source).map_err(|error| source.unreadable(error))?, &source.name())?;
+        let model = LoadedModel::load(&read_json(&source)?, &source.name())?;
         let typed = self.at.iter().map(|text| TypedRow::parse(text)).collect::<Result<Vec<_>>>()?;
         let rows = if typed.is_empty() { files } else { vec![as_input(&typed, &model)?] };
         // Lags need a first reading of all the rows.
@@ -90,16 +91,4 @@ fn rereadable(input: Input) -> Result<Input> {
     };
     outcome.map_err(|error| input.unreadable(error))?;
     Ok(Input::Text(input.name(), bytes))
-}
-
-fn read_model(source: &Input) -> io::Result<Vec<u8>> {
-    let mut reader: Box<dyn Read> =
-        if let Input::File(path) = source { Box::new(std::fs::File::open(path)?) } else { Box::new(io::stdin()) };
-    let mut bytes = Vec::new();
-    reader.by_ref().take(4096).read_to_end(&mut bytes)?;
-    // Data named in the model's place may be huge, and its start is enough to refuse it.
-    if bytes.trim_ascii_start().iter().take(4).any(|&byte| byte == b'{') {
-        reader.read_to_end(&mut bytes)?;
-    }
-    Ok(bytes)
 }

@@ -45,6 +45,6 @@ impl BptestArgs {
 impl CompareArgs {
     pub fn job(self) -> Result<Job> {
         let job = Job::new("compare", Task::Compare(self.variance.method), self.common)?;
-        job.with_weights(&self.weighting)?.with_variance(self.variance.variance)
+        job.with_weights(&self.weighting)?.with_variance(self.variance.variance)?.with_clusters(self.cluster)
     }
 }

@@ -186,13 +186,7 @@ impl Compiler<'_> {
             }
             (Function::Least | Function::Greatest, _) => Err(refuse("takes two or more numbers")),
             (Function::Math(Math::Round), [value, places]) if let Some(places) = places.value.as_whole_number() => {
-                let part = |step| Expression { node: node.clone(), step };
-                let scale = || part(Step::Constant(10_f64.powi(places.abs())));
-                let [there, back] =
-                    if places < 0 { [Operator::Divide, Operator::Times] } else { [Operator::Times, Operator::Divide] };
-                let scaled = part(Step::Chain(Box::new(self.compile(&value.value)?), vec![(there, scale())]));
-                let rounded = part(Step::Apply(Unary::Math(Math::Round), Box::new(scaled)));
-                Ok(Step::Chain(Box::new(rounded), vec![(back, scale())]))
+                Ok(Step::Apply(Unary::Round(places), Box::new(self.compile(&value.value)?)))
             }
             (Function::Treatment, _) => Err(refuse("names a reference level").help("write C(column, ref=\"level\")")),
             (Function::Center | Function::Scale, _) if self.role == Role::Selection => {

@@ -1,5 +1,8 @@
 //! Arithmetic and comparisons over a batch of rows. True is 1, false is 0, and missing is NaN.
 
+use std::cmp::Ordering;
+
+use super::counts::MOST_COUNTED;
 use crate::diagnostic::{Error, shell_quoted};
 use crate::formula::{DatePart, Math, Node, Operator};
 use crate::numeric::vector::{combine, map};
@@ -64,6 +67,8 @@ pub(super) enum Unary {
     Negate,
     Not,
     Math(Math),
+    /// To so many decimals.
+    Round(i32),
     Date(DatePart),
 }
 
@@ -244,6 +249,7 @@ impl Unary {
             Self::Negate => map(values, |value| -value),
             Self::Not => map(values, |value| truth(value == 0.0, value, 0.0)),
             Self::Math(math) => math.apply(values),
+            Self::Round(places) => map(values, move |value| round(value, places)),
             Self::Date(part) => values.iter_mut().for_each(|value| *value = part.of(*value)),
         }
     }
@@ -252,6 +258,20 @@ impl Unary {
 #[inline(always)]
 fn truth(holds: bool, a: f64, b: f64) -> f64 {
     if a.is_nan() | b.is_nan() { f64::NAN } else { f64::from(holds) }
+}
+
+/// As R: the nearer of the two doubles that have so many decimals, or if neither is, the even one.
+fn round(value: f64, places: i32) -> f64 {
+    let scale = 10_f64.powi(places.abs());
+    let scaled = if places < 0 { value / scale } else { value * scale };
+    let [down, up] =
+        [scaled.floor(), scaled.ceil()].map(|whole| if places < 0 { whole * scale } else { whole / scale });
+    match (value - down).partial_cmp(&(up - value)) {
+        _ if scaled.abs() >= MOST_COUNTED => value,
+        Some(Ordering::Less) => down,
+        Some(Ordering::Equal) if scaled.floor() % 2.0 == 0.0 => down,
+        _ => up,
+    }
 }
 
 /// Whether `value` is more extreme than that `so_far`, or is missing.

@@ -14,6 +14,7 @@ impl Question {
         Self {
             formula: parse_formula(formula).unwrap(),
             weights: None,
+            others: Vec::new(),
             frequency: None,
             support: Default::default(),
             trials: None,
@@ -35,6 +36,6 @@ impl Question {
             (*name, *mode, *cells)
         }));
         let study = compiled.bind(self, table, Vec::new(), Archive::default()).unwrap();
-        Arc::new(study.sample(&study.wanted_rows().unwrap().0).unwrap())
+        Arc::new(study.samples(&study.wanted_rows().unwrap().0).unwrap().remove(0))
     }
 }

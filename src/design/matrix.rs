@@ -1,4 +1,4 @@
-//! The model matrix: its columns, and how to fill a block with them.
+//! The model matrix: its columns, their centres, and how they are held.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -14,48 +14,11 @@ use super::term::{self, Coding, Factor, Product, Term};
 use super::{Frozen, Side, Variable};
 use crate::diagnostic::{Error, Result, counted};
 use crate::formula::{Intercept, MOST_COLUMNS};
-use crate::numeric::vector::{ROUNDER, combine, map};
-use crate::numeric::{Block, Centring, Columns, Combination, Dependency, Layout, Slot, Solution, vectorized};
-use crate::table::{Batch, Table};
+use crate::numeric::{Centring, Combination, Dependency, Layout, Solution};
+use crate::table::Table;
 
 /// A categorical term with more columns than this is held as one entry a row.
 const MOST_DENSE: usize = 6;
-
-/// A block of the model matrix, and the values that it was made from.
-#[derive(Default)]
-pub struct Frame {
-    pub block: Block,
-    /// Each row's sum of the offsets; empty if there are none.
-    offset: Vec<f64>,
-    /// For each category, the place of its level.
-    levels: Columns,
-    /// For each base that is not simply a column of the table.
-    bases: Columns,
-    buffer: Vec<f64>,
-}
-
-impl Frame {
-    /// Zero if the model has none.
-    pub fn offset_at(&self, row: usize) -> f64 {
-        self.offset.get(row).copied().unwrap_or(0.0)
-    }
-
-    /// Takes each row's offset off its response.
-    pub fn subtract_offset(&mut self) {
-        combine(self.block.response_mut(), &self.offset, |response, offset| response - offset);
-    }
-
-    /// Adds each row's offset to its entry in `values`.
-    pub fn add_offset(&self, values: &mut [f64]) {
-        combine(values, &self.offset, |value, offset| value + offset);
-    }
-
-    /// out = centre + offset + X · coefficients
-    pub fn predict(&self, layout: &Layout, coefficients: &[f64], centre: f64, out: &mut Vec<f64>) {
-        self.block.combine(layout, coefficients, centre, out);
-        self.add_offset(out);
-    }
-}
 
 /// The columns that a right-hand side makes on some rows. Blocks are filled with the centred columns.
 #[derive(Debug, Clone)]
@@ -68,7 +31,7 @@ pub struct Matrix {
     pub constant: Option<Combination>,
     pub(super) factoring: Arc<Factoring>,
     pub(super) terms: Vec<Term>,
-    offsets: Vec<Product>,
+    pub(super) offsets: Vec<Product>,
     pub(super) centring: Arc<Centring>,
     /// Taken off each dense column once it is made. Only a saved model of format 1 has any.
     pub shifts: Vec<f64>,
@@ -156,6 +119,20 @@ impl Matrix {
         })
     }
 
+    /// Just the terms that `is_wanted` and the offsets, with the place here of each of their columns.
+    pub(super) fn part(&self, is_wanted: impl Fn(&Term) -> bool) -> (Self, Vec<usize>) {
+        let mut part = Self { intercept: Intercept::Absent, constant: None, ..self.clone() };
+        let mut places = Vec::new();
+        part.terms.retain(is_wanted);
+        for term in &mut part.terms {
+            let start = places.len();
+            places.extend(term.columns.clone());
+            term.columns = start..places.len();
+        }
+        part.store(|_, term| term.is_sparse);
+        (part, places)
+    }
+
     /// Lays the columns out. A term is held as one entry a row if it can be, and `is_sparse` of it and its place.
     pub fn store(&mut self, is_sparse: impl Fn(usize, &Term) -> bool) {
         self.layout.dense = if self.has_intercept() { vec![0] } else { Vec::new() };
@@ -237,6 +214,11 @@ impl Matrix {
         self.terms.iter().map(|term| (term_label(&term.factors, &self.variables), term.columns.clone()))
     }
 
+    /// The columns of each term.
+    pub fn term_columns(&self) -> impl Iterator<Item = Range<usize>> {
+        self.terms.iter().map(|term| term.columns.clone())
+    }
+
     /// `None` for the intercept.
     pub(super) fn term_of(&self, column: usize) -> Option<&Term> {
         let place = self.terms.partition_point(|term| term.columns.end <= column);
@@ -265,110 +247,10 @@ impl Matrix {
         solution.null_space().map(|null_vector| Dependency::new(null_vector, offset_of)).collect()
     }
 
-    /// Fills `frame` with the rows of `batch`, and leaves room for `extra` dense columns after the model's.
-    pub fn fill(&self, batch: &Batch, frame: &mut Frame, extra: usize) {
-        self.evaluate(batch, frame);
-        let Frame { block, offset, levels, bases, buffer } = frame;
-        let values_of = |base: usize| self.base_values(base, batch, bases);
-        offset.clear();
-        for product in &self.offsets {
-            let mut values = vec![0.0; batch.rows()];
-            product.fill(values_of, buffer, &mut values);
-            combine(&mut values, offset, |value, earlier| value + earlier);
-            *offset = values;
-        }
-        block.dense.reshape(batch.rows(), self.layout.dense.len() + extra);
-        block.slots.resize_with(self.layout.slots.len(), Slot::default);
-        if self.has_intercept() {
-            map(block.dense.column_mut(0), |_| 1.0);
-        }
-        let dense_terms = self.terms.iter().filter(|term| !term.is_sparse);
-        let dense_columns = dense_terms.flat_map(|term| term.columns.clone().map(move |column| (term, column)));
-        for (index, (term, column)) in (usize::from(self.has_intercept())..).zip(dense_columns) {
-            let out = block.dense.column_mut(index);
-            term.products[term.product_of(column)].fill(values_of, buffer, out);
-            for (factor, level) in term.places(column).filter(|(factor, _)| factor.is_category()) {
-                let wanted = level as f64;
-                combine(
-                    out,
-                    levels.column(factor.variable),
-                    move |value, level| if level == wanted { value } else { 0.0 },
-                );
-            }
-        }
-        for (index, &shift) in self.shifts.iter().enumerate() {
-            map(block.dense.column_mut(index), move |value| value - shift);
-        }
-        for (slot, term) in block.slots.iter_mut().zip(self.terms.iter().filter(|term| term.is_sparse)) {
-            slot.value.resize(batch.rows(), 0.0);
-            term.products[0].fill(values_of, buffer, &mut slot.value);
-            place_in_slot(term, levels, slot);
-        }
-    }
-
-    /// Works out each category's levels, and each base that needs it.
-    fn evaluate(&self, batch: &Batch, frame: &mut Frame) {
-        let last_category = self.variables.iter().rposition(Variable::is_category);
-        frame.levels.reshape(batch.rows(), last_category.map_or(0, |last| last + 1));
-        for (index, variable) in self.variables.iter().enumerate().filter(|(_, variable)| variable.is_category()) {
-            variable.evaluate(&self.frozen[index], batch, frame.levels.column_mut(index));
-        }
-        let bases = &self.factoring.bases;
-        let last_computed = bases.iter().rposition(|base| base.expression.as_column().is_none());
-        frame.bases.reshape(batch.rows(), last_computed.map_or(0, |last| last + 1));
-        for (index, base) in bases.iter().enumerate().filter(|(_, base)| base.expression.as_column().is_none()) {
-            base.expression.evaluate(batch, &self.frozen[base.variable].constants, frame.bases.column_mut(index));
-        }
-    }
-
-    fn base_values<'a>(&self, base: usize, batch: &'a Batch, computed: &'a Columns) -> &'a [f64] {
-        match self.factoring.bases[base].expression.as_column() {
-            Some(column) => batch.column(column),
-            None => computed.column(base),
-        }
-    }
-
-    /// Each category's levels and each base's values in the filled `frame`, with the variable that they belong to.
-    fn inputs<'a>(&'a self, batch: &'a Batch, frame: &'a Frame) -> impl Iterator<Item = (usize, &'a [f64])> {
-        let categories = (0..self.variables.len()).filter(|&variable| self.variables[variable].is_category());
-        let bases = self.factoring.bases.iter().enumerate();
-        let of_bases = bases.map(|(index, base)| (base.variable, self.base_values(index, batch, &frame.bases)));
-        categories.map(|variable| (variable, frame.levels.column(variable))).chain(of_bases)
-    }
-
-    /// Makes `out` NaN in the rows of the filled `frame` where a variable is missing, undefined or an unknown level.
-    pub fn blank_undefined(&self, batch: &Batch, frame: &Frame, out: &mut [f64]) {
-        for (_, values) in self.inputs(batch, frame) {
-            combine(out, values, |out, value| if value.is_finite() { out } else { f64::NAN });
-        }
-    }
-
-    /// The first variable that is missing, undefined or an unknown level in `row` of the filled `frame`.
-    pub fn undefined_variable(&self, batch: &Batch, frame: &Frame, row: usize) -> Option<usize> {
-        self.inputs(batch, frame).filter(|(_, values)| !values[row].is_finite()).map(|(variable, _)| variable).min()
-    }
-
     /// The columns of the table that the variables are made from, each once.
     pub fn input_columns(&self) -> Vec<usize> {
         let columns: BTreeSet<_> = self.variables.iter().flat_map(|variable| variable.expression.columns()).collect();
         columns.into_iter().collect()
-    }
-}
-
-/// Gives each row of `slot` the column of its levels. A row at a reference level has none, and becomes zero.
-fn place_in_slot(term: &Term, levels: &Columns, slot: &mut Slot) {
-    slot.index.clear();
-    slot.index.resize(slot.value.len(), 0);
-    let mut stride = 1;
-    for factor in term.categories() {
-        let levels = levels.column(factor.variable);
-        let first = factor.first_level() as f64;
-        combine(&mut slot.value, levels, move |value, level| if level >= first { value } else { 0.0 });
-        vectorized!(for (index, &level) in slot.index.iter_mut().zip(levels) {
-            let place = if level >= first { level - first } else { 0.0 };
-            *index += stride * (place + ROUNDER).to_bits() as u32;
-        });
-        stride *= factor.width as u32;
     }
 }
 
@@ -390,7 +272,7 @@ fn blame_widest<'a>(problem: String, terms: impl Iterator<Item = &'a [Factor]>, 
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::design::Frame;
     use crate::design::Question;
 
     /// Each column of the model's matrix on four rows, after its label.

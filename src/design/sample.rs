@@ -136,6 +136,11 @@ impl Sample {
         })
     }
 
+    /// The same model on some of its rows.
+    pub fn on_rows(&self, table: Table) -> Result<Self> {
+        Self::new(self.specification.clone(), table, self.dropped, Vec::new())
+    }
+
     /// The same rows, response and offsets, with a constant as the only column.
     pub fn intercept_only(&self) -> Result<Self> {
         let terms = self.specification.variance_side(self.specification.mean.terms.null_model())?;

@@ -12,6 +12,8 @@ use crate::table::{Batch, Column, Schema, Table};
 /// A question together with its data.
 pub struct Study {
     pub specification: Arc<Specification>,
+    /// Those of `--and`, which differ only in their formulas.
+    pub others: Vec<Arc<Specification>>,
     /// Every row that was read.
     pub table: Table,
     /// On the input and the formula.
@@ -245,22 +247,48 @@ impl Study {
         Ok((table, notes))
     }
 
-    /// The sample of the usable rows of `table`, which is the wanted rows or one group of them.
-    pub fn sample(&self, table: &Table) -> Result<Sample> {
+    pub fn specifications(&self) -> impl Iterator<Item = &Arc<Specification>> {
+        [&self.specification].into_iter().chain(&self.others)
+    }
+
+    /// A sample for each formula, all of the same usable rows of `table`, which is the wanted rows or one group of them.
+    pub fn samples(&self, table: &Table) -> Result<Vec<Sample>> {
+        let (usable, omissions) = self.usable_rows(table)?;
+        let mut rows = usable.clone();
+        let mut notes = omissions.notes(&table.schema);
+        loop {
+            let sample = |model: &Arc<Specification>| {
+                Sample::new(model.clone(), rows.clone(), omissions.incomplete, notes.clone())
+            };
+            let samples: Vec<_> = self.specifications().map(sample).collect::<Result<_>>()?;
+            let fewest = samples.iter().min_by_key(|sample| sample.table.rows()).expect("there is a formula");
+            if self.others.is_empty() || fewest.table.rows() == rows.rows() {
+                return Ok(samples);
+            }
+            rows = fewest.table.clone();
+            let count = counted(usable.observations()? as usize - fewest.observations, "row");
+            let message = format!("Left out of every fit: {count} that the absorbed effects of one would fit exactly.");
+            notes.retain(|note| note.code != NoteCode::SharedRows);
+            notes.push(Note::new(NoteCode::SharedRows, message));
+        }
+    }
+
+    /// It is an error if there are none.
+    fn usable_rows(&self, table: &Table) -> Result<(Table, Omissions)> {
         let is_whole = self.specification.weights.is_none()
             && self.specification.trials.is_none()
             && table.schema.columns.iter().all(|column| !column.has_missing);
         if is_whole {
-            return Sample::new(self.specification.clone(), table.clone(), 0, Vec::new());
+            return Ok((table.clone(), Omissions::default()));
         }
         let (usable, omissions) = self.thin(table, Self::judge_usable)?;
-        let notes = omissions.notes(&table.schema);
         if usable.rows() == 0 {
+            let notes = omissions.notes(&table.schema);
             let reasons: Vec<_> = notes.iter().map(|note| note.message.as_str()).collect();
             return Err(Error::data(format!("no rows are left to fit. {}", reasons.join(" ")))
                 .help("csvreg columns FILE shows what each column holds"));
         }
-        Sample::new(self.specification.clone(), usable, omissions.incomplete, notes)
+        Ok((usable, omissions))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::meaning::Meanings;
 use super::passage::{on, passage};
 use super::requested::Requested;
-use super::{coefficients, figures};
+use super::{answers, coefficients, figures};
 use crate::diagnostic::{Precision, SMALLEST_P_VALUE, counted, figure, p_clause, percent, significant, some_of};
 use crate::report::{Coefficient, CovarianceKind, FitReport, LARGE_CONDITION, Passage, SIGNIFICANCE};
 
@@ -22,6 +22,7 @@ pub fn explain(fit: &FitReport, meanings: &Meanings, requested: Requested) -> Ve
     passages.push(degrees_of_freedom(fit));
     passages.push(covariance(fit));
     passages.extend(overall(fit));
+    passages.extend(answers::explain(fit));
     passages.extend(figures::explain(fit));
     passages.extend(constant_variance(fit));
     passages.extend(serial_correlation(fit));
@@ -38,7 +39,7 @@ pub fn explain_several(
 ) -> Vec<Passage> {
     let mut passages = Vec::<Passage>::new();
     for ((number, fit), meanings) in (1..).zip(fits).zip(meanings) {
-        for Passage { topic, text } in model_and_coefficients(fit, &meanings) {
+        for Passage { topic, text } in model_and_coefficients(fit, &meanings).into_iter().chain(answers::explain(fit)) {
             if passages.iter().all(|earlier| earlier.text != text) {
                 passages.push(passage(format!("({number}) {topic}"), text));
             }
@@ -179,7 +180,6 @@ fn overall(fit: &FitReport) -> impl Iterator<Item = Passage> {
         r_squared(fit),
         absorbed(fit),
         f_test(fit),
-        hypothesis_test(fit),
         test_of_fit(fit),
         log_likelihood(fit),
         information_criteria(fit),
@@ -222,7 +222,7 @@ fn share(value: f64) -> String {
 }
 
 /// "With p = 0.01, ..." and the ending that applies.
-fn verdict(p_value: f64, if_significant: &str, otherwise: &str) -> String {
+pub(super) fn verdict(p_value: f64, if_significant: &str, otherwise: &str) -> String {
     let finding = if p_value < SIGNIFICANCE { if_significant } else { otherwise };
     format!("With {}, {finding}.", p_clause(p_value))
 }
@@ -231,17 +231,6 @@ fn f_test(fit: &FitReport) -> Option<Passage> {
     let exception = if fit.has_constant { " but the constant" } else { "" };
     let verdict = verdict(fit.f_p_value, "the data speak against that", "the data are compatible with that");
     on("F-statistic", fit.f, format!("It tests whether all the coefficients{exception} are zero. {verdict}"))
-}
-
-fn hypothesis_test(fit: &FitReport) -> Option<Passage> {
-    let hypothesis = fit.hypothesis.as_ref()?;
-    let restrictions = counted(hypothesis.df_num, "restriction");
-    let verdict = verdict(
-        hypothesis.p_value,
-        "the data speak against the hypothesis",
-        "the data are compatible with the hypothesis",
-    );
-    on("Hypothesis F", hypothesis.f, format!("It tests your {restrictions} at once. {verdict}"))
 }
 
 fn test_of_fit(fit: &FitReport) -> Option<Passage> {

@@ -1,5 +1,6 @@
 //! A report in plain words, with its own numbers and names.
 
+mod answers;
 mod bayes;
 mod coefficients;
 mod compare;
@@ -27,6 +28,6 @@ pub fn explain(report: &Report, estimates: &[&Estimate], requested: Requested) -
         Report::Test(report) => variance_test::explain(report, requested),
         Report::Comparison(report) => compare::explain(report, meanings),
         Report::Bayes(report) => bayes::explain(report, meanings, requested),
-        Report::Columns(_) => Vec::new(),
+        Report::Columns(_) | Report::Table(_) => Vec::new(),
     }
 }

@@ -218,6 +218,20 @@ impl Family {
             }
         )
     }
+
+    /// Replaces each of `etas` by its mean, and writes the first two derivatives of that.
+    pub fn means_and_slopes(self, etas: &mut [f64], [first, second]: &mut [Vec<f64>; 2]) {
+        first.resize(etas.len(), 0.0);
+        second.resize(etas.len(), 0.0);
+        let family = self;
+        for_family!(
+            family,
+            for ((eta, first), second) in etas.iter_mut().zip(&mut *first).zip(&mut *second) {
+                [*first, *second] = family.slopes(*eta);
+                *eta = family.mean(*eta);
+            }
+        )
+    }
 }
 
 /// y · ln(y / mean), which is zero where y is.

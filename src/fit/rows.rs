@@ -29,6 +29,18 @@ impl<'a> Regression<'a> {
         Rounding { floors, ..Rounding::of(&self.matrix.layout, self.response.magnification) }
     }
 
+    /// The fitted values of the rows of `batch`, which were loaded into `frame`, with their offsets and effects.
+    pub fn fitted(self, frame: &Frame, coefficients: &[f64], batch: &Batch, out: &mut Vec<f64>) {
+        let centre = self.response.centre;
+        if self.projection.is_none() {
+            return frame.predict(&self.matrix.layout, coefficients, centre, out);
+        }
+        let mut responses = vec![0.0; batch.rows()];
+        self.response.fill(batch, &mut responses);
+        frame.block.residuals(&self.matrix.layout, coefficients, out);
+        vector::combine(out, &responses, move |residual, response| response - residual + centre);
+    }
+
     /// Weighted least squares on the rows of `table`.
     pub fn solve(self, table: &Table) -> Result<Solution> {
         least_squares_within(table, &self.matrix.layout, &self.rounding(), &|loader: &mut Loader, batch| {

@@ -8,11 +8,13 @@ mod parser;
 mod restriction;
 mod shift;
 mod syntax;
+mod tangent;
 mod terms;
+mod update;
 
 pub use date_part::DatePart;
 pub use function::{Function, Inverse, Math};
 pub use parser::{parse_expression, parse_formula, parse_terms};
-pub use restriction::{Claim, find_coefficient, parse_hypothesis};
+pub use restriction::{Claim, Restriction, find_coefficient, parse_hypothesis};
 pub use syntax::{Argument, Formula, Node, Operator, Syntax};
 pub use terms::{Intercept, MOST_COLUMNS, Terms};

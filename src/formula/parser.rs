@@ -9,7 +9,7 @@ use crate::diagnostic::{Error, Result, quoted};
 use crate::name::truth;
 
 /// Trees are made and walked by recursion, so their depth must not exhaust the stack.
-const MOST_NESTING: usize = 100;
+pub(super) const MOST_NESTING: usize = 100;
 
 /// `response ~ terms`. An error points at its place in `text`.
 pub fn parse_formula(text: &str) -> Result<Formula> {

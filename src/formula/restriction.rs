@@ -1,46 +1,49 @@
-//! Linear restrictions on coefficients, such as `a = b, 2*c + g[T.x] = 1`.
+//! Restrictions on coefficients, such as `a = b, 2*c + g[T.x] = 1, a / b = 2`.
 
-use std::collections::BTreeMap;
-
+use super::Function;
+use super::parser::MOST_NESTING;
+use super::tangent::Tangent;
 use crate::diagnostic::{Error, Result, nearest, some_of};
 use crate::name::{continues_word, leading_number};
 
-/// Σ weight · coefficient = value
+/// Σ weight · coefficient = value; or some other function of the coefficients, whose gradient the weights are.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Restriction {
     pub text: String,
     /// In ascending order of coefficient.
     pub weights: Vec<(usize, f64)>,
     pub value: f64,
+    /// Unless it is linear, that function at the estimates.
+    pub estimate: Option<f64>,
 }
 
 /// One of the statements of a hypothesis.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Claim {
-    Linear(Restriction),
+    Equation(Restriction),
     /// The term at this place adds nothing.
     NoEffect(usize),
 }
 
-/// `labels` are those of the coefficients, and `terms` those of the terms. A coefficient's comes first.
+/// `labels` and `estimates` are those of the coefficients, and `terms` those of the terms. A coefficient's comes first.
 ///
 /// Labels may hold any character, so the text is matched against them and not split into tokens first.
 /// A restriction without `=` is set equal to zero, and `a = b = 0` is two.
-pub fn parse_hypothesis(text: &str, labels: &[String], terms: &[String]) -> Result<Vec<Claim>> {
-    let mut reader = Reader { text, labels, at: 0 };
+pub fn parse_hypothesis(text: &str, labels: &[String], estimates: &[f64], terms: &[String]) -> Result<Vec<Claim>> {
+    let mut reader = Reader { text, labels, estimates, at: 0, depth: 0 };
     let mut claims = Vec::new();
     loop {
         match reader.whole_term(terms) {
             Some(term) => claims.push(Claim::NoEffect(term)),
-            None => claims.extend(reader.equations()?.into_iter().map(Claim::Linear)),
+            None => claims.extend(reader.equations()?.into_iter().map(Claim::Equation)),
         }
         if reader.rest().is_empty() {
             return Ok(claims);
         }
         if !reader.take(",") {
             return Err(reader
-                .error(Error::usage("expected +, -, = or a comma"))
-                .help("a hypothesis is linear, as in 'a = b, 2*c + d = 1'"));
+                .error(Error::usage("expected an operator, = or a comma"))
+                .help("a hypothesis is some equations, as in 'a = b, 2*c + d = 1' or 'a / b = 2'"));
         }
     }
 }
@@ -73,30 +76,33 @@ fn spelled_length(text: &str, label: &str) -> Option<usize> {
     (length > 0 && !name_goes_on).then_some(length)
 }
 
-#[derive(Default)]
 struct EquationSide<'a> {
     text: &'a str,
-    weights: BTreeMap<usize, f64>,
-    constant: f64,
+    tangent: Tangent,
 }
 
 fn equation(left: &EquationSide, right: &EquationSide) -> Result<Restriction> {
-    let mut weights = left.weights.clone();
-    for (&place, weight) in &right.weights {
-        *weights.entry(place).or_default() -= weight;
-    }
     let text = format!("{} = {}", left.text, right.text);
-    let weights: Vec<_> = weights.into_iter().filter(|&(_, weight)| weight != 0.0).collect();
+    let gap = left.tangent.clone().plus(-1.0, right.tangent.clone());
+    let weights: Vec<_> = gap.gradient.into_iter().filter(|&(_, weight)| weight != 0.0).collect();
     if weights.is_empty() {
         return Err(Error::usage(format!("the hypothesis {text} restricts no coefficient")));
     }
-    Ok(Restriction { text, weights, value: right.constant - left.constant })
+    let (value, estimate) = match gap.constant {
+        Some(constant) => (0.0 - constant, None),
+        None if right.tangent.is_number() => (right.tangent.value, Some(left.tangent.value)),
+        None => (0.0, Some(gap.value)),
+    };
+    Ok(Restriction { text, weights, value, estimate })
 }
 
 struct Reader<'a> {
     text: &'a str,
     labels: &'a [String],
+    estimates: &'a [f64],
     at: usize,
+    /// How many operands are being read, one within another.
+    depth: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -116,7 +122,7 @@ impl<'a> Reader<'a> {
 
     fn word(&mut self) -> &'a str {
         let rest = self.rest();
-        rest.split([',', '=', '+', '*']).next().unwrap_or(rest).trim_end()
+        rest.split([',', '=', '+', '*', '/']).next().unwrap_or(rest).trim_end()
     }
 
     fn error(&mut self, error: Error) -> Error {
@@ -146,28 +152,54 @@ impl<'a> Reader<'a> {
             sides.push(self.side()?);
         }
         if sides.len() == 1 {
-            sides.push(EquationSide { text: "0", ..EquationSide::default() });
+            sides.push(EquationSide { text: "0", tangent: Tangent::number(0.0) });
         }
         sides.array_windows().map(|[left, right]| equation(left, right)).collect()
     }
 
     fn side(&mut self) -> Result<EquationSide<'a>> {
         let start = self.at;
-        let mut side = EquationSide::default();
-        let mut sign = if self.take("-") { -1.0 } else { 1.0 };
+        let tangent = self.sum()?;
+        Ok(EquationSide { text: self.text[start..self.at].trim(), tangent })
+    }
+
+    fn sum(&mut self) -> Result<Tangent> {
+        let mut sum = self.product()?;
+        while let Some((_, sign)) = [("+", 1.0), ("-", -1.0)].into_iter().find(|(symbol, _)| self.take(symbol)) {
+            sum = sum.plus(sign, self.product()?);
+        }
+        Ok(sum)
+    }
+
+    fn product(&mut self) -> Result<Tangent> {
+        let mut product = self.power()?;
         loop {
-            match self.product()? {
-                (Some(place), weight) => *side.weights.entry(place).or_default() += sign * weight,
-                (None, number) => side.constant += sign * number,
-            }
-            sign = if self.take("+") {
-                1.0
-            } else if self.take("-") {
-                -1.0
-            } else {
-                return Ok(EquationSide { text: self.text[start..self.at].trim(), ..side });
+            product = match ["*", "/"].into_iter().find(|symbol| self.take(symbol)) {
+                Some("*") => product.times(self.power()?),
+                Some(_) => product.over(self.power()?),
+                None => return Ok(product),
             };
         }
+    }
+
+    /// With any minus before it.
+    fn power(&mut self) -> Result<Tangent> {
+        if self.depth == MOST_NESTING {
+            return Err(
+                self.error(Error::usage(format!("the hypothesis has more than {MOST_NESTING} levels of nesting")))
+            );
+        }
+        self.depth += 1;
+        let rest = self.rest();
+        let mut power = match self.leading_label(rest).is_none() && self.take("-") {
+            true => Tangent::number(0.0).plus(-1.0, self.power()?),
+            false => self.operand()?,
+        };
+        if self.take("^") || self.take("**") {
+            power = power.power(self.power()?);
+        }
+        self.depth -= 1;
+        Ok(power)
     }
 
     /// The length and place of the longest label that `text` starts with. An exact spelling wins a tie.
@@ -179,35 +211,36 @@ impl<'a> Reader<'a> {
         spelled.max().map(|(length, _, place)| (length, place))
     }
 
-    /// Numbers and at most one coefficient, joined by `*` and `/`.
-    fn product(&mut self) -> Result<(Option<usize>, f64)> {
-        let mut coefficient = None;
-        let mut weight = 1.0;
-        let mut dividing = false;
-        loop {
-            let rest = self.rest();
-            match (leading_number(rest), self.leading_label(rest)) {
-                (Some((number, length)), label)
-                    if label.is_none_or(|label| label.0 <= length) && !(dividing && number == 0.0) =>
-                {
-                    weight = if dividing { weight / number } else { weight * number };
-                    self.at += length;
-                }
-                (_, Some((length, place))) if coefficient.is_none() && !dividing => {
-                    coefficient = Some(place);
-                    self.at += length;
-                }
-                (None, None) if !self.word().is_empty() => {
-                    let error = unknown(self.word(), self.labels);
-                    return Err(self.error(error));
-                }
-                _ => return Err(self.error(Error::usage("expected a number, or a coefficient times a number"))),
+    /// A label wins over any number or function that it begins with.
+    fn operand(&mut self) -> Result<Tangent> {
+        let rest = self.rest();
+        match (leading_number(rest), self.leading_label(rest)) {
+            (Some((number, length)), label) if label.is_none_or(|label| label.0 <= length) => {
+                self.at += length;
+                return Ok(Tangent::number(number));
             }
-            dividing = self.take("/");
-            if !dividing && !self.take("*") {
-                return Ok((coefficient, weight));
+            (_, Some((length, place))) => {
+                self.at += length;
+                return Ok(Tangent::coefficient(place, self.estimates[place]));
             }
+            _ => {}
         }
+        let name = rest.split_once('(').map(|(name, _)| name);
+        let math = match name.map(|name| (name, Function::named(name))) {
+            Some(("", _)) => None,
+            Some((_, Some(Function::Math(math)))) => Some(math),
+            _ if self.word().is_empty() => return Err(self.error(Error::usage("expected a number or a coefficient"))),
+            _ => {
+                let error = unknown(self.word(), self.labels);
+                return Err(self.error(error));
+            }
+        };
+        self.at += name.map_or(0, str::len) + "(".len();
+        let inner = self.sum()?;
+        if !self.take(")") {
+            return Err(self.error(Error::usage("expected a closing )")));
+        }
+        Ok(math.into_iter().fold(inner, Tangent::apply))
     }
 }
 
@@ -220,10 +253,13 @@ mod tests {
     fn parse(text: &str) -> Result<Vec<(ExpectedWeights, f64)>> {
         let labels = ["Intercept", "x", "x2", "I(x - 1)", "g[T.a, b]", "x:g[T.a, b]"].map(String::from);
         let describe = |claim| match claim {
-            Claim::Linear(restriction) => (restriction.weights, restriction.value),
+            Claim::Equation(restriction) => (restriction.weights, restriction.value),
             Claim::NoEffect(term) => (Vec::new(), term as f64),
         };
-        Ok(parse_hypothesis(text, &labels, &["x", "g"].map(String::from))?.into_iter().map(describe).collect())
+        Ok(parse_hypothesis(text, &labels, &[1.0, 2.0, 4.0, 1.0, 1.0, 1.0], &["x", "g"].map(String::from))?
+            .into_iter()
+            .map(describe)
+            .collect())
     }
 
     #[test]
@@ -238,13 +274,20 @@ mod tests {
     }
 
     #[test]
-    fn what_is_not_a_linear_restriction_is_refused() {
+    fn other_functions_have_their_gradient() {
+        assert_eq!(parse("-x / (2 * x2) = 25").unwrap(), [(vec![(1, -0.125), (2, 0.0625)], 25.0)]);
+        assert_eq!(parse("sqrt(x2) * x^2").unwrap(), [(vec![(1, 8.0), (2, 1.0)], 0.0)]);
+        assert_eq!(parse("2 * (x + 1) = 2^3").unwrap(), [(vec![(1, 2.0)], 6.0)]);
+    }
+
+    #[test]
+    fn what_is_not_a_restriction_is_refused() {
         for (text, words) in [
             ("x3 = 0", "named x3"),
-            ("x*x2 = 0", "times a number"),
+            ("(x = 0", "closing"),
             ("x = x", "restricts no"),
             ("x =", "expected"),
-            ("x > 0", "linear"),
+            ("x > 0", "equations"),
         ] {
             assert!(parse(text).unwrap_err().to_string().contains(words), "{text}");
         }

@@ -42,11 +42,16 @@ impl std::fmt::Display for Terms {
 impl Terms {
     /// `dot` is what `.` stands for.
     pub fn expand(side: &Node, dot: &Terms) -> Result<Self> {
-        let mut expander = Expander {
-            dot,
-            places: HashMap::default(),
-            all: Terms { intercept: Intercept::Column, ..Self::default() },
-        };
+        Self::expand_with(side, dot, Intercept::Column)
+    }
+
+    /// The same, with the intercept of `dot` unless `side` says otherwise.
+    pub(super) fn expand_after(side: &Node, dot: &Terms) -> Result<Self> {
+        Self::expand_with(side, dot, dot.intercept)
+    }
+
+    fn expand_with(side: &Node, dot: &Terms, intercept: Intercept) -> Result<Self> {
+        let mut expander = Expander { dot, places: HashMap::default(), all: Terms { intercept, ..Self::default() } };
         let mut terms = within_limit(expander.sum(side, true)?, side)?;
         terms.sort_by_key(Vec::len);
         // A variable that was only mentioned to be removed must not be read.

@@ -185,12 +185,7 @@ impl Influence {
         if scale.is_exact {
             self.residuals.fill(0.0);
         }
-        let centre = regression.response.centre;
-        rows.mean.predict(layout, &surface.coefficients, centre, &mut self.fitted);
-        if regression.projection.is_some() {
-            regression.response.fill(batch, &mut self.fitted);
-            vector::combine(&mut self.fitted, &self.residuals, move |response, residual| response - residual + centre);
-        }
+        regression.fitted(rows.mean, &surface.coefficients, batch, &mut self.fitted);
         rows.roots.write_out(batch.rows(), &mut self.roots);
         self.weighted.clone_from(&self.residuals);
         rows.roots.weight(&mut self.weighted);

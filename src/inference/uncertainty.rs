@@ -218,8 +218,13 @@ impl Uncertainty {
     pub fn of_coefficient(&self, estimate: &Estimate, column: usize) -> Estimated {
         match estimate.parameters.coefficient(column) {
             Some(contrast) => self.of_contrast(estimate, &contrast),
-            None => Estimated { value: f64::NAN, std_error: f64::NAN, df: self.df },
+            None => self.unknown(),
         }
+    }
+
+    /// A figure that the data do not determine.
+    pub fn unknown(&self) -> Estimated {
+        Estimated { value: f64::NAN, std_error: f64::NAN, df: self.df }
     }
 }
 

@@ -5,8 +5,7 @@ use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{Col, Mat, MatRef, Par};
 
 use super::{Covariance, Estimated, Uncertainty};
-use crate::diagnostic::{Error, Result};
-use crate::fit::Estimate;
+use crate::fit::{Estimate, FTest};
 use crate::numeric::{Contrast, Coordinates, Stack};
 
 /// The Wald statistic for all coefficients being zero, but for a `constant`. F is this over the number of
@@ -31,7 +30,7 @@ pub fn overall_wald(estimate: &Estimate, errors: &Uncertainty, constant: Option<
             let slopes = usize::from(matrix.has_intercept())..matrix.layout.columns();
             let slopes: Vec<_> = slopes.filter_map(|column| estimate.parameters.coefficient(column)).collect();
             let test = (slopes.len() == restrictions).then(|| test_restrictions(estimate, errors, &slopes, &[]));
-            test.and_then(Result::ok).map_or(f64::NAN, |test| test.statistic)
+            test.map_or(f64::NAN, |test| test.statistic)
         }
         Covariance::Sandwich { .. } | Covariance::TwoWay { .. } | Covariance::Unknown => f64::NAN,
     }
@@ -41,44 +40,52 @@ pub fn overall_wald(estimate: &Estimate, errors: &Uncertainty, constant: Option<
 pub struct Wald {
     /// gᵀV⁻¹g; NaN where V is singular or unknown.
     pub statistic: f64,
+    /// How many of the tested contrasts are independent.
+    pub rank: usize,
+    /// Whether the others are zero if those are.
+    pub is_consistent: bool,
     /// The degrees of freedom of its denominator.
     pub df: f64,
     /// Where other contrasts were taken to be zero: what that makes of each tested one.
     pub adjusted: Option<Vec<Estimated>>,
 }
 
+impl Wald {
+    pub fn test(&self) -> FTest {
+        FTest::new(self.statistic / self.rank as f64, self.rank, self.df)
+    }
+}
+
 /// Tests that the `tested` contrasts are zero, given that the `assumed` ones are.
 ///
 /// The statistic is that for both sets less that for the assumed ones alone. With the coefficients of the
 /// interactions that contain a term assumed, this is the term's Type II test.
-pub fn test_restrictions(
-    estimate: &Estimate,
-    errors: &Uncertainty,
-    tested: &[Contrast],
-    assumed: &[Contrast],
-) -> Result<Wald> {
+pub fn test_restrictions(estimate: &Estimate, errors: &Uncertainty, tested: &[Contrast], assumed: &[Contrast]) -> Wald {
     let basis = &estimate.solution.basis;
-    let assumed = independent_of(tested, assumed, estimate)?;
+    let Independent { mut contrasts, given, is_consistent } = Independent::of(tested, assumed, estimate);
+    let count = contrasts.len();
+    let rank = count - given;
     let df = errors.df_of_all(tested.iter().map(|contrast| contrast.coordinates(basis)));
-    let given = assumed.len();
-    let count = given + tested.len();
-    let mut contrasts = [&assumed, tested].concat();
-    Contrast::separate(&mut contrasts, given, basis);
+    let unknown = Estimated { value: f64::NAN, std_error: f64::NAN, df };
+    let untested = Wald {
+        statistic: f64::NAN,
+        rank,
+        is_consistent,
+        df,
+        adjusted: (given > 0).then(|| vec![unknown; tested.len()]),
+    };
+    if rank == 0 || !errors.can_test(count) {
+        return untested;
+    }
     // The tested contrasts stand once to be tested together, and then again to be reported singly.
     if given > 0 {
-        contrasts.extend_from_within(given..);
+        contrasts.extend_from_slice(tested);
     }
-    Contrast::separate(&mut contrasts[given..count], tested.len(), basis);
-
+    Contrast::separate(&mut contrasts, given, basis);
+    Contrast::separate(&mut contrasts[given..count], rank, basis);
     let estimates: Vec<_> = contrasts.iter().map(|contrast| estimate.value_of(contrast)).collect();
     let vectors: Vec<_> = contrasts.iter().map(|contrast| contrast.coordinates(basis)).collect();
-    let Some(whitened) =
-        errors.can_test(count).then(|| whiten(&errors.covariance, &vectors, &estimates[..count])).flatten()
-    else {
-        let unknown = Estimated { value: f64::NAN, std_error: f64::NAN, df };
-        return Ok(Wald { statistic: f64::NAN, df, adjusted: (given > 0).then(|| vec![unknown; tested.len()]) });
-    };
-
+    let Some(whitened) = whiten(&errors.covariance, &vectors, &estimates[..count]) else { return untested };
     // Each single contrast, less its regression on the assumed ones.
     let directions = whitened.directions.subcols(0, given);
     let adjust = |place: usize| {
@@ -87,24 +94,38 @@ pub fn test_restrictions(
         let value = estimates[place] - shares.transpose() * whitened.scores.subrows(0, given);
         Estimated { value, std_error: (root - directions * &shares).norm_l2(), df }
     };
-    Ok(Wald {
-        statistic: whitened.scores.subrows(given, tested.len()).squared_norm_l2(),
-        df,
+    Wald {
+        statistic: whitened.scores.subrows(given, rank).squared_norm_l2(),
         adjusted: (given > 0).then(|| (count..contrasts.len()).map(adjust).collect()),
-    })
+        ..untested
+    }
 }
 
-/// Those of `assumed` that the `tested` contrasts do not imply. It is an error if the tested ones are dependent.
-fn independent_of(tested: &[Contrast], assumed: &[Contrast], estimate: &Estimate) -> Result<Vec<Contrast>> {
-    let basis = &estimate.solution.basis;
-    let mut all = [tested, assumed].concat();
-    if !Contrast::separate(&mut all, tested.len(), basis).is_empty() {
-        return Err(
-            Error::data("one restriction of the hypothesis repeats or contradicts the others").help("leave it out")
-        );
+/// Contrasts of which none follows from the others.
+struct Independent {
+    /// The assumed ones that the tested do not imply, and then the tested.
+    contrasts: Vec<Contrast>,
+    /// How many of them are assumed.
+    given: usize,
+    is_consistent: bool,
+}
+
+impl Independent {
+    fn of(tested: &[Contrast], assumed: &[Contrast], estimate: &Estimate) -> Self {
+        /// What the others leave of a dependent contrast is rounding up to this share of all their sizes.
+        const ROUNDING: f64 = 1e-9;
+        let basis = &estimate.solution.basis;
+        let mut all = [tested, assumed].concat();
+        let dependent = Contrast::separate(&mut all, tested.len(), basis);
+        let sizes: f64 = tested.iter().map(|contrast| estimate.value_of(contrast).abs()).sum();
+        let is_consistent = dependent.iter().all(|&place| estimate.value_of(&all[place]).abs() <= ROUNDING * sizes);
+        let implied = Contrast::separate(&mut all[tested.len()..], assumed.len(), basis);
+        let without = |contrasts: &[Contrast], places: &[usize]| -> Vec<_> {
+            (0..contrasts.len()).filter(|place| !places.contains(place)).map(|place| contrasts[place].clone()).collect()
+        };
+        let contrasts = [without(assumed, &implied), without(tested, &dependent)].concat();
+        Self { contrasts, given: assumed.len() - implied.len(), is_consistent }
     }
-    let implied = Contrast::separate(&mut all[tested.len()..], assumed.len(), basis);
-    Ok((0..assumed.len()).filter(|place| !implied.contains(place)).map(|place| assumed[place].clone()).collect())
 }
 
 /// Estimates, turned into uncorrelated ones of variance 1. Each depends only on those before it.
@@ -161,7 +182,7 @@ mod tests {
         for (kind, variance) in [(CovarianceKind::Classical, 2.1 / 5.0), (CovarianceKind::Hc0, white)] {
             let errors = Uncertainty::of(&line, kind).unwrap();
             let overall = overall_wald(&line, &errors, constant.as_ref());
-            let single = test_restrictions(&line, &errors, &slope, &[]).unwrap().statistic;
+            let single = test_restrictions(&line, &errors, &slope, &[]).statistic;
             assert_close(&[overall, single], &[1.4 * 1.4 / variance; 2]);
         }
     }

@@ -28,4 +28,4 @@ pub use predict::{Predicted, RowSink, predict};
 pub use predictor::{Predictions, Predictor, QuantileFit};
 pub use rows::RowFormat;
 pub use saved::SavedModel;
-pub use score::Score;
+pub use score::{Score, log_loss};

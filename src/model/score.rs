@@ -7,8 +7,13 @@ use super::Plan;
 use super::Predictions;
 use crate::numeric::DoubleDouble;
 
-/// A probability this near to 1 rounds to it, so no chance counts as less.
-const LEAST_CHANCE: f64 = f64::EPSILON / 2.0;
+/// −ln of the chance that `probability` gave to what happened, where that `share` of trials succeeded.
+pub fn log_loss(share: f64, probability: f64) -> f64 {
+    /// A probability this near to 1 rounds to it, so no chance counts as less.
+    const LEAST_CHANCE: f64 = f64::EPSILON / 2.0;
+    let loss = |share: f64, chance: f64| -share * chance.max(LEAST_CHANCE).ln();
+    loss(share, probability) + loss(1.0 - share, 1.0 - probability)
+}
 
 /// How well a model predicts some rows. Shares are null where it gives no such limit.
 #[derive(Serialize, JsonSchema)]
@@ -62,9 +67,7 @@ impl Tally {
             self.sizes = self.sizes + error.abs().into();
             self.squares = self.squares + (error * error).into();
             if has_log_loss {
-                let loss = |share: f64, chance: f64| -share * chance.max(LEAST_CHANCE).ln();
-                let fit = predictions.fit[row];
-                self.log_losses = self.log_losses + (loss(response, fit) + loss(1.0 - response, 1.0 - fit)).into();
+                self.log_losses = self.log_losses + log_loss(response, predictions.fit[row]).into();
             }
             self.with_interval += usize::from(!low[row].is_nan());
             self.below += usize::from(response < low[row]);

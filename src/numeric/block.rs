@@ -83,6 +83,25 @@ impl Block {
         self.slots.clone_from(&other.slots);
     }
 
+    /// Makes this the listed rows of `source`, which are in ascending order.
+    pub fn gather(&mut self, source: &Self, rows: &[u32]) {
+        self.dense.gather(&source.dense, rows);
+        self.slots.resize_with(source.slots.len(), Slot::default);
+        for (slot, from) in self.slots.iter_mut().zip(&source.slots) {
+            slot.index.splice(.., rows.iter().map(|&row| from.index[row as usize]));
+            slot.value.splice(.., rows.iter().map(|&row| from.value[row as usize]));
+        }
+    }
+
+    /// The size of each entry.
+    pub fn absolute(&self) -> Self {
+        let mut sizes = Self::default();
+        sizes.copy_from(self);
+        (0..sizes.dense.count()).for_each(|index| vector::map(sizes.dense.column_mut(index), f64::abs));
+        sizes.slots.iter_mut().for_each(|slot| vector::map(&mut slot.value, f64::abs));
+        sizes
+    }
+
     /// Multiplies each row, with its response, by its entry in `factors`.
     pub fn scale_rows(&mut self, factors: &[f64]) {
         for index in 0..self.dense.count() {

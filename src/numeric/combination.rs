@@ -29,6 +29,11 @@ impl Weight {
         Self { value: value.into(), error }
     }
 
+    /// A derivative, which some steps of arithmetic have made.
+    pub fn derived(value: f64) -> Self {
+        Self { value: value.into(), error: 64.0 * f64::EPSILON * value.abs() }
+    }
+
     pub fn size(self) -> f64 {
         self.value.high.abs()
     }

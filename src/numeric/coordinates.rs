@@ -77,6 +77,11 @@ impl Stack {
         &self.matrix
     }
 
+    /// The logarithm of the volume that the vectors span.
+    pub fn log_volume(&self) -> f64 {
+        self.matrix.qr().thin_R().diagonal().column_vector().iter().map(|length| length.abs().ln()).sum()
+    }
+
     /// Replaces the first `count` vectors, A, with the orthonormal Q of A = QR, and returns R.
     pub fn orthonormalize(&mut self, count: usize) -> Mat<f64> {
         let factors = self.matrix.subcols(0, count).qr();

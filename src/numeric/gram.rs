@@ -4,12 +4,14 @@ use super::Frequencies;
 use super::{Block, Bordered, Layout, Scalar, vectorized};
 
 /// Only the parts that can be non-zero are kept: two columns of one slot never meet in a row.
+#[derive(Clone)]
 pub struct Gram<T> {
     width: usize,
     dense: Vec<T>,
     slots: Vec<SlotSums<T>>,
 }
 
+#[derive(Clone)]
 struct SlotSums<T> {
     squares: Vec<T>,
     /// For each dense column, its product with each of this slot's columns.

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::{Basis, Centring, Combination, Coordinates, Cut, DoubleDouble, Weight};
+use super::{Basis, Centring, Combination, Coordinates, Cut, DoubleDouble, Solution, Weight};
 
 /// One way to name a model's coefficients: by its written columns, less some that are cut.
 #[derive(Debug, Clone)]
@@ -74,6 +74,19 @@ impl Parameters {
 
 impl Contrast {
     const CONSTANT: usize = usize::MAX;
+
+    /// The tangent, at the coefficients of `solution`, to a function of them that has this `value` and `gradient`.
+    pub fn tangent(value: f64, gradient: &[f64], solution: &Solution) -> Self {
+        let weights = gradient.iter().map(|&slope| Weight::exact(slope)).enumerate().collect();
+        Self { weights }.through(value, solution)
+    }
+
+    /// With the constant that gives it this `value` at the coefficients of `solution`.
+    pub fn through(self, value: f64, solution: &Solution) -> Self {
+        let slopes: Combination = self.weights.entries().filter(|entry| entry.0 != Self::CONSTANT).collect();
+        let constant = DoubleDouble::from(value) - slopes.evaluate(|column| solution.coefficient(column));
+        Self { weights: slopes.entries().chain([(Self::CONSTANT, Weight { value: constant, error: 0.0 })]).collect() }
+    }
 
     pub(super) fn weights(&self) -> impl Iterator<Item = (usize, f64)> {
         self.weights.rounded().filter(|entry| entry.0 != Self::CONSTANT)

@@ -48,6 +48,13 @@ impl Solution {
         largest.sqrt() * inverse_of_least.sqrt()
     }
 
+    /// The coordinates of a column as it is written, and not centred.
+    pub fn coordinates_of_written(&self, column: usize, parameters: &Parameters) -> Coordinates {
+        let mut weights = Vec::from_fn(parameters.columns, |other| f64::from(other == column));
+        parameters.centring.solve(&mut weights);
+        self.root.times(weights.into_iter().enumerate().filter(|entry| entry.1 != 0.0))
+    }
+
     /// The variance inflation factor of each centred column, which ignores units and offsets.
     /// `constant` has the coordinates of a column of ones, if the columns span one.
     pub fn inflation_factors(&self, constant: Option<&Coordinates>) -> Vec<f64> {

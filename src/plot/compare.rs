@@ -18,9 +18,13 @@ struct Line {
     estimates: Vec<(String, [f64; 3])>,
 }
 
+/// Its means and average effects if it has any, and otherwise its coefficients.
 fn estimates(fit: &FitReport) -> Vec<(String, [f64; 3])> {
-    fit.coefficients
-        .iter()
+    let means = fit.answers.lines().filter(|(table, _)| matches!(*table, "means" | "effects"));
+    let asked: Vec<_> = means.map(|(_, line)| line).collect();
+    let lines = if asked.is_empty() { fit.coefficients.iter().collect() } else { asked };
+    lines
+        .into_iter()
         .map(|coefficient| (coefficient.term.clone(), [coefficient.estimate, coefficient.ci_low, coefficient.ci_high]))
         .collect()
 }
@@ -33,17 +37,19 @@ fn posterior_estimates(bayes: &BayesReport) -> Vec<(String, [f64; 3])> {
         .collect()
 }
 
-/// A line for each fit of a comparison. Any other report has none.
+/// A line for each fit of a comparison, or of several formulas.
 pub fn compared_intervals(report: &Report) -> Figure {
-    let fits: Vec<_> =
-        if let Report::Comparison(comparison) = report { comparison.done().collect() } else { Vec::new() };
-    let line = |(name, fit): (&str, &FitReport)| Line {
-        name: name.to_uppercase(),
+    let fits: Vec<_> = match report {
+        Report::Comparison(comparison) => comparison.done().map(|(name, fit)| (name.to_uppercase(), fit)).collect(),
+        _ => (1..).zip(report.fits()).map(|(number, fit)| (format!("({number})"), fit)).collect(),
+    };
+    let line = |(name, fit): &(String, &FitReport)| Line {
+        name: name.clone(),
         ink: Ink::Series(usize::from(fit.is_weighted())),
         estimates: estimates(fit),
     };
-    let (formula, level) = fits.first().map_or(("", 0.0), |(_, fit)| (&fit.formula, fit.level));
-    intervals(formula, level, &fits.iter().copied().map(line).collect::<Vec<_>>())
+    let (formula, level) = fits.last().map_or(("", 0.0), |(_, fit)| (&fit.formula, fit.level));
+    intervals(formula, level, &fits.iter().map(line).collect::<Vec<_>>())
 }
 
 /// A line for each group that has estimates. Of a comparison, those of OLS are shown.

@@ -1,17 +1,19 @@
 //! Tables for other programs, with every digit.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use anyhow::Context;
 
+use super::csv_fit::{FitLayout, write_fit};
 use super::document::kind_name;
 use crate::bayes::Draws;
 use crate::diagnostic::{Result, printable};
-use crate::report::{Coefficient, Entry, FitReport, Parameter, Report, Score};
+use crate::report::{Coefficient, Entry, Outline, OutlinedCoefficient, Parameter, Report, Score};
 
-const COEFFICIENT: [&str; 7] = ["term", "estimate", "std_error", "t", "p_value", "ci_low", "ci_high"];
+pub(super) const COEFFICIENT: [&str; 7] = ["term", "estimate", "std_error", "t", "p_value", "ci_low", "ci_high"];
 
-struct Writer(csv::Writer<Vec<u8>>);
+pub(super) struct Writer(csv::Writer<Vec<u8>>);
 
 impl Writer {
     fn new() -> Self {
@@ -26,14 +28,20 @@ impl Writer {
         self.row(names.iter().map(String::as_str).chain(columns.iter().copied()), &[])
     }
 
-    fn row<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>, numbers: &[f64]) -> csv::Result<()> {
+    pub(super) fn row<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>, numbers: &[f64]) -> csv::Result<()> {
+        self.cells(texts, numbers)?;
+        self.0.write_record(None::<&[u8]>)
+    }
+
+    /// Part of a row.
+    pub(super) fn cells<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>, numbers: &[f64]) -> csv::Result<()> {
         let mut buffer = zmij::Buffer::new();
         texts.into_iter().try_for_each(|text| self.0.write_field(&*as_text(text)))?;
         for &number in numbers {
             let digits = if number.is_finite() { buffer.format_finite(number) } else { "" };
             self.0.write_field(digits.strip_suffix(".0").unwrap_or(digits))?;
         }
-        self.0.write_record(None::<&[u8]>)
+        Ok(())
     }
 
     fn finish(self, outcome: csv::Result<()>) -> Result<Vec<u8>> {
@@ -57,16 +65,19 @@ pub fn table(entries: &[Entry]) -> Result<Vec<u8>> {
 
 fn write_table(writer: &mut Writer, entries: &[Entry]) -> csv::Result<()> {
     let done = entries.iter().filter_map(|entry| Some((&entry.group, entry.outcome.done()?)));
+    let layout = FitLayout::of(done.clone().map(|(_, report)| report));
     for (index, (group, report)) in done.enumerate() {
-        if index == 0 {
-            writer.header(group, &header(report))?;
+        match report {
+            Report::Table(fits) => writer.header(&group_columns(fits), &header(report, layout))?,
+            _ if index == 0 => writer.header(group, &header(report, layout))?,
+            _ => {}
         }
-        write_rows(writer, group, report)?;
+        write_rows(writer, group, layout, report)?;
     }
     Ok(())
 }
 
-fn write_rows(writer: &mut Writer, group: &[(String, String)], report: &Report) -> csv::Result<()> {
+fn write_rows(writer: &mut Writer, group: &[(String, String)], layout: FitLayout, report: &Report) -> csv::Result<()> {
     let mut row = |texts: &[&str], numbers: &[f64]| {
         let labels = group.iter().map(|(_, label)| label.as_str());
         writer.row(labels.chain(texts.iter().copied()), numbers)
@@ -74,10 +85,19 @@ fn write_rows(writer: &mut Writer, group: &[(String, String)], report: &Report) 
     match report {
         Report::Fit(_) | Report::Fits(_) => {
             for fit in report.fits() {
-                let keys = distinguishing(report, fit).map(|(_, value)| value).collect::<Vec<_>>();
-                for coefficient in &fit.coefficients {
-                    let texts: Vec<_> = keys.iter().chain([&coefficient.term]).map(String::as_str).collect();
-                    row(&texts, &coefficient_figures(coefficient))?;
+                write_fit(writer, group, layout, fit)?;
+            }
+        }
+        Report::Table(fits) => {
+            let columns = group_columns(fits);
+            for (number, fit) in (1..).zip(fits) {
+                let labels = columns.iter().map(|(column, _)| fit.label_in(column).unwrap_or_default());
+                let keys: Vec<_> = labels.chain([format!("{number}"), fit.formula.clone()]).collect();
+                for OutlinedCoefficient { term, estimate, std_error, t, p_value, ci_low, ci_high } in &fit.coefficients
+                {
+                    let figures =
+                        [estimate, std_error, t, p_value, ci_low, ci_high].map(|figure| figure.unwrap_or(f64::NAN));
+                    row(&keys.iter().chain([term]).map(String::as_str).collect::<Vec<_>>(), &figures)?;
                 }
             }
         }
@@ -131,15 +151,13 @@ fn write_scores(writer: &mut Writer, entries: &[Entry<Score>]) -> csv::Result<()
     Ok(())
 }
 
-/// The columns that tell the fits of `report` apart, each with its value for `fit`.
-fn distinguishing(report: &Report, fit: &FitReport) -> impl Iterator<Item = (&'static str, String)> {
-    let others = report.fits();
-    let formula = others.iter().any(|other| other.formula != fit.formula).then(|| ("formula", fit.formula.clone()));
-    let quantile = fit.quantile().filter(|_| others.iter().any(|other| other.quantile() != fit.quantile()));
-    formula.into_iter().chain(quantile.map(|quantile| ("quantile", quantile.to_string())))
+/// Each column of `--by` that any of `fits` has, with no label.
+fn group_columns(fits: &[Outline]) -> Vec<(String, String)> {
+    let columns: BTreeSet<_> = fits.iter().flat_map(|fit| fit.group.keys()).collect();
+    columns.into_iter().map(|column| (column.clone(), String::new())).collect()
 }
 
-fn coefficient_figures(coefficient: &Coefficient) -> [f64; 6] {
+pub(super) fn coefficient_figures(coefficient: &Coefficient) -> [f64; 6] {
     let Coefficient { estimate, std_error, t, p_value, ci_low, ci_high, .. } = *coefficient;
     [estimate, std_error, t, p_value, ci_low, ci_high]
 }
@@ -150,11 +168,10 @@ fn parameter_figures(parameter: &Parameter) -> [f64; 13] {
     [mean, se_mean, sd, q2_5, q25, q50, q75, q97_5, ess_bulk, ess_tail, rhat, ci_low, ci_high]
 }
 
-fn header(report: &Report) -> Vec<&'static str> {
+fn header(report: &Report, layout: FitLayout) -> Vec<&'static str> {
     match report {
-        Report::Fit(_) | Report::Fits(_) => {
-            distinguishing(report, &report.fits()[0]).map(|(name, _)| name).chain(COEFFICIENT).collect()
-        }
+        Report::Fit(_) | Report::Fits(_) => layout.header(),
+        Report::Table(_) => [&["fit", "formula"][..], &COEFFICIENT].concat(),
         Report::Comparison(_) => [&["name"][..], &COEFFICIENT].concat(),
         Report::Test(_) => vec!["test", "statistic", "df", "p_value", "n"],
         Report::Bayes(_) => {

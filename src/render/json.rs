@@ -28,6 +28,7 @@ pub fn reports(entries: &[Entry]) -> Result<Vec<u8>> {
     enum Object<'a> {
         Whole(&'a Report),
         Fit(&'a crate::report::FitReport),
+        Outline(&'a crate::report::Outline),
     }
     let mut lines = Vec::new();
     for entry in entries {
@@ -35,6 +36,7 @@ pub fn reports(entries: &[Entry]) -> Result<Vec<u8>> {
             Outcome::Done(Report::Fits(several)) => {
                 several.fits.iter().map(|fit| Outcome::Done(Object::Fit(fit))).collect()
             }
+            Outcome::Done(Report::Table(fits)) => fits.iter().map(|fit| Outcome::Done(Object::Outline(fit))).collect(),
             Outcome::Done(report) => vec![Outcome::Done(Object::Whole(report))],
             Outcome::Failed { error } => vec![Outcome::Failed { error: error.clone() }],
         };

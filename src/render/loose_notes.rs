@@ -42,7 +42,7 @@ pub fn hypothesis_tests(entries: &[Entry]) -> Vec<String> {
         let fits = entry.outcome.done().map_or_default(Report::fits);
         let test = |(number, fit): (usize, &FitReport)| {
             let prefix = if fits.len() > 1 { format!("In ({number}): ") } else { String::new() };
-            Some(((), format!("{prefix}{}.", joint_test(fit.hypothesis.as_ref()?))))
+            Some(((), format!("{prefix}{}.", joint_test(fit.answers.hypothesis.as_ref()?))))
         };
         (1..).zip(fits).filter_map(test).collect()
     })

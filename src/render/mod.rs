@@ -1,6 +1,7 @@
 //! Reports as text in each format. Nothing here computes a statistic.
 
 mod csv;
+mod csv_fit;
 mod document;
 mod json;
 mod loose_notes;

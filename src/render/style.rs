@@ -1,5 +1,7 @@
 //! The choices of how a result is written.
 
+use crate::diagnostic::{Error, Result};
+
 /// How a result is written.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Format {
@@ -35,4 +37,14 @@ pub struct Style {
     pub digits: Option<usize>,
     /// Whether notes are kept off standard error.
     pub is_quiet: bool,
+}
+
+impl Style {
+    /// It is an error to choose the digits of a format that has them all.
+    pub fn new(format: Format, is_full: bool, digits: Option<u8>, is_quiet: bool) -> Result<Self> {
+        if digits.is_some() && matches!(format, Format::Json | Format::Csv) {
+            return Err(Error::usage("--digits is for the tables that people read; JSON and CSV carry every digit"));
+        }
+        Ok(Self { format, is_full, digits: digits.map(usize::from), is_quiet })
+    }
 }

@@ -15,7 +15,7 @@ pub struct Comparison {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Compared {
-    /// ols, hc0, hc1, hc2, hc3, wls or fwls.
+    /// ols, hc0, hc1, hc2, hc3, cluster, wls or fwls.
     pub name: &'static str,
     #[serde(flatten)]
     pub outcome: Outcome<FitReport>,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Answers;
 use crate::diagnostic::Note;
 use crate::fit::{FTest, Figures, GeneralizedFigures, Model};
 use crate::inference::{AuxiliaryFit, CovarianceKind, Variant};
@@ -91,8 +92,8 @@ pub struct FitReport {
     /// For iv: the test of the instruments for each endogenous column, under `cov_type`.
     #[serde(skip_serializing_if = "Vec::is_empty", default)]
     pub first_stage: Vec<FirstStageTest>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hypothesis: Option<Hypothesis>,
+    #[serde(flatten)]
+    pub answers: Answers,
     #[serde(flatten)]
     pub figures: Option<Figures>,
     pub notes: Vec<Note>,
@@ -254,24 +255,4 @@ impl ChiSquaredTest {
     pub fn rejects(&self) -> bool {
         self.p_value < SIGNIFICANCE
     }
-}
-
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct Hypothesis {
-    pub f: f64,
-    pub df_num: usize,
-    pub df_den: f64,
-    pub p_value: f64,
-    pub restrictions: Vec<Tested>,
-    /// The interactions that contain a tested term. The test and the estimates take them to be zero (Type II).
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub set_aside: Vec<String>,
-}
-
-/// The restriction, with the estimate and interval of its coefficients' side; t and p are for that equalling `value`.
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct Tested {
-    #[serde(flatten)]
-    pub coefficient: Coefficient,
-    pub value: f64,
 }

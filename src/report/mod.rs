@@ -1,10 +1,12 @@
 //! Results as plain values: the JSON contract, and all that rendering may know. A figure that is
 //! undefined is NaN here and null in JSON.
 
+mod answers;
 mod bayes;
 mod columns;
 mod compare;
 mod fit;
+mod outline;
 mod several;
 mod variance_test;
 
@@ -12,20 +14,22 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use crate::fit::{
-    Family, Figures, GeneralizedFigures, InstrumentFigures, Method, Model, Norm, RobustFigures, VarianceFigures,
+    FTest, Family, Figures, GeneralizedFigures, InstrumentFigures, Method, Model, Norm, RobustFigures, VarianceFigures,
 };
 pub use crate::inference::{CovarianceKind, Variant};
 pub use crate::model::Score;
 pub use crate::source::{InputFormat, format_days};
 pub use crate::table::{Kind, Mark};
+pub use answers::{Answers, AverageEffect, CrossValidation, Hypothesis, Means, TermTest, Tested};
 pub use bayes::{BayesReport, Parameter};
 pub use columns::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 pub use compare::{Compared, Comparison};
 pub use fit::{
-    AbsorbedEffect, ChiSquaredTest, Coefficient, FirstStageTest, FitReport, Hypothesis, LARGE_CONDITION, LONG_TERM,
-    Ratio, Residuals, SIGNIFICANCE, Tested,
+    AbsorbedEffect, ChiSquaredTest, Coefficient, FirstStageTest, FitReport, LARGE_CONDITION, LONG_TERM, Ratio,
+    Residuals, SIGNIFICANCE,
 };
-pub use several::{Outline, OutlinedCoefficient, SeveralFits};
+pub use outline::{Outline, OutlinedCoefficient};
+pub use several::SeveralFits;
 pub use variance_test::TestReport;
 
 use crate::diagnostic::Note;
@@ -40,6 +44,8 @@ pub enum Report {
     Comparison(Comparison),
     Bayes(Box<BayesReport>),
     Columns(ColumnsReport),
+    /// Fits that were read back from JSON.
+    Table(Vec<Outline>),
 }
 
 impl Report {
@@ -60,6 +66,7 @@ impl Report {
             Self::Comparison(report) => &report.notes,
             Self::Bayes(report) => &report.notes,
             Self::Columns(report) => &report.notes,
+            Self::Table(_) => &[],
         }
     }
 }

@@ -17,6 +17,8 @@ pub struct Batch {
     derived: Columns,
     /// Empty if each row counts once.
     frequencies: Vec<f64>,
+    /// In a pass, the place of its first row in the table.
+    pub start: usize,
 }
 
 impl Batch {
@@ -79,6 +81,12 @@ impl Batch {
 
     pub fn copy_from(&mut self, source: &Self) {
         self.gather(source, &(0..source.rows() as u32).collect::<Vec<_>>());
+    }
+
+    /// Takes the shape of `source`, and just those of its `columns`.
+    pub fn copy_columns(&mut self, source: &Self, columns: &[usize]) {
+        self.stored.reshape(source.rows(), source.stored.count());
+        columns.iter().for_each(|&column| self.column_mut(column).copy_from_slice(source.column(column)));
     }
 
     /// Makes this the listed rows of `source`, which are in ascending order.

@@ -69,6 +69,7 @@ struct Cursor {
 impl Cursor {
     fn load(&mut self, table: &Table, rows: Range<usize>, columns: Option<&[usize]>) -> Result<&Batch> {
         self.batch.reshape(&table.schema, rows.len());
+        self.batch.start = rows.start;
         self.copy(table, rows.clone(), 0, columns)?;
         if let Some(counter) = &table.counter {
             if columns.is_some() {

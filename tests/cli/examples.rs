@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use crate::support::{BINARY, TESTDATA, text};
 
-const COMMANDS: [&str; 18] = [
+const COMMANDS: [&str; 19] = [
     "ols",
     "wls",
     "fwls",
@@ -23,6 +23,7 @@ const COMMANDS: [&str; 18] = [
     "bptest",
     "compare",
     "predict",
+    "table",
     "columns",
     "completions",
     "man",
@@ -130,9 +131,12 @@ fn help_ends_with_examples_that_run() {
 #[test]
 fn short_help_fits_a_screen_and_the_manual_page_has_every_command() {
     let page = text(&["man"], "");
+    let overview = text(&["-h"], "");
+    assert!(overview.lines().count() <= 40 && page.matches(".SH \"CSVREG ").count() == COMMANDS.len());
     for command in COMMANDS {
         let help = text(&[command, "-h"], "");
         assert!(help.lines().count() <= 40 && help.lines().all(|line| line.chars().count() <= 100), "{help}");
+        assert!(overview.split([' ', ',']).any(|word| word == command), "{command}");
         assert!(page.contains(&format!(".SH \"CSVREG {}\"", command.to_uppercase())));
     }
 }

@@ -39,11 +39,11 @@ fn figures(mut report: Value) -> Value {
 }
 
 const COMMANDS: &[&[&str]] = &[
-    &["ols", "y ~ scale(x) + z + g", "--hypothesis=g"],
+    &["ols", "y ~ scale(x) + ns(z, 3) + g", "--hypothesis=g", "--anova", "--effects"],
     &["ols", "y ~ x + z", "--cov=hc3", "--by=g"],
     &["ols", "y ~ x + z | firm + g", "--cluster=firm"],
     &["ols", "y ~ x + z | firm", "--cov=hc2"],
-    &["ols", "y ~ x + z", "--cluster=firm,g"],
+    &["ols", "y ~ x + z", "--cluster=firm,g", "--cv=4"],
     &["wls", "y ~ x + z", "--weights=w", "--cluster=firm", "--cov=hc2"],
     &["wls", "y ~ x + z", "--sd=x", "--cluster=firm", "--cov=hc3"],
     &["wls", "y ~ 0 + x + z", "--sd=x", "--fixed-scale"],
@@ -54,7 +54,7 @@ const COMMANDS: &[&[&str]] = &[
     &["quantreg", "y ~ x + z", "--quantile=0.31,0.8", "--weights=w"],
     &["iv", "y ~ g | x ~ z + w", "--cov=hc1"],
     &["logit", "event ~ x + z | firm", "--cov=hc1"],
-    &["probit", "event ~ x + g", "--weights=w"],
+    &["probit", "event ~ x + g", "--weights=w", "--means=g", "--cluster=firm", "--cv=3"],
     &["poisson", "visits ~ x + offset(log(w))", "--cluster=firm"],
     &["glm", "I(y^2) ~ x + z", "--family=gamma", "--cov=hc3"],
     &["bptest", "y ~ x + z", "--test=white"],

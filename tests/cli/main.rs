@@ -1,6 +1,7 @@
 //! csvreg as its users meet it, through the command line.
 
 mod advice;
+mod answers;
 mod bayes;
 mod dense_reference;
 mod examples;
@@ -22,4 +23,5 @@ mod reference;
 mod series;
 mod simulation;
 mod support;
+mod tables;
 mod variance;

@@ -156,3 +156,31 @@ for (formula in c("y ~ ns(x, 1) + ns(log(z), df=5)", "y ~ ns(x, 2) * h", "y ~ 0 
   fit <- lm(as.formula(formula, asNamespace("splines")), d)
   emit(c("ols", formula, "panel.csv"), list(coefficients = with_errors(fit, vcov(fit))))
 }
+
+fit <- lm(y ~ x * g + z + store + h, d)
+tests <- car::Anova(fit)
+emit(c("ols", "y ~ x * g + z + store + h", "panel.csv", "--anova"),
+     list(anova = unname(Map(function(ss, df, f, vif) list(sum_sq = ss, df = df, f = f, vif = vif),
+                             head(tests$"Sum Sq", -1), head(tests$Df, -1), head(tests$F, -1), suppressMessages(car::vif(fit))[, 1]))), 1e-8)
+fit <- lm(y ~ x + z, d)
+turn <- car::deltaMethod(fit, "-x / (2 * z) + exp(x / 10)", vcov. = vcovHC(fit, "HC3"))
+emit(c("ols", "y ~ x + z", "panel.csv", "--cov=hc3", "--hypothesis=-x / (2 * z) + exp(x / 10) = 1"),
+     list(hypothesis = list(f = ((turn$Estimate - 1) / turn$SE)^2, restrictions = table_of(turn$Estimate, turn$SE))), 1e-8)
+fit <- lm(y ~ x + store, d)
+pairs <- summary(emmeans::contrast(emmeans::emmeans(fit, "store"), "revpairwise"), infer = TRUE)[1, ]
+first <- list(estimate = pairs$estimate, std_error = pairs$SE, p_value = pairs$p.value, ci_low = pairs$lower.CL)
+emit(c("ols", "y ~ x + store", "panel.csv", "--means=store"),
+     list(means = list(pairs = c(list(first), rep(list(setNames(list(), character())), choose(length(unique(d$store)), 2) - 1)))), 1e-4)
+ns <- splines::ns
+averaged <- list(list("ols", gaussian(), "wage ~ ns(hours, 3) + log(tenure) * firm + I(hours^2):tenure"),
+                 list("logit", binomial(), "promoted ~ hours * tenure + firm"),
+                 list("poisson", poisson(), "absences ~ hours + sqrt(tenure) * firm + offset(log(hours))"))
+for (case in averaged) {
+  fit <- glm(as.formula(case[[3]]), case[[2]], w, control = exact)
+  robust <- vcovCL(fit, w$worker, type = "HC1")
+  slopes <- lapply(c("hours", "tenure", "firm"), function(name) marginaleffects::avg_slopes(fit, variables = name, vcov = robust, numderiv = "richardson"))
+  means <- marginaleffects::avg_predictions(fit, variables = "firm", vcov = robust, type = "response", numderiv = "richardson")
+  of_slopes <- function(figure) unlist(lapply(slopes, function(rows) rows[[figure]]))
+  emit(c(case[[1]], case[[3]], "wages.csv", "--cluster=worker", "--effects", "--means=firm"),
+       list(effects = table_of(of_slopes("estimate"), of_slopes("std.error")), means = list(levels = table_of(means$estimate, means$std.error))), 1e-4)
+}

@@ -1,7 +1,7 @@
 //! The layout of `compare`.
 
 use super::item::Item;
-use super::models::{coefficient_rows, figure_row, side_by_side};
+use super::models::{coefficient_rows, covariance_rows, figure_row, side_by_side};
 use crate::diagnostic::counted;
 use crate::render::numbers::{fixed, p_value};
 use crate::render::style::Style;
@@ -22,7 +22,10 @@ pub fn items(report: &Comparison, style: &Style) -> Vec<Item> {
         row("Breusch-Pagan p", &|fit| Some(p_value(fit.breusch_pagan?.p_value))),
     ];
     let outlines: Vec<_> = report.done().map(|(_, fit)| Outline::of(fit)).collect();
-    let sections = vec![coefficient_rows(&outlines, false, style), figures.into_iter().flatten().collect()];
+    let sections = vec![
+        coefficient_rows(&outlines, false, style),
+        figures.into_iter().flatten().chain(covariance_rows(&outlines)).collect(),
+    ];
     vec![
         Item::Heading(format!("Estimators compared: {}", ols.formula)),
         Item::Text(format!("{}. Standard errors are in parentheses.", counted(ols.n, "row"))),

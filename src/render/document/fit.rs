@@ -1,12 +1,13 @@
 //! The tables of a fit, which every layout of it shares.
 
+use super::answers::{answers, cross_validation};
 use super::figures::{Introduction, estimator_table, introduction};
 use super::item::Item;
-use super::table::{Extra, SHOWN_LEVELS, TextTable, gap, shorten};
+use super::table::{Extra, SHOWN_LEVELS, TextTable, gap};
 use crate::diagnostic::{Precision, figure, p_clause, significant};
 use crate::render::numbers::{cell, estimate, fixed, p_value};
 use crate::render::style::Style;
-use crate::report::{ChiSquaredTest, Coefficient, FitReport, Hypothesis};
+use crate::report::{ChiSquaredTest, Coefficient, FitReport};
 
 /// A line of the coefficient table.
 pub enum Listed {
@@ -47,7 +48,7 @@ pub fn main_table(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) ->
     coefficient_table(fit, listed(fit, style).into_iter().map(row).collect())
 }
 
-fn coefficient_row(line: &Coefficient, style: &Style, p_value: fn(f64) -> String) -> Vec<String> {
+pub fn coefficient_row(line: &Coefficient, style: &Style, p_value: fn(f64) -> String) -> Vec<String> {
     let precision = Precision::of(line.std_error, style.digits);
     vec![
         line.term.clone(),
@@ -60,7 +61,7 @@ fn coefficient_row(line: &Coefficient, style: &Style, p_value: fn(f64) -> String
     ]
 }
 
-fn coefficient_table(fit: &FitReport, rows: Vec<Vec<String>>) -> TextTable {
+pub fn coefficient_table(fit: &FitReport, rows: Vec<Vec<String>>) -> TextTable {
     let name = statistic_name(fit);
     let [low, high] = interval_headings(fit.level);
     TextTable::new(&["", "coef", "std err", name, &format!("P>|{name}|"), &low, &high], rows)
@@ -77,24 +78,8 @@ pub fn degrees(df: f64) -> String {
     if df.is_finite() && df.fract() != 0.0 { fixed(df, 1) } else { df.to_string() }
 }
 
-/// The result of the Wald test in a line, with no full stop.
-pub fn joint_test(hypothesis: &Hypothesis) -> String {
-    let Hypothesis { f, df_num, df_den, p_value, .. } = *hypothesis;
-    format!("Joint Wald test: F = {} on {df_num} and {} df, {}", figure(f), degrees(df_den), p_clause(p_value))
-}
-
 /// The tables that follow the coefficients.
 pub fn extras(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> Vec<Extra> {
-    let of_hypothesis = fit.hypothesis.as_ref().map(|hypothesis| {
-        let mut rows =
-            hypothesis.restrictions.iter().map(|tested| coefficient_row(&tested.coefficient, style, p_value)).collect();
-        shorten(&mut rows, style);
-        Extra {
-            title: "Hypothesis".to_owned(),
-            table: coefficient_table(fit, rows),
-            footer: Some(joint_test(hypothesis)),
-        }
-    });
     let of_effects = (!fit.absorbed.is_empty()).then(|| {
         let rows = fit.absorbed.iter().map(|effect| vec![effect.term.clone(), effect.levels.to_string()]).collect();
         let footer = fit
@@ -103,7 +88,12 @@ pub fn extras(fit: &FitReport, style: &Style, p_value: fn(f64) -> String) -> Vec
             .map(|share| format!("R-squared within them: {}", fixed(share, 3)));
         Extra { title: "Absorbed effects".to_owned(), table: TextTable::new(&["", "levels"], rows), footer }
     });
-    of_effects.into_iter().chain(estimator_table(fit, style)).chain(of_hypothesis).collect()
+    of_effects
+        .into_iter()
+        .chain(estimator_table(fit, style))
+        .chain(answers(fit, style, p_value))
+        .chain(fit.answers.cv.as_ref().map(cross_validation))
+        .collect()
 }
 
 /// The coefficients, the tables that follow them, and the overall figures in two halves.

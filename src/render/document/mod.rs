@@ -1,5 +1,6 @@
 //! Any report as headings, tables and paragraphs, which each markup then only has to spell.
 
+mod answers;
 mod bayes;
 mod columns;
 mod compare;
@@ -10,9 +11,10 @@ mod models;
 mod table;
 mod variance_test;
 
+pub use answers::joint_test;
 pub use columns::kind_name;
 pub use figures::{Introduction, introduction};
-pub use fit::{Listed, degrees, extras, joint_test, listed, main_table, statistic_name};
+pub use fit::{Listed, degrees, extras, listed, main_table, statistic_name};
 pub use item::Item;
 pub use table::{Extra, TextTable};
 
@@ -39,6 +41,7 @@ pub fn of(entry: &Entry, style: &Style) -> Vec<Item> {
         Report::Comparison(report) => compare::items(report, style),
         Report::Bayes(report) => bayes::items(report, style),
         Report::Columns(report) => columns::items(report),
+        Report::Table(fits) => models::items(fits, style),
     });
     if style.format.holds_notes() || style.format == Format::Html {
         items.push(Item::Notes(report.notes().to_vec()));
@@ -47,11 +50,11 @@ pub fn of(entry: &Entry, style: &Style) -> Vec<Item> {
     items
 }
 
-/// The table of all `fits`, and then the tables of each that have no place in it.
+/// The table of all `fits`, and then what was asked of each.
 fn several(fits: &[FitReport], style: &Style) -> Vec<Item> {
     let mut items = models::items(&fits.iter().map(Outline::of).collect::<Vec<_>>(), style);
     for (number, fit) in (1..).zip(fits) {
-        for extra in extras(fit, style, super::numbers::p_value) {
+        for extra in answers::answers(fit, style, super::numbers::p_value) {
             items.extend(Extra { title: format!("({number}) {}", extra.title), ..extra }.into_items());
         }
     }

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::item::Item;
 use super::table::{SHOWN_LEVELS, TextTable, gap};
 use crate::diagnostic::{Precision, counted};
-use crate::render::numbers::{estimate, fixed};
+use crate::render::numbers::{estimate, fixed, general};
 use crate::render::style::Style;
 use crate::report::{LONG_TERM, Outline, OutlinedCoefficient};
 
@@ -16,10 +16,12 @@ const LEGEND: &str = "Standard errors are in parentheses. * p < 0.05, ** p < 0.0
 /// The table and its legend.
 pub fn items(fits: &[Outline], style: &Style) -> Vec<Item> {
     let row = |label: &str, cell: &dyn Fn(&Outline) -> Option<String>| figure_row(label, fits.iter().map(cell));
-    let has_one_estimator = fits.iter().all(|fit| fit.estimator() == fits[0].estimator());
+    let is_all_ols = fits.iter().all(|fit| fit.model == "ols");
+    let group_columns = distinct(fits.iter().flat_map(|fit| fit.group.keys()));
+    let of_groups = group_columns.into_iter().map(|column| row(column, &|fit| fit.label_in(column)));
     let top = [
         row("Response", &|fit| Some(fit.response.clone())),
-        row("Estimator", &|fit| (!has_one_estimator).then(|| fit.estimator())),
+        row("Estimator", &|fit| (!is_all_ols).then(|| fit.estimator())),
         row("Quantile", &|fit| Some(fit.quantile?.to_string())),
     ];
     let bottom = [
@@ -31,15 +33,16 @@ pub fn items(fits: &[Outline], style: &Style) -> Vec<Item> {
         row("First-stage F", &|fit| Some(fixed(fit.first_stage.iter().filter_map(|test| test.f).reduce(f64::min)?, 1))),
         row("Weighted by", &|fit| fit.weights.clone()),
         row("Counted by", &|fit| fit.frequency.clone()),
-        row("Covariance", &|fit| Some(covariance(fit))),
-        row("Clustered by", &|fit| fit.cluster.clone()),
-        row("Clusters", &|fit| Some(fit.clusters?.to_string())),
+        row("CV RMSE", &|fit| Some(general(fit.cv.as_ref()?.rmse?, 5))),
+        row("CV MAE", &|fit| Some(general(fit.cv.as_ref()?.mae?, 5))),
+        row("CV log loss", &|fit| Some(fixed(fit.cv.as_ref()?.log_loss?, 4))),
+        row("CV folds", &|fit| Some(fit.cv.as_ref()?.folds.to_string())),
     ];
     let sections = [
-        top.into_iter().flatten().collect(),
+        top.into_iter().chain(of_groups).flatten().collect(),
         coefficient_rows(fits, true, style),
         effect_rows(fits),
-        bottom.into_iter().flatten().collect(),
+        bottom.into_iter().flatten().chain(covariance_rows(fits)).collect(),
     ];
     let headings = (1..=fits.len()).map(|number| format!("({number})"));
     vec![Item::Table(side_by_side(headings, sections.into())), Item::Text(LEGEND.to_owned())]
@@ -47,20 +50,32 @@ pub fn items(fits: &[Outline], style: &Style) -> Vec<Item> {
 
 /// For each effect that any fit absorbs, which of them do.
 fn effect_rows(fits: &[Outline]) -> Vec<Vec<String>> {
-    let mut seen = HashSet::default();
-    let terms = fits.iter().flat_map(|fit| &fit.absorbed).map(|effect| &effect.term).filter(|term| seen.insert(*term));
+    let terms = distinct(fits.iter().flat_map(|fit| &fit.absorbed).map(|effect| &effect.term));
     let row = |term: &String| {
         let answer = |fit: &Outline| if fit.absorbed.iter().any(|effect| effect.term == *term) { "yes" } else { "no" };
         figure_row(&format!("{term} effects"), fits.iter().map(|fit| Some(answer(fit).to_owned())))
     };
-    terms.filter_map(row).collect()
+    terms.into_iter().filter_map(row).collect()
 }
 
-fn covariance(fit: &Outline) -> String {
-    match fit.lags {
-        Some(lags) => format!("{}, {}", fit.cov_type, counted(lags, "lag")),
-        None => fit.cov_type.clone(),
-    }
+/// Each once, in order of first mention.
+fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<&'a String> {
+    let mut seen = HashSet::default();
+    names.filter(|name| seen.insert(*name)).collect()
+}
+
+/// What each fit's standard errors assume.
+pub fn covariance_rows(fits: &[Outline]) -> impl Iterator<Item = Vec<String>> {
+    let with_lags = |fit: &Outline| {
+        let lags = fit.lags.map_or_default(|lags| format!(", {}", counted(lags, "lag")));
+        Some(fit.cov_type.clone()? + &lags)
+    };
+    let rows = [
+        figure_row("Covariance", fits.iter().map(with_lags)),
+        figure_row("Clustered by", fits.iter().map(|fit| fit.cluster.clone())),
+        figure_row("Clusters", fits.iter().map(|fit| Some(fit.clusters?.to_string()))),
+    ];
+    rows.into_iter().flatten()
 }
 
 /// A table with a column under each of `headings`, and a rule between `sections`.
@@ -86,17 +101,16 @@ pub fn figure_row(label: &str, cells: impl Iterator<Item = Option<String>>) -> O
 pub fn coefficient_rows(fits: &[Outline], has_stars: bool, style: &Style) -> Vec<Vec<String>> {
     let columns: Vec<_> = fits.iter().map(by_term).collect();
     let mut seen = HashSet::default();
-    let mut terms: Vec<_> = fits.iter().flat_map(|fit| &fit.coefficients).map(|line| line.term.as_str()).collect();
-    terms.retain(|term| seen.insert(*term));
+    let terms: Vec<_> = fits.iter().flat_map(|fit| &fit.coefficients).filter(|line| seen.insert(&line.term)).collect();
 
     let mut rows = Vec::new();
-    for levels in terms.chunk_by(|a, b| without_levels(a) == without_levels(b)) {
+    for levels in terms.chunk_by(|a, b| a.whole_term() == b.whole_term()) {
         let shown = if levels.len() > LONG_TERM && !style.is_full { SHOWN_LEVELS } else { levels.len() };
-        for term in &levels[..shown] {
+        for term in levels[..shown].iter().map(|line| line.term.as_str()) {
             let cells =
                 columns.iter().map(|column| column.get(term).map_or_default(|line| cells(line, has_stars, style)));
             let (estimates, errors): (Vec<_>, Vec<_>) = cells.unzip();
-            rows.push([vec![(*term).to_owned()], estimates].concat());
+            rows.push([vec![term.to_owned()], estimates].concat());
             rows.push([vec![String::new()], errors].concat());
         }
         rows.extend((shown < levels.len()).then(|| vec![gap(levels.len() - shown)]));
@@ -106,11 +120,6 @@ pub fn coefficient_rows(fits: &[Outline], has_stars: bool, style: &Style) -> Vec
 
 fn by_term(fit: &Outline) -> HashMap<&str, &OutlinedCoefficient> {
     fit.coefficients.iter().map(|line| (line.term.as_str(), line)).collect()
-}
-
-/// "g:x" for "g[T.b]:x".
-pub fn without_levels(label: &str) -> String {
-    label.split(['[', ']']).step_by(2).collect()
 }
 
 /// The estimate, and the error under it.

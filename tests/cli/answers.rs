@@ -1,0 +1,136 @@
+//! `--hypothesis`, `--anova`, `--means`, `--effects` and `--cv`. Their reference values are among the others.
+
+use serde_json::{Value, json};
+
+use crate::support::{Random, assert_holds, assert_refused, csv_rows, json, note, number, saved, table, text};
+
+fn mixed(rows: usize, origin: u64) -> String {
+    let mut random = Random(4);
+    table("id,t,x,g,h,y,event", rows, |row| {
+        let x = random.uniform(1.0, 9.0);
+        let y = x * (1 + row % 3) as f64 + (row as f64 / 40.0).powi(2) + x * random.normal();
+        let event = u8::from(x + 3.0 * random.normal() > 5.0);
+        format!("{row},{},{x:.3},g{},h{},{y:.3},{event}", origin + row as u64, row % 3, row / 7 % 9)
+    })
+}
+
+#[test]
+fn no_origin_or_coding_changes_an_average() {
+    let asked = ["--effects", "--means=g", "--cov=hc1"];
+    for (command, response) in [("ols", "y"), ("logit", "event"), ("quantreg", "y")] {
+        let asked = &asked[..if command == "quantreg" { 2 } else { 3 }];
+        let fit = |terms: &str, origin| {
+            json(&[&[command, &format!("{response} ~ {terms}")], asked].concat(), mixed(200, origin))
+        };
+        let plain = fit("t + I(t^2) + x * g + h", 0);
+        for (terms, origin) in
+            [("poly(t, 2) + x * g + h", 1_700_000_000_000), ("0 + t + I(scale(t)^2) + x:g + g + h", 50)]
+        {
+            let other = fit(terms, origin);
+            for table in ["effects", "means"] {
+                assert_holds(&other[table], &plain[table], 1e-6, &format!("{command} {terms} {table}"));
+            }
+        }
+    }
+}
+
+#[test]
+fn absorbing_keeps_the_effects_and_the_differences() {
+    let data = mixed(300, 0);
+    let [absorbed, dummies] =
+        ["y ~ x * g | h", "y ~ x * g + h"].map(|formula| json(&["ols", formula, "--effects", "--means=g"], &data));
+    assert_holds(&dummies["effects"].as_array().unwrap()[..3].into(), &absorbed["effects"], 1e-8, "effects");
+    assert_holds(&absorbed["means"]["pairs"], &dummies["means"]["pairs"], 1e-8, "pairs");
+    assert_holds(
+        &absorbed["means"]["levels"][0],
+        &json!({"estimate": dummies["means"]["levels"][0]["estimate"], "std_error": null}),
+        1e-9,
+        "mean",
+    );
+}
+
+#[test]
+fn what_the_data_do_not_determine_is_null() {
+    let data = mixed(300, 0);
+    let fit = json(&["ols", "y ~ g * h", "--where=!(g == \"g0\" & h == \"h1\")", "--means=g"], &data);
+    let is_known =
+        |lines: &Value| lines.as_array().unwrap().iter().map(|line| line["estimate"].is_number()).collect::<Vec<_>>();
+    assert_eq!(
+        (is_known(&fit["means"]["levels"]), is_known(&fit["means"]["pairs"])),
+        (vec![false, true, true], vec![false, false, true])
+    );
+    assert!(note(&fit, "undetermined").unwrap().contains("g0"));
+    let fit = json(&["ols", "y ~ t + id + floor(x) + I(x > 4)", "--effects", "--anova"], &data);
+    assert_eq!(is_known(&fit["effects"]), [false, false, false, true]);
+    assert_eq!((&fit["anova"][0]["df"], &fit["anova"][0]["f"]), (&json!(0), &Value::Null));
+    assert_refused(&["ols", "y ~ x + g", "--means=x"], &data, 1, &["C(x)"]);
+}
+
+#[test]
+fn dependent_restrictions_have_their_rank_and_contradictions_are_refused() {
+    let data = mixed(100, 0);
+    let test =
+        |text: &str| json(&["ols", "y ~ x + t + g", "--cov=hc3", "--hypothesis", text], &data)["hypothesis"].clone();
+    let [repeated, once] = ["x = 0.1, t = 0.3, 3 * x = t", "x = 0.1, t = 0.3"].map(test);
+    assert_holds(&repeated, &json!({"f": once["f"], "df_num": 2}), 1e-9, "linear");
+    assert_holds(&test("x / t = 3, t / x = 1 / 3"), &json!({"f": test("x / t = 3")["f"], "df_num": 1}), 1e-9, "ratios");
+    assert_refused(&["ols", "y ~ x", "--hypothesis=x = 1, 2 * x = 3"], &data, 1, &["contradicts"]);
+    assert_refused(&["ols", "y ~ x", "--hypothesis=log(-x)"], &data, 1, &["undefined"]);
+}
+
+#[test]
+fn cross_validation_equals_refitting_without_each_stretch() {
+    let data = mixed(240, 0);
+    for arguments in [
+        &["wls", "y ~ x * g + h", "--sd=x"][..],
+        &["ols", "y ~ ns(x, 3) | h"],
+        &["fwls", "y ~ x + g"],
+        &["logit", "event ~ x"],
+    ] {
+        let mut squares = 0.0;
+        for start in [0, 80, 160] {
+            let (model, _folder) =
+                saved(&[arguments, &[&format!("--where=t < {start} | t >= {start} + 80")]].concat(), &data);
+            let lines = format!("--lines=1,{}-{}", start + 2, start + 81);
+            squares += number(&json(&["predict", &model, "--score", &lines], &data)["rmse"]).powi(2) / 3.0;
+        }
+        let fit = json(&[arguments, &["--time=t", "--cv=3"]].concat(), &data);
+        assert_holds(&fit["cv"], &json!({"n": 240, "rmse": squares.sqrt()}), 1e-8, arguments[0]);
+    }
+}
+
+#[test]
+fn folds_are_the_same_on_any_machine_and_hold_whole_clusters() {
+    let data = mixed(70_000, 0);
+    let errors = |more: &[&str]| json(&[&["ols", "--cv=5"], more].concat(), &data)["cv"].clone();
+    let plain = errors(&["y ~ x + g", "--threads=1"]);
+    assert_eq!(errors(&["y ~ x + g", "--threads=3", "--memory=64K"]), plain);
+    assert_holds(&errors(&["y ~ center(x) + g"]), &plain, 1e-10, "refitted");
+    assert_holds(&errors(&["y ~ x + h", "--cluster=h"]), &json!({"n": 0, "rmse": null}), 0.0, "unseen");
+    assert_refused(&["ols", "y ~ x", "--cv=5", "--cluster=g"], &data, 1, &["3 clusters"]);
+}
+
+#[test]
+fn every_answer_reaches_every_format() {
+    let asked = [
+        "ols",
+        "price ~ size + district",
+        "homes.csv",
+        "--hypothesis=size = 3",
+        "--anova",
+        "--means=district",
+        "--effects",
+        "--cv=5",
+    ];
+    for format in ["summary", "r", "markdown", "latex", "html"] {
+        let page = text(&[&asked[..], &["--format", format]].concat(), "");
+        for words in ["size = 3", "Type II", "hills - harbour", "Average effects", "5 folds"] {
+            assert!(page.contains(words), "{format}: {words}");
+        }
+    }
+    let rows = csv_rows(&text(&[&asked[..], &["--format=csv"]].concat(), ""));
+    let mut tables: Vec<_> = rows.iter().map(|row| row["table"].as_str().unwrap()).collect();
+    tables.dedup();
+    assert_eq!(tables, ["coefficients", "restrictions", "means", "pairs", "effects", "anova", "cv"]);
+    assert!(text(&[&asked[..], &["--plot=-"]].concat(), "").contains("Average effect of size"));
+}
