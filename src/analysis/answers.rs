@@ -1,13 +1,14 @@
 //! Adds what is asked to the reports of some fits.
 
 use super::anova::anova;
-use super::cross_validation::cross_validate;
+use super::cross_validation::HeldOut;
 use super::{hypothesis, margins};
 use crate::design::Sample;
 use crate::diagnostic::{Note, NoteCode, Result};
 use crate::fit::{Estimate, Estimator};
 use crate::inference::Uncertainty;
 use crate::report::{Answers, FitReport};
+use crate::table::Origin;
 
 /// What the user has asked beyond the summary.
 #[derive(Debug, Clone, Default)]
@@ -48,20 +49,33 @@ impl Asked {
             ask(fits, |answers| &mut answers.effects, |fit| margins::effects(&fit.estimate, &fit.errors, level))?;
         }
         if let Some(folds) = self.folds {
-            ask(
-                fits,
-                |answers| &mut answers.cv,
-                |fit| cross_validate(fit.sample, fit.estimator, &fit.estimate, folds),
-            )?;
+            cross_validate(fits, folds)?;
         }
         Ok(())
     }
 }
 
+/// Every fit is scored on the rows that all can predict.
+fn cross_validate(fits: &mut [Answering], folds: usize) -> Result<()> {
+    let score =
+        |fit: &Answering, excluded: &[Origin]| HeldOut::of(fit.sample, fit.estimator, &fit.estimate, folds, excluded);
+    let alone: Vec<_> = fits.iter().map(|fit| score(fit, &[])).collect();
+    let mut excluded: Vec<_> = alone.iter().flatten().flat_map(|sums| &sums.unscored).copied().collect();
+    excluded.sort_unstable();
+    excluded.dedup();
+    let mut alone = alone.into_iter();
+    let question = |fit: &Answering| {
+        let sums = alone.next().expect("each fit is asked once")?;
+        let sums = if sums.unscored == excluded { sums } else { score(fit, &excluded)? };
+        Ok(sums.report(&fit.estimate, folds))
+    };
+    ask(fits, |answers| &mut answers.cv, question)
+}
+
 fn ask<Answer>(
     fits: &mut [Answering],
     place: fn(&mut Answers) -> &mut Option<Answer>,
-    question: impl Fn(&Answering) -> Result<(Answer, Vec<Note>)>,
+    mut question: impl FnMut(&Answering) -> Result<(Answer, Vec<Note>)>,
 ) -> Result<()> {
     let mut failures = Vec::new();
     for fit in fits.iter_mut() {

@@ -2,7 +2,7 @@
 
 use super::coefficient::Tabulator;
 use crate::design::Lever;
-use crate::diagnostic::{Error, Note, NoteCode, Result, some_of};
+use crate::diagnostic::{Error, Note, NoteCode, Result, shell_quoted, some_of};
 use crate::fit::Estimate;
 use crate::inference::{Average, Averages, Estimated, Uncertainty};
 use crate::report::{AverageEffect, Coefficient, Means};
@@ -45,33 +45,56 @@ pub fn means(name: &str, estimate: &Estimate, errors: &Uncertainty, level: f64) 
             "The means have no standard errors, which would need those of the absorbed effects. Their differences do.";
         notes.push(Note::new(NoteCode::Absorbed, message));
     }
+    if let Some(partner) = lever.partners().first() {
+        let cells = shell_quoted(format_args!("{}:{partner}", lever.name));
+        let message =
+            format!("The differences depend on {partner}, and these average over it. --means {cells} gives each cell.");
+        notes.push(Note::new(NoteCode::AveragedOver, message));
+    }
     Ok((Means { column: lever.name, levels, pairs }, notes))
 }
 
+/// `name` may be that of several categories, as `a:b`.
 fn category(name: &str, estimate: &Estimate) -> Result<Lever> {
-    let mut levers = estimate.sample.levers();
-    let is_named = |lever: &Lever| {
+    let sample = &estimate.sample;
+    let levers = sample.levers();
+    let parts = match find_category(name, &levers) {
+        Err(_) if name.contains([':', ',']) => {
+            name.split([':', ',']).map(|part| find_category(part.trim(), &levers)).collect::<Result<_>>()?
+        }
+        whole => vec![whole?],
+    };
+    if (1..parts.len()).any(|place| parts[..place].iter().any(|earlier| earlier.name == parts[place].name)) {
+        return Err(Error::usage(format!("--means {name} names a column twice")));
+    }
+    let levels = parts.iter().fold(1, |levels: usize, part| levels.saturating_mul(part.levels.len()));
+    if levels > MOST_MEANS {
+        return Err(Error::data(format!("{name} has {levels} levels, and --means compares at most {MOST_MEANS}"))
+            .help("--effects compares each level with the first"));
+    }
+    for part in &parts {
+        if sample.absorbs(part)? {
+            return Err(Error::data(format!("--means cannot set {}: the absorbed effects hold it fixed", part.name))
+                .help("fit those effects as terms, as in y ~ x + C(year)"));
+        }
+    }
+    Ok(sample.crossed(&parts))
+}
+
+fn find_category<'a>(name: &str, levers: &'a [Lever]) -> Result<&'a Lever> {
+    let is_named = |lever: &&Lever| {
         [&lever.name, &format!("C({})", lever.name)].iter().any(|own| fold_name(own) == fold_name(name))
     };
-    let Some(place) = levers.iter().position(|lever| is_named(lever) && !lever.levels.is_empty()) else {
+    let categories = || levers.iter().filter(|lever| !lever.levels.is_empty());
+    categories().find(is_named).ok_or_else(|| {
         let error = Error::data(format!("--means {name} does not name a category among the model's terms"));
-        let categories = some_of(levers.iter().filter(|lever| !lever.levels.is_empty()).map(|lever| &lever.name), 8);
-        return Err(match levers.iter().find(|lever| is_named(lever)) {
-            Some(number) => error
+        match (levers.iter().find(is_named), some_of(categories().map(|lever| &lever.name), 8)) {
+            (Some(number), _) => error
                 .help(format!("it is fitted as a number: write C({}) in the formula, or use --effects", number.name)),
-            None if categories.is_empty() => error.help("the model has none"),
-            None => error.help(format!("the categories are {categories}")),
-        });
-    };
-    let lever = levers.swap_remove(place);
-    if lever.levels.len() > MOST_MEANS {
-        return Err(Error::data(format!(
-            "{name} has {} levels, and --means compares at most {MOST_MEANS}",
-            lever.levels.len()
-        ))
-        .help("--effects compares each level with the first"));
-    }
-    Ok(lever)
+            (None, names) if names.is_empty() => error.help("the model has none"),
+            (None, names) => error.help(format!("the categories are {names}")),
+        }
+    })
 }
 
 /// For each input, the average slope or each level's average difference from the first.
@@ -85,8 +108,10 @@ pub fn effects(estimate: &Estimate, errors: &Uncertainty, level: f64) -> Result<
     let mut tabulator = Tabulator::new(level, errors);
     let mut effects = Vec::new();
     for (lever, averages) in levers.iter().zip(&averages.of_levers) {
+        let is_absorbed = estimate.sample.absorbs(lever)?;
         let mut add = |term: String, level: Option<&String>, average: &Average| {
-            let figure = if average.is_flat() { errors.unknown() } else { estimated(average, estimate, errors) };
+            let figure =
+                if is_absorbed || average.is_flat() { errors.unknown() } else { estimated(average, estimate, errors) };
             let coefficient = tabulator.line(term, figure, 0.0);
             effects.push(AverageEffect { coefficient, column: lever.name.clone(), level: level.cloned() });
         };
@@ -104,7 +129,7 @@ pub fn effects(estimate: &Estimate, errors: &Uncertainty, level: f64) -> Result<
 fn undetermined<'a>(noun: &str, lines: impl Iterator<Item = &'a Coefficient>) -> Option<Note> {
     let names = some_of(lines.filter(|line| line.estimate.is_nan()).map(|line| &line.term), 4);
     let message = format!(
-        "The data do not determine the {noun} of {names}: a cell that it needs is empty, its columns are collinear, or it has no finite slope."
+        "The data do not determine the {noun} of {names}: a cell that it needs is empty, its columns are collinear or absorbed, or it has no finite slope."
     );
     (!names.is_empty()).then(|| Note::new(NoteCode::Undetermined, message))
 }

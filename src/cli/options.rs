@@ -93,7 +93,7 @@ enum Cov {
 pub struct InferenceArgs {
     /// Standard errors: nonrobust, hc0, hc1, hc2, hc3 or hac
     ///
-    /// The default is nonrobust, but hc3 for fwls, and hc1 for counts and amounts in glm. hc0 to hc3 allow unequal variance, and hc3 is the safest.
+    /// The default is nonrobust, but hc3 for fwls, and hc1 for poisson, gamma and --trials. hc0 to hc3 allow unequal variance, and hc3 is the safest.
     /// hac (Newey-West) also allows autocorrelation. With --time and --panel it is Driscoll-Kraay.
     #[arg(long, value_name = "TYPE", hide_possible_values = true, ignore_case = true)]
     cov: Option<Cov>,
@@ -145,12 +145,14 @@ impl InferenceArgs {
 #[command(next_help_heading = "Inference")]
 pub struct AnswerArgs {
     /// Test a whole term, or equations such as 'a = b, c / d = 1'
+    ///
+    /// lag(x, 0:6) tests all those lags, and sum(lag(x, 0:6)) their total.
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     hypothesis: Option<String>,
     /// Test each term (Type II), and give its variance inflation
     #[arg(long)]
     anova: bool,
-    /// The mean prediction at each level of COL, and Tukey's comparisons
+    /// The mean prediction at each level of COL or a:b, and their differences
     #[arg(long, value_name = "COL")]
     means: Option<String>,
     /// Each column's average slope or difference, on the response's scale

@@ -1,8 +1,8 @@
 //! The effects after `|`: each row's levels, and the rows that are set aside because their levels fit them exactly.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
 use super::compile::NeededColumns;
 use super::grouping::{Grouping, KeyBuffers, Levels};
@@ -144,6 +144,31 @@ impl Absorbed {
         let is_bounded = |mark: &AtomicU8| ![0, OFF_BOTH].contains(&mark.load(Relaxed));
         let has_any = marks.iter().flatten().any(is_bounded);
         has_any.then(|| self.retain(table, |effect, level| !is_bounded(&marks[effect][level]))).transpose()
+    }
+
+    /// Whether the values that `evaluate` writes never vary within the levels of some effect.
+    pub(super) fn holds_fixed(&self, table: &Table, evaluate: impl Fn(&Batch, &mut [f64]) + Sync) -> Result<bool> {
+        let unseen = f64::NAN.to_bits();
+        let of_effect =
+            |effect: &Effect| (Vec::from_fn(effect.counts.len(), |_| AtomicU64::new(unseen)), AtomicBool::new(true));
+        let firsts: Vec<_> = self.effects.iter().map(of_effect).collect();
+        let add = |(): &mut (), (rows, values): &mut (RowLevels, Vec<f64>), batch: &Batch| {
+            self.fill(batch, rows);
+            values.resize(batch.rows(), 0.0);
+            evaluate(batch, values);
+            for ((firsts, is_fixed), levels) in
+                firsts.iter().zip(&rows.of_effect).filter(|(effect, _)| effect.1.load(Relaxed))
+            {
+                let differs = |(&level, value): (&u32, &f64)| {
+                    let first = firsts[level as usize].compare_exchange(unseen, value.to_bits(), Relaxed, Relaxed);
+                    first.is_err_and(|first| f64::from_bits(first) != *value)
+                };
+                is_fixed.fetch_and(!levels.iter().zip(&*values).any(differs), Relaxed);
+            }
+            Ok(())
+        };
+        table.fold(Pass::named("checking levels"), || (), add, Ok)?;
+        Ok(firsts.iter().any(|(_, is_fixed)| is_fixed.load(Relaxed)))
     }
 
     /// The columns that the effects are made from.

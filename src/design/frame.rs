@@ -51,10 +51,10 @@ impl Matrix {
         self.assemble(batch, frame, extra, None);
     }
 
-    /// Fills `frame` as if the category `variable` were at that `level` in every row.
-    pub(super) fn fill_at_level(&self, batch: &Batch, frame: &mut Frame, variable: usize, level: usize) {
+    /// Fills `frame` as if each category of the `settings` were at its level there in every row.
+    pub(super) fn fill_at_levels(&self, batch: &Batch, frame: &mut Frame, settings: &[(usize, usize)]) {
         self.evaluate(batch, frame);
-        frame.levels.column_mut(variable).fill(level as f64);
+        settings.iter().for_each(|&(variable, level)| frame.levels.column_mut(variable).fill(level as f64));
         self.assemble(batch, frame, 0, None);
     }
 

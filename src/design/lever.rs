@@ -1,12 +1,15 @@
 //! The inputs of a model that can be set or moved, to see what its predictions do.
 
+use std::collections::BTreeSet;
+
 use super::frame::Frame;
 use super::matrix::Matrix;
 use super::sample::Sample;
 use super::variable::Variable;
+use crate::diagnostic::Result;
 use crate::table::{Batch, Kind};
 
-/// A number that the terms are made from, or a category.
+/// A number that the terms are made from, a category, or the cells of several categories.
 pub struct Lever {
     /// As a formula has it.
     pub name: String,
@@ -17,7 +20,10 @@ pub struct Lever {
     pub places: Vec<usize>,
     /// Whether those terms are made of nothing else, so that at one level they are the same in every row.
     pub is_alone: bool,
-    control: Control,
+    /// Whether some term is made of nothing else.
+    has_own_term: bool,
+    /// Along the levels, the last varies fastest.
+    controls: Vec<Control>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,12 +37,27 @@ enum Control {
 }
 
 impl Control {
+    /// `None` for a number.
+    fn variable(self) -> Option<usize> {
+        match self {
+            Self::Number(_) => None,
+            Self::Labels { variable, .. } | Self::Category(variable) => Some(variable),
+        }
+    }
+
     fn moves(self, place: usize, variable: &Variable) -> bool {
         match self {
             Self::Number(column) => !variable.is_category() && variable.expression.columns().any(|read| read == column),
             Self::Labels { column, .. } => variable.expression.columns().any(|read| read == column),
             Self::Category(own) => own == place,
         }
+    }
+
+    /// Whether it is all that `variable` is made of.
+    fn makes(self, place: usize, variable: &Variable) -> bool {
+        let mut columns = variable.expression.columns();
+        let first = columns.next();
+        self.variable() == Some(place) || (self.moves(place, variable) && columns.all(|column| Some(column) == first))
     }
 }
 
@@ -61,40 +82,88 @@ impl Sample {
                 controls.extend(labels_of(column).or_else(own).filter(|control| !controls.contains(control)));
             }
         }
-        controls.into_iter().map(|control| self.lever(control)).collect()
+        controls.into_iter().map(|control| self.lever(vec![control])).collect()
     }
 
-    fn lever(&self, control: Control) -> Lever {
+    /// The cells of some `levers`, which all have levels.
+    pub fn crossed(&self, levers: &[&Lever]) -> Lever {
+        self.lever(levers.iter().flat_map(|lever| lever.controls.clone()).collect())
+    }
+
+    fn lever(&self, controls: Vec<Control>) -> Lever {
         let Matrix { variables, frozen, .. } = &*self.matrix;
         let schema = &self.table.schema;
-        let is_moved = |variable: usize| control.moves(variable, &variables[variable]);
+        let is_moved = |variable: usize| controls.iter().any(|control| control.moves(variable, &variables[variable]));
+        let is_made = |variable: usize| controls.iter().any(|control| control.makes(variable, &variables[variable]));
+        let is_own = |variable: usize| controls.iter().any(|control| control.variable() == Some(variable));
         let (part, places) = self.matrix.part(|term| term.factors.iter().any(|factor| is_moved(factor.variable)));
-        let (name, levels) = match control {
-            Control::Number(column) => (schema.columns[column].title(), Vec::new()),
+        let name = |&control: &Control| match control {
+            Control::Number(column) => schema.columns[column].title(),
             Control::Labels { variable, .. } | Control::Category(variable) => {
-                let label = |&place: &usize| variables[variable].label_at(schema, place).to_owned();
-                (variables[variable].expression.node.label(), frozen[variable].levels.iter().map(label).collect())
+                variables[variable].expression.node.label()
             }
         };
-        let is_own = |variable: usize| matches!(control, Control::Labels { variable: own, .. } | Control::Category(own) if own == variable);
-        let is_alone = !part.has_offset()
-            && part.terms.iter().flat_map(|term| &term.factors).all(|factor| is_own(factor.variable));
-        Lever { name, levels, part, places, is_alone, control }
+        let labels = controls.iter().filter_map(|control| control.variable()).map(|variable| {
+            frozen[variable]
+                .levels
+                .iter()
+                .map(|&place| variables[variable].label_at(schema, place).to_owned())
+                .collect()
+        });
+        let cross = |cells: Vec<String>, labels: Vec<String>| {
+            cells.iter().flat_map(|cell| labels.iter().map(move |label| format!("{cell}:{label}"))).collect()
+        };
+        Lever {
+            name: controls.iter().map(name).collect::<Vec<_>>().join(":"),
+            levels: labels.reduce(cross).unwrap_or_default(),
+            is_alone: !part.has_offset()
+                && part.terms.iter().flat_map(|term| &term.factors).all(|factor| is_own(factor.variable)),
+            has_own_term: part.terms.iter().any(|term| term.factors.iter().all(|factor| is_made(factor.variable))),
+            part,
+            places,
+            controls,
+        }
+    }
+
+    /// Whether absorbed effects stand in for the lever's own term. They could not be set with it.
+    pub fn absorbs(&self, lever: &Lever) -> Result<bool> {
+        let Some(absorbed) = self.absorbed.as_ref().filter(|_| !lever.has_own_term) else { return Ok(false) };
+        let is_fixed = |&control: &Control| {
+            absorbed.holds_fixed(&self.table, |batch, out| match control {
+                Control::Number(column) => out.copy_from_slice(batch.column(column)),
+                Control::Labels { variable, .. } | Control::Category(variable) => {
+                    self.matrix.variables[variable].evaluate(&self.matrix.frozen[variable], batch, out)
+                }
+            })
+        };
+        lever.controls.iter().try_fold(false, |found, control| Ok(found || is_fixed(control)?))
     }
 }
 
 impl Lever {
+    /// The other categories that share a term with it.
+    pub fn partners(&self) -> BTreeSet<String> {
+        let variables = &self.part.variables;
+        let categories = self.part.terms.iter().flat_map(|term| term.categories()).map(|factor| factor.variable);
+        let others =
+            categories.filter(|&other| !self.controls.iter().any(|control| control.moves(other, &variables[other])));
+        others.map(|other| variables[other].expression.node.label()).collect()
+    }
+
     /// Fills `frame` with the part of the rows of `batch`, as if they were all at that `level`. `copy` is scratch space.
-    pub fn fill_at(&self, level: usize, batch: &Batch, copy: &mut Batch, frame: &mut Frame) {
-        match self.control {
-            Control::Labels { column, variable } => {
-                copy.copy_columns(batch, &self.part.input_columns());
-                copy.column_mut(column).fill(self.part.frozen[variable].levels[level] as f64);
-                self.part.fill(copy, frame, 0);
+    pub fn fill_at(&self, mut level: usize, batch: &Batch, copy: &mut Batch, frame: &mut Frame) {
+        copy.copy_columns(batch, &self.part.input_columns());
+        let mut settings = Vec::new();
+        for &control in self.controls.iter().rev() {
+            let variable = control.variable().expect("a number has no levels");
+            let places = &self.part.frozen[variable].levels;
+            match control {
+                Control::Labels { column, .. } => copy.column_mut(column).fill(places[level % places.len()] as f64),
+                _ => settings.push((variable, level % places.len())),
             }
-            Control::Category(variable) => self.part.fill_at_level(batch, frame, variable, level),
-            Control::Number(_) => unreachable!("a number has no levels"),
+            level /= places.len();
         }
+        self.part.fill_at_levels(copy, frame, &settings);
     }
 
     /// Fills `frame` with the derivatives of the part.
@@ -102,7 +171,7 @@ impl Lever {
     /// # Panics
     /// If it has levels.
     pub fn fill_slopes(&self, batch: &Batch, frame: &mut Frame) {
-        let Control::Number(column) = self.control else { unreachable!("a category has no slope") };
+        let [Control::Number(column)] = self.controls[..] else { unreachable!("a category has no slope") };
         self.part.fill_slopes(batch, frame, column);
     }
 }

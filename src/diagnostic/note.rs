@@ -34,6 +34,7 @@ impl Note {
 pub enum NoteCode {
     AbsentLabel,
     Absorbed,
+    AveragedOver,
     BadRows,
     BinaryResponse,
     Collinear,

@@ -60,7 +60,7 @@ pub fn explain(meanings: &Meanings, estimates: &[(&str, f64)]) -> Vec<Passage> {
         passages
             .push(passage("The other coefficients", format!("The remaining {} read the same way.", meanings.unlisted)));
     }
-    if estimates.len() > usize::from(has_intercept) {
+    if estimates.len() > usize::from(has_intercept) && !meanings.is_instrumented {
         passages.push(passage("Association, not cause", NOT_CAUSE));
     }
     passages
@@ -77,7 +77,7 @@ fn describe(response: &Target, meaning: &Meaning, estimate: f64, has_others: boo
             format!("The model has no predictors, so this is the overall level: {}.", level(response, estimate))
         }
         Meaning::Intercept => format!(
-            "Where every numeric term is 0 and every category is at its reference level, {}. If no real row is like that, it only anchors the fit.",
+            "Where every numeric term and offset is 0 and every category is at its reference level, {}. If no real row is like that, it only anchors the fit.",
             level(response, estimate)
         ),
         Meaning::Slope { of, given } => {
@@ -204,7 +204,7 @@ fn linked_change(response: &Target, link: &Linked, amount: f64) -> String {
     let odds = if *family == Family::Logit { format!("; the odds are times {ratio}") } else { String::new() };
     let points = significant(100.0 * (moved - mean).abs(), 3);
     format!(
-        "a {direction} probability {event} (by {points} percentage points from the average of {}{odds})",
+        "a {direction} probability {event} (by {points} percentage points, in a row at the average of {}{odds})",
         chance(*mean)
     )
 }

@@ -9,6 +9,8 @@ pub struct Meanings {
     pub terms: Vec<TermMeanings>,
     /// How many coefficients the terms after these have.
     pub unlisted: usize,
+    /// Whether the fit is meant to find causes.
+    pub is_instrumented: bool,
 }
 
 /// The coefficients of one term that are explained.

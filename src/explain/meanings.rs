@@ -30,7 +30,7 @@ pub fn of(estimate: &Estimate) -> Meanings {
         quantile: estimate.loss.quantile(),
         link: linked(estimate),
     };
-    let mut meanings = Meanings { response, terms: Vec::new(), unlisted: 0 };
+    let mut meanings = Meanings { response, terms: Vec::new(), unlisted: 0, is_instrumented: estimate.stage.is_some() };
     let mut explained = 0;
     for (label, columns) in intercept.into_iter().chain(matrix.terms()) {
         if explained >= MOST_EXPLAINED {
@@ -119,7 +119,9 @@ fn curve_of(variable: &Variable, matrix: &Matrix, schema: &Schema) -> Option<Str
         let numeric = matrix.variables.iter().filter(|other| !other.is_category() && !other.node.is_offset());
         numeric.filter(|other| other.expression.columns().any(|used| used == column)).count() > 1
     };
-    let column = variable.expression.columns().find(|&column| variable.node.is_curve() || is_shared(column))?;
+    // With a column of its own, such as price in price / cpi, it can move by itself.
+    let is_tied = variable.node.is_curve() || variable.expression.columns().all(is_shared);
+    let column = variable.expression.columns().next().filter(|_| is_tied)?;
     Some(schema.columns[column].name.clone())
 }
 

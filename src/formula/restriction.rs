@@ -1,7 +1,7 @@
 //! Restrictions on coefficients, such as `a = b, 2*c + g[T.x] = 1, a / b = 2`.
 
 use super::Function;
-use super::parser::MOST_NESTING;
+use super::parser::{MOST_NESTING, parse_expression};
 use super::tangent::Tangent;
 use crate::diagnostic::{Error, Result, nearest, some_of};
 use crate::name::{continues_word, leading_number};
@@ -35,6 +35,15 @@ pub fn parse_hypothesis(text: &str, labels: &[String], estimates: &[f64], terms:
     loop {
         match reader.whole_term(terms) {
             Some(term) => claims.push(Claim::NoEffect(term)),
+            None if let Some(lags) = reader.lags_alone() => {
+                let zero = |place: usize| Restriction {
+                    text: format!("{} = 0", labels[place]),
+                    weights: vec![(place, 1.0)],
+                    value: 0.0,
+                    estimate: None,
+                };
+                claims.extend(lags.into_iter().map(zero).map(Claim::Equation));
+            }
             None => claims.extend(reader.equations()?.into_iter().map(Claim::Equation)),
         }
         if reader.rest().is_empty() {
@@ -122,7 +131,12 @@ impl<'a> Reader<'a> {
 
     fn word(&mut self) -> &'a str {
         let rest = self.rest();
-        rest.split([',', '=', '+', '*', '/']).next().unwrap_or(rest).trim_end()
+        let mut depth = 0;
+        let ends = |c: char| {
+            depth += i32::from("([".contains(c)) - i32::from(")]".contains(c));
+            depth <= 0 && ",=+*/".contains(c)
+        };
+        rest.split(ends).next().unwrap_or(rest).trim_end()
     }
 
     fn error(&mut self, error: Error) -> Error {
@@ -136,14 +150,43 @@ impl<'a> Reader<'a> {
         for (place, label) in terms.iter().enumerate() {
             let Some(length) = spelled_length(&self.text[start..], label) else { continue };
             self.at = start + length;
-            let is_zero = !(self.take("==") || self.take("=")) || self.take("0");
-            let is_alone = self.rest().is_empty() || self.rest().starts_with(',');
-            if is_zero && is_alone && !self.labels.contains(label) {
+            if self.ends_as_zero() && !self.labels.contains(label) {
                 return Some(place);
             }
         }
         self.at = start;
         None
+    }
+
+    /// Reads a range such as `lag(x, 0:6)`, and gives its coefficients.
+    fn lags(&mut self) -> Option<Vec<usize>> {
+        let rest = self.rest();
+        let mut calls =
+            rest.match_indices(')').filter_map(|(end, _)| Some((end + 1, parse_expression(&rest[..=end]).ok()?)));
+        let (length, call) = calls.next().filter(|(_, call)| call.each_step().len() > 1)?;
+        let places = call
+            .each_step()
+            .iter()
+            .map(|step| find_coefficient(&step.label(), self.labels).ok())
+            .collect::<Option<_>>()?;
+        self.at += length;
+        Some(places)
+    }
+
+    /// The same with any `= 0`, if that is all that comes before the next comma.
+    fn lags_alone(&mut self) -> Option<Vec<usize>> {
+        let start = self.at;
+        let places = self.lags().filter(|_| self.ends_as_zero());
+        if places.is_none() {
+            self.at = start;
+        }
+        places
+    }
+
+    /// Reads any `= 0`, and says whether the claim ends there.
+    fn ends_as_zero(&mut self) -> bool {
+        let is_zero = !(self.take("==") || self.take("=")) || self.take("0");
+        is_zero && (self.rest().is_empty() || self.rest().starts_with(','))
     }
 
     fn equations(&mut self) -> Result<Vec<Restriction>> {
@@ -224,6 +267,14 @@ impl<'a> Reader<'a> {
                 return Ok(Tangent::coefficient(place, self.estimates[place]));
             }
             _ => {}
+        }
+        if self.take("sum(") {
+            let lags = self.lags().filter(|_| self.take(")"));
+            let lags = lags.ok_or_else(|| {
+                self.error(Error::usage("sum() takes some of the model's lags, as in sum(lag(x, 0:6))"))
+            })?;
+            let terms = lags.into_iter().map(|place| Tangent::coefficient(place, self.estimates[place]));
+            return Ok(terms.fold(Tangent::number(0.0), |sum, term| sum.plus(1.0, term)));
         }
         let name = rest.split_once('(').map(|(name, _)| name);
         let math = match name.map(|name| (name, Function::named(name))) {

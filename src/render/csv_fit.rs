@@ -62,12 +62,8 @@ pub fn write_fit(
         let of_term = [test.df as f64, test.sum_sq.unwrap_or(NONE), test.f, test.vif];
         row("anova", &test.term, [NONE, NONE, NONE, test.p_value, NONE, NONE], of_term)?;
     }
-    if let Some(cv) = &fit.answers.cv {
-        for (name, error) in
-            [("rmse", cv.rmse), ("mae", cv.mae)].into_iter().chain(cv.log_loss.map(|loss| ("log_loss", loss)))
-        {
-            row("cv", name, [error, NONE, NONE, NONE, NONE, NONE], [NONE; 4])?;
-        }
+    for (key, error) in fit.answers.cv.iter().flat_map(|cv| cv.figures()) {
+        row("cv", key, [error, NONE, NONE, NONE, NONE, NONE], [NONE; 4])?;
     }
     Ok(())
 }

@@ -96,4 +96,20 @@ pub struct CrossValidation {
     /// For a binomial model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_loss: Option<f64>,
+    /// For quantreg: the mean of the loss that it minimises.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check_loss: Option<f64>,
+}
+
+impl CrossValidation {
+    /// Each figure that it has, by its key.
+    pub fn figures(&self) -> impl Iterator<Item = (&'static str, f64)> {
+        let all = [
+            ("rmse", Some(self.rmse)),
+            ("mae", Some(self.mae)),
+            ("log_loss", self.log_loss),
+            ("check_loss", self.check_loss),
+        ];
+        all.into_iter().filter_map(|(key, figure)| Some((key, figure?)))
+    }
 }

@@ -70,6 +70,7 @@ pub struct OutlinedErrors {
     pub rmse: Option<f64>,
     pub mae: Option<f64>,
     pub log_loss: Option<f64>,
+    pub check_loss: Option<f64>,
 }
 
 impl Outline {

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Random, assert_holds, assert_refused, csv_rows, json, note, number, saved, table, text};
+use crate::support::{
+    Random, assert_holds, assert_refused, csv_rows, json, json_lines, note, number, saved, table, text,
+};
 
 fn mixed(rows: usize, origin: u64) -> String {
     let mut random = Random(4);
@@ -106,7 +108,7 @@ fn folds_are_the_same_on_any_machine_and_hold_whole_clusters() {
     let plain = errors(&["y ~ x + g", "--threads=1"]);
     assert_eq!(errors(&["y ~ x + g", "--threads=3", "--memory=64K"]), plain);
     assert_holds(&errors(&["y ~ center(x) + g"]), &plain, 1e-10, "refitted");
-    assert_holds(&errors(&["y ~ x + h", "--cluster=h"]), &json!({"n": 0, "rmse": null}), 0.0, "unseen");
+    assert_refused(&["ols", "y ~ x + h", "--cluster=h", "--cv=5"], &data, 1, &["can predict no row"]);
     assert_refused(&["ols", "y ~ x", "--cv=5", "--cluster=g"], &data, 1, &["3 clusters"]);
 }
 
@@ -133,4 +135,44 @@ fn every_answer_reaches_every_format() {
     tables.dedup();
     assert_eq!(tables, ["coefficients", "restrictions", "means", "pairs", "effects", "anova", "cv"]);
     assert!(text(&[&asked[..], &["--plot=-"]].concat(), "").contains("Average effect of size"));
+}
+
+#[test]
+fn several_formulas_are_scored_on_the_rows_that_all_can_predict() {
+    // Without each of the first three rows, the mean of the others is off by 5, 1 and −1.
+    let fits = json_lines(&["ols", "y ~ 1", "--and=y ~ g", "--cv=4"], "g,y\na,0\na,3\na,4.5\nb,7.5\n");
+    assert_holds(&fits[0]["cv"], &json!({"n": 3, "rmse": 3.0, "mae": 7.0 / 3.0}), 1e-12, "mean");
+    assert_holds(&fits[1]["cv"], &json!({"n": 3, "mae": 2.5}), 1e-12, "levels");
+    let median = json(&["quantreg", "y ~ x", "--cv=5"], mixed(100, 0));
+    assert_holds(&median["cv"]["check_loss"], &json!(number(&median["cv"]["mae"]) / 2.0), 1e-12, "check loss");
+}
+
+#[test]
+fn cells_have_their_own_means_and_absorbed_columns_cannot_be_set() {
+    let data = "a,b,y\np,r,1\np,r,3\np,s,5\np,s,7\nq,r,0\nq,r,2\nq,s,9\nq,s,11\n";
+    let cells = json(&["ols", "y ~ a * b", "--means=a:b"], data);
+    let expected = json!([{"term": "p:r", "estimate": 2.0, "std_error": 1.0}, {"estimate": 6.0}, {"estimate": 1.0}, {"term": "q:s", "estimate": 10.0}]);
+    assert_holds(&cells["means"]["levels"], &expected, 1e-12, "cells");
+    assert!(note(&json(&["ols", "y ~ a * b", "--means=a"], data), "averaged_over").unwrap().contains("'a:b'"));
+    let slopes = json(&["ols", "y ~ x:g | g", "--effects"], mixed(90, 0));
+    let dummies = json(&["ols", "y ~ x:g + g", "--effects"], mixed(90, 0));
+    assert_holds(
+        &slopes["effects"],
+        &json!([dummies["effects"][0], {"estimate": null}, {"estimate": null}]),
+        1e-9,
+        "absorbed",
+    );
+    assert_refused(&["ols", "y ~ x:g | g", "--means=g"], mixed(90, 0), 1, &["hold it fixed"]);
+}
+
+#[test]
+fn a_range_of_lags_is_tested_together_or_summed() {
+    let test = |text: &str| {
+        json(&["ols", "sales ~ lag(adverts, 0:2)", "sales.csv", "--hypothesis", text], "")["hypothesis"].clone()
+    };
+    assert_eq!(test("lag(adverts,1:2) = 0"), test("lag(adverts, 1), lag(adverts, 2)"));
+    assert_eq!(
+        test("sum(lag(adverts, 0:2)) = 2")["f"],
+        test("lag(adverts,0) + lag(adverts,1) + lag(adverts,2) = 2")["f"]
+    );
 }

@@ -4,7 +4,7 @@ use super::fit::{coefficient_row, coefficient_table, degrees};
 use super::table::{Extra, TextTable, shorten};
 use crate::diagnostic::{counted, figure, p_clause};
 use crate::render::Style;
-use crate::render::numbers::{fixed, general};
+use crate::render::numbers::general;
 use crate::report::{Answers, Coefficient, CrossValidation, FTest, FitReport, Hypothesis, TermTest};
 
 /// The result of the Wald test in a line, with no full stop.
@@ -61,13 +61,10 @@ fn of_terms(fit: &FitReport, tests: &[TermTest], p_value: fn(f64) -> String) -> 
 
 /// In a table of several fits, these are rows of that.
 pub fn cross_validation(result: &CrossValidation) -> Extra {
-    let mut table = TextTable::new(
-        &["", "RMSE", "MAE"],
-        vec![vec![counted(result.folds, "fold"), general(result.rmse, 5), general(result.mae, 5)]],
-    );
-    if let Some(log_loss) = result.log_loss {
-        table.header.push("log loss".to_owned());
-        table.rows[0].push(fixed(log_loss, 4));
+    let mut table = TextTable::new(&[""], vec![vec![counted(result.folds, "fold")]]);
+    for (key, figure) in result.figures() {
+        table.header.push(if key.contains('_') { key.replace('_', " ") } else { key.to_uppercase() });
+        table.rows[0].push(general(figure, 5));
     }
     Extra { title: "Cross-validation".to_owned(), table, footer: None }
 }

@@ -36,6 +36,7 @@ pub fn items(fits: &[Outline], style: &Style) -> Vec<Item> {
         row("CV RMSE", &|fit| Some(general(fit.cv.as_ref()?.rmse?, 5))),
         row("CV MAE", &|fit| Some(general(fit.cv.as_ref()?.mae?, 5))),
         row("CV log loss", &|fit| Some(fixed(fit.cv.as_ref()?.log_loss?, 4))),
+        row("CV check loss", &|fit| Some(general(fit.cv.as_ref()?.check_loss?, 5))),
         row("CV folds", &|fit| Some(fit.cv.as_ref()?.folds.to_string())),
     ];
     let sections = [
