@@ -172,11 +172,13 @@ first <- list(estimate = pairs$estimate, std_error = pairs$SE, p_value = pairs$p
 emit(c("ols", "y ~ x + store", "panel.csv", "--means=store"),
      list(means = list(pairs = c(list(first), rep(list(setNames(list(), character())), choose(length(unique(d$store)), 2) - 1)))), 1e-4)
 ns <- splines::ns
+# Unless the knots are written out, marginaleffects leaves the spline out of the slope, and disagrees with predict().
+fixed_spline <- sprintf("ns(hours, knots = c(%s), Boundary.knots = c(%s))", toString(quantile(w$hours, 1:2 / 3)), toString(range(w$hours)))
 averaged <- list(list("ols", gaussian(), "wage ~ ns(hours, 3) + log(tenure) * firm + I(hours^2):tenure"),
                  list("logit", binomial(), "promoted ~ hours * tenure + firm"),
                  list("poisson", poisson(), "absences ~ hours + sqrt(tenure) * firm + offset(log(hours))"))
 for (case in averaged) {
-  fit <- glm(as.formula(case[[3]]), case[[2]], w, control = exact)
+  fit <- glm(as.formula(sub("ns(hours, 3)", fixed_spline, case[[3]], fixed = TRUE)), case[[2]], w, control = exact)
   robust <- vcovCL(fit, w$worker, type = "HC1")
   slopes <- lapply(c("hours", "tenure", "firm"), function(name) marginaleffects::avg_slopes(fit, variables = name, vcov = robust, numderiv = "richardson"))
   means <- marginaleffects::avg_predictions(fit, variables = "firm", vcov = robust, type = "response", numderiv = "richardson")
