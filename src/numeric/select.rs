@@ -88,6 +88,13 @@ impl Bracket {
 /// Shows `visit` each key of `numbers` that one of `brackets` holds, after that bracket's place and before its own
 /// frequency. The brackets are in order, and do not overlap.
 fn each_held(brackets: &[Bracket], numbers: SeriesPart, mut visit: impl FnMut(usize, u64, usize)) {
+    if let [Bracket { bits: 0, .. }] = brackets {
+        let keys = numbers.bits.iter().map(|&bits| key_of(bits));
+        return match numbers.frequencies.each() {
+            None => keys.for_each(|key| visit(0, key, 1)),
+            Some(counts) => keys.zip(counts).for_each(|(key, &count)| visit(0, key, count as usize)),
+        };
+    }
     let compared = if brackets.len() <= MOST_COMPARED { brackets } else { &[Bracket { prefix: 0, bits: 0, count: 0 }] };
     super::vectorized!(for (index, run) in numbers.bits.chunks(64).enumerate() {
         let mut hits = 0;

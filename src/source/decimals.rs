@@ -82,7 +82,12 @@ impl Decimals {
         let needed = ((occurring % (2 << (8 * MOST_WORDS))) | 2).ilog2().div_ceil(8) as usize;
         let lengths = &self.lengths[..values.len()];
         if needed <= WORDS {
-            let words = std::array::from_fn(|word| &self.words[word][..]);
+            let words = self
+                .words
+                .first_chunk_mut()
+                .expect("no cell has more words")
+                .each_mut()
+                .map(|words| &mut words[..lengths.len()]);
             vectorized!(convert::<WORDS>(words, lengths, source.mark, values, &mut self.scales));
         }
         needed
@@ -147,22 +152,40 @@ pub fn is_doubtful(value: f64, scale: f64) -> bool {
     (scale == 1000.0) & (value.abs() >= 1.0) & (value.abs() < 1000.0)
 }
 
+/// What stands for the places of a cell that is no plain decimal.
+const NOT_A_NUMBER: u64 = u64::MAX;
+
+/// It overwrites `words`. Each of its three loops fits the sixteen registers of AVX2, where one loop would not.
 #[inline(always)]
 fn convert<const WORDS: usize>(
-    words: [&[u64]; WORDS],
+    mut words: [&mut [u64]; WORDS],
     lengths: &[u64],
     mark: u8,
     values: &mut [f64],
     scales: &mut [f64],
 ) {
-    let (words, values, scales) =
-        (words.map(|words| &words[..lengths.len()]), &mut values[..lengths.len()], &mut scales[..lengths.len()]);
-    for (row, &length) in lengths.iter().enumerate() {
-        let mut of_cell = [0; WORDS];
+    let rows = lengths.len();
+    let mut words = words.each_mut().map(|words| &mut words[..rows]);
+    let values = &mut values[..rows];
+    let places: &mut [u64] = bytemuck::cast_slice_mut(&mut scales[..rows]);
+    for row in 0..rows {
+        let digits;
+        (digits, places[row]) =
+            digits_and_places(std::array::from_fn::<_, WORDS, _>(|word| words[word][row]), lengths[row], mark);
         for word in 0..WORDS {
-            of_cell[word] = words[word][row];
+            words[word][row] = digits[word];
         }
-        (values[row], scales[row]) = decimal(of_cell, length, mark);
+    }
+    for words in &mut words {
+        for half in bytemuck::cast_slice_mut::<_, u32>(words) {
+            *half = four_digits(*half);
+        }
+    }
+    for row in 0..rows {
+        let scale;
+        (values[row], scale) =
+            value_and_scale(std::array::from_fn::<_, WORDS, _>(|word| words[word][row]), places[row], lengths[row]);
+        places[row] = scale.to_bits();
     }
 }
 
@@ -170,16 +193,17 @@ const fn each_byte(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
 }
 
-/// The value of the cell that ends with `words`, and its scale. Earlier bytes are lower bits.
+/// The digits of the cell that ends with `words`, a byte to each and without its mark, and how many follow that.
+/// Earlier bytes are lower bits.
 #[inline(always)]
-fn decimal<const WORDS: usize>(mut words: [u64; WORDS], signed_length: u64, mark: u8) -> (f64, f64) {
-    let length = signed_length & !NEGATIVE;
+fn digits_and_places<const WORDS: usize>(mut words: [u64; WORDS], signed_length: u64, mark: u8) -> ([u64; WORDS], u64) {
+    let length = (signed_length & !NEGATIVE) as i64;
     // In each word, 1 in the byte of anything but a digit, which has to be the mark.
     let mut marks = [0; WORDS];
-    let (mut wrong, mut all_marks) = (0, 0);
+    let mut wrong = 0;
+    let mut all_marks = 0;
     for word in 0..WORDS {
-        let outside = 8 * (8 * (WORDS - word) as u64).saturating_sub(length);
-        let digits = (words[word] ^ each_byte(b'0')) & if outside < 64 { u64::MAX << outside } else { 0 };
+        let digits = (words[word] ^ each_byte(b'0')) & within_cell::<WORDS>(word, signed_length << 3);
         marks[word] = ((digits.wrapping_add(each_byte(0x76)) | digits) >> 7) & each_byte(1);
         let marked = (marks[word] << 8).wrapping_sub(marks[word]);
         wrong |= (digits ^ each_byte(mark ^ b'0')) & marked;
@@ -187,36 +211,67 @@ fn decimal<const WORDS: usize>(mut words: [u64; WORDS], signed_length: u64, mark
         words[word] = digits & !marked;
     }
     wrong |= all_marks & (all_marks.wrapping_sub(1) | each_byte(0xfe));
-    let is_number = (wrong == 0) & (length <= 8 * WORDS as u64) & (length > u64::from(all_marks != 0));
-
-    let mut scale = if all_marks & 0x00ff_00ff_00ff_00ff != 0 { 10.0 } else { 1.0 };
-    scale *= if all_marks & 0x0000_ffff_0000_ffff != 0 { 100.0 } else { 1.0 };
-    scale *= if all_marks & 0x0000_0000_ffff_ffff != 0 { 10_000.0 } else { 1.0 };
+    let is_number = (wrong == 0) & (length <= 8 * WORDS as i64) & (length > i64::from(all_marks != 0));
     // The digits before the mark move up one byte, over it.
-    let (mut parts, mut to_come, mut carried) = ([0.0; WORDS], all_marks, 0);
+    let mut to_come = all_marks;
+    let mut carried = 0;
+    let mut bytes_before = 0;
     for word in 0..WORDS {
-        scale *= if marks[word] != 0 { POWERS_OF_TEN[8 * (WORDS - 1 - word)] } else { 1.0 };
-        let before = words[word] & if to_come != 0 { marks[word].wrapping_sub(1) } else { 0 };
-        parts[word] = eight_digits((words[word] ^ before) | before << 8 | carried);
-        (to_come, carried) = (to_come - marks[word], before >> 56);
+        let before = if to_come != 0 { marks[word].wrapping_sub(1) } else { 0 };
+        let moved = words[word] & before;
+        words[word] = (words[word] ^ moved) | moved << 8 | carried;
+        bytes_before += before & each_byte(1);
+        to_come -= marks[word];
+        carried = moved >> 56;
+    }
+    for shift in [32, 16, 8] {
+        bytes_before += bytes_before >> shift;
+    }
+    let places = if all_marks != 0 { (8 * WORDS as u64 - 1).wrapping_sub(bytes_before) % 32 } else { 0 };
+    (words, if is_number { places } else { NOT_A_NUMBER })
+}
+
+/// The bits of a `word` that belong to a cell of so many `bits`, unless the cell is too long for all the words.
+#[inline(always)]
+fn within_cell<const WORDS: usize>(word: usize, bits: u64) -> u64 {
+    let later_bits = 64 * (WORDS - 1 - word) as u64;
+    let outside = (later_bits + 64).wrapping_sub(bits);
+    let inside = bits.wrapping_sub(later_bits);
+    match word {
+        0 if outside < 64 => u64::MAX << outside,
+        0 => 0,
+        _ if later_bits > 0 && (inside as i64) < 0 => 0,
+        _ => !if inside < 64 { u64::MAX >> inside } else { 0 },
+    }
+}
+
+/// The number whose digits are the bytes of `half`.
+#[inline(always)]
+fn four_digits(half: u32) -> u32 {
+    let twos = (half.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff;
+    twos.wrapping_mul(100 << 16 | 1) >> 16
+}
+
+/// Each of `words` holds two numbers of four digits.
+#[inline(always)]
+fn value_and_scale<const WORDS: usize>(words: [u64; WORDS], places: u64, signed_length: u64) -> (f64, f64) {
+    const TWO_TO_52: f64 = (1_u64 << 52) as f64;
+    let mut scale = 1.0;
+    for bit in 0..WORDS + 2 {
+        scale *= if ((places << (63 - bit)) as i64) < 0 { POWERS_OF_TEN[1 << bit] } else { 1.0 };
+    }
+    let mut parts = [0.0; WORDS];
+    for word in 0..WORDS {
+        let number = u64::from(words[word] as u32) * 10_000 + (words[word] >> 32);
+        // Unlike `as`, this vectorises on every instruction set.
+        parts[word] = f64::from_bits(number | TWO_TO_52.to_bits()) - TWO_TO_52;
     }
     // Two words hold at most 15 digits beside a mark, so only the division rounds.
     let leading = if WORDS == 1 { parts[0] } else { parts[0] * 1e8 + parts[1] };
     let size = if WORDS < 3 { leading / scale } else { long_quotient(leading, parts[WORDS - 1], scale) };
     // Adding zero turns −0 into 0.
     let value = f64::from_bits(size.to_bits() | signed_length & NEGATIVE) + 0.0;
-    if is_number { (value, scale) } else { (f64::NAN, 1.0) }
-}
-
-/// The number whose digits are the bytes of `word`.
-#[inline(always)]
-fn eight_digits(word: u64) -> f64 {
-    const TWO_TO_52: f64 = (1_u64 << 52) as f64;
-    let twos = word.wrapping_mul(10).wrapping_add(word >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = twos.wrapping_mul(100).wrapping_add(twos >> 16);
-    let number = (fours & 0xffff) * 10_000 + (fours >> 32 & 0xffff);
-    // Unlike `as`, this vectorises on every instruction set.
-    f64::from_bits(number | TWO_TO_52.to_bits()) - TWO_TO_52
+    if (places as i64) < 0 { (f64::NAN, 1.0) } else { (value, scale) }
 }
 
 /// (leading · 10⁸ + last) / scale correctly rounded, or NaN if that lies too close to a tie to tell.

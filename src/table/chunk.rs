@@ -67,6 +67,7 @@ enum Encoding {
     Scaled {
         places: u8,
         width: Width,
+        has_missing: bool,
     },
     Double,
     /// Integers to be looked up in the column's `recode`.
@@ -145,7 +146,7 @@ impl Packer {
         let offset = self.used as u32;
         let scale = POWERS_OF_TEN.get(usize::from(places)).filter(|_| places <= 9);
         let encoding = match scale.and_then(|&scale| self.try_integers(values, scale)) {
-            Some(width) => Encoding::Scaled { places, width },
+            Some((width, has_missing)) => Encoding::Scaled { places, width, has_missing },
             None => {
                 self.claim().copy_from_slice(values);
                 Encoding::Double
@@ -177,7 +178,7 @@ impl Packer {
 
     fn push_integers(&mut self, codes: &[f64], encoding: fn(Width) -> Encoding) {
         let offset = self.used as u32;
-        let width = self.try_integers(codes, 1.0).expect("codes are under 2³¹");
+        let (width, _) = self.try_integers(codes, 1.0).expect("codes are under 2³¹");
         self.shape.fields.push(Field { encoding: encoding(width), doubts: Doubts::None, offset });
     }
 
@@ -204,22 +205,24 @@ impl Packer {
         &mut cast_slice_mut(&mut self.words[start..self.used])[..self.shape.rows]
     }
 
-    /// Writes nothing unless every value comes back exactly.
-    fn try_integers(&mut self, values: &[f64], scale: f64) -> Option<Width> {
+    /// Writes nothing unless every value comes back exactly. Also says whether any is missing.
+    fn try_integers(&mut self, values: &[f64], scale: f64) -> Option<(Width, bool)> {
         const MISSING: i32 = Width::Four.missing();
         let mut integers = std::mem::take(&mut self.integers);
         integers.resize(values.len(), 0);
         let (out, inverse) = (&mut integers[..], scale.recip());
-        // Every bit of any magnitude; an inexact value sets the top one.
-        let magnitudes = vectorized!(move {
+        // Every bit of any magnitude; an inexact value sets the top one. Only a missing value has that as its lowest.
+        let (magnitudes, missing) = vectorized!(move {
+            let mut missing = 0_u32;
             let mut magnitudes = 0_u32;
             for (integer, &value) in out.iter_mut().zip(values) {
                 let whole = (value * scale + ROUNDER).to_bits() as i32;
                 let packed = if unscale(whole, scale, inverse) == value { whole } else { MISSING };
                 magnitudes |= if value.is_nan() { 0 } else { packed.unsigned_abs() };
+                missing |= packed as u32 & !(packed as u32).wrapping_sub(1);
                 *integer = packed;
             }
-            magnitudes
+            (magnitudes, missing >> 31 != 0)
         });
         let width = [Width::One, Width::Two, Width::Three, Width::Four]
             .into_iter()
@@ -235,7 +238,7 @@ impl Packer {
             None => {}
         }
         self.integers = integers;
-        width
+        width.map(|width| (width, missing))
     }
 
     fn narrow<T: Pod>(&mut self, integers: &[i32], part: impl Fn(i32) -> T) {
@@ -289,12 +292,15 @@ impl Packed<'_> {
         let mut rest = &self.bytes[field.offset as usize * size_of::<u64>()..];
         match field.encoding {
             Encoding::Double => picked.apply(self.take(&mut rest), out, |_, value: f64| value),
-            Encoding::Scaled { places, width } => {
+            Encoding::Scaled { places, width, has_missing } => {
                 let (scale, missing) = (POWERS_OF_TEN[usize::from(places)], width.missing());
                 let inverse = scale.recip();
-                self.widen(&mut rest, width, picked, out, move |value| {
-                    if value == missing { f64::NAN } else { unscale(value, scale, inverse) }
-                });
+                match has_missing {
+                    true => self.widen(&mut rest, width, picked, out, move |value| {
+                        if value == missing { f64::NAN } else { unscale(value, scale, inverse) }
+                    }),
+                    false => self.widen(&mut rest, width, picked, out, move |value| unscale(value, scale, inverse)),
+                }
             }
             Encoding::Codes(width) | Encoding::Numbered(width) => {
                 let Column { recode, renumber, .. } = &schema.columns[column];
