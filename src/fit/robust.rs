@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Estimate, Figures, Loader, Loss, Model, exact_plane};
 use crate::diagnostic::{Error, Note, NoteCode, Result};
-use crate::numeric::{Extent, Observations, Series, Solution, vector};
+use crate::numeric::{Coordinates, Extent, Observations, Series, Solution, vector};
 use crate::table::{Batch, Origin, Pass};
 
 /// The median of |Z| for a standard normal Z.
@@ -171,24 +171,29 @@ impl Iteration<'_> {
     /// Steps until the fit stays put, and returns its scale. That is zero once it falls within rounding.
     fn converge(&mut self, norm: Norm) -> Result<f64> {
         let tolerance = (TOLERANCE_PER_ROW * self.start.observations() as f64).min(LOOSEST_TOLERANCE);
-        let mut change = None;
-        let mut last_size = f64::INFINITY;
-        for step in 0..MOST_STEPS {
-            let (scale, movement) = self.scale_and_movement(change.as_deref())?;
+        let mut point = self.coefficients().to_vec();
+        let mut last_step: Option<Coordinates> = None;
+        let mut is_settled = false;
+        for count in 0..MOST_STEPS {
+            let scale = self.scale(&point)?;
             if self.start.df_resid() == 0 || scale <= self.rounding * COLLAPSED {
                 return Ok(0.0);
             }
-            if change.is_some() {
-                let size = movement / scale;
-                let floor = if step > PATIENCE { STALLED_TOLERANCE } else { LOOSEST_TOLERANCE };
-                if size < tolerance || (last_size..floor).contains(&size) {
-                    return Ok(scale);
-                }
-                last_size = size;
+            if is_settled {
+                return Ok(scale);
             }
-            let next = self.reweighted(norm, scale)?;
-            change =
-                Some(next.coefficients.iter().zip(self.coefficients()).map(|(new, old)| new - old).collect::<Vec<_>>());
+            let next = self.reweighted(norm, scale, &point)?;
+            let step = self.start.solution.coordinates_between(&point, &next.coefficients);
+            let size_of = |step: &Coordinates| step.squared_length().sqrt() / scale;
+            let floor = if count > PATIENCE { STALLED_TOLERANCE } else { LOOSEST_TOLERANCE };
+            let last_size = last_step.as_ref().map_or(f64::INFINITY, size_of);
+            is_settled = size_of(&step) < tolerance || (last_size..floor).contains(&size_of(&step));
+            point.clone_from(&next.coefficients);
+            if let Some(last_step) = last_step.filter(|_| !is_settled) {
+                let share = overreach(&last_step, &step);
+                vector::combine(&mut point, self.coefficients(), move |next, last| next + share * (next - last));
+            }
+            last_step = Some(step);
             self.latest = Some(next);
             self.steps += 1;
         }
@@ -196,8 +201,8 @@ impl Iteration<'_> {
             .help("try the other --norm, or fewer terms"))
     }
 
-    /// Least squares with the weights that the present residuals have at this `scale`.
-    fn reweighted(&self, norm: Norm, scale: f64) -> Result<Solution> {
+    /// Least squares with the weights that the residuals of `coefficients` have at this `scale`.
+    fn reweighted(&self, norm: Norm, scale: f64, coefficients: &[f64]) -> Result<Solution> {
         let sample = &self.start.sample;
         let per_scale = scale.recip();
         // A loop for each norm, so that each is vectorised without a branch.
@@ -205,7 +210,7 @@ impl Iteration<'_> {
             Norm::Huber => vector::map(residuals, move |e| Norm::Huber.weight(e * per_scale).sqrt()),
             Norm::Bisquare => vector::map(residuals, move |e| Norm::Bisquare.weight(e * per_scale).sqrt()),
         };
-        let next = self.start.regression().solve_reweighted(&sample.table, self.coefficients(), to_roots)?;
+        let next = self.start.regression().solve_reweighted(&sample.table, coefficients, to_roots)?;
         if next.rank() >= self.start.rank() {
             return Ok(next);
         }
@@ -216,33 +221,31 @@ impl Iteration<'_> {
             .help("use --norm huber, which never gives a row zero weight"))
     }
 
-    /// The MAD scale of the residuals, and the length of the change in the weighted fitted values that the last
-    /// `change` of the coefficients made.
-    fn scale_and_movement(&self, change: Option<&[f64]>) -> Result<(f64, f64)> {
-        let sample = &self.start.sample;
-        let add =
-            |(sizes, squares): &mut (Observations, f64), (loader, moves): &mut (Loader, Vec<f64>), batch: &Batch| {
-                let (rows, residuals) = loader.rows_and_residuals(self.start.regression(), self.coefficients(), batch);
-                vector::map(residuals, f64::abs);
-                sizes.extend(residuals, batch.frequencies());
-                if let Some(change) = change {
-                    rows.mean.block.combine(sample.layout(), change, 0.0, moves);
-                    rows.roots.weight(moves);
-                    *squares += batch.frequencies().sum_of_squares(moves);
-                }
-                Ok(())
-            };
-        let mut all_sizes = Series::new(&sample.table.runtime);
-        let mut all_squares = 0.0;
-        sample.table.fold(Pass::named("scaling residuals"), Default::default, add, |(sizes, squares)| {
-            all_squares += squares;
-            all_sizes.extend(&sizes)
-        })?;
-        Ok((all_sizes.quantiles(&[0.5])?[0] / NORMAL_MAD, all_squares.sqrt()))
+    /// The MAD scale of the residuals of `coefficients`.
+    fn scale(&self, coefficients: &[f64]) -> Result<f64> {
+        let table = &self.start.sample.table;
+        let add = |sizes: &mut Observations, loader: &mut Loader, batch: &Batch| {
+            let (_, residuals) = loader.rows_and_residuals(self.start.regression(), coefficients, batch);
+            vector::map(residuals, f64::abs);
+            sizes.extend(residuals, batch.frequencies());
+            Ok(())
+        };
+        let mut sizes = Series::new(&table.runtime);
+        table.fold(Pass::named("scaling residuals"), Observations::default, add, |some| sizes.extend(&some))?;
+        Ok(sizes.quantiles(&[0.5])?[0] / NORMAL_MAD)
     }
 }
 
-/// RobustSums over the final weighted residuals e, where ψ(e) is e times its row's robust weight.
+/// Each step leaves about the same share of the way, so two in a row tell where they lead (Anderson 1965). That is
+/// beyond the end of the later one by this multiple of the way between their ends. It is zero where they are slow to shrink.
+fn overreach(earlier: &Coordinates, later: &Coordinates) -> f64 {
+    /// A shrinking step of this share of the last, at most, is far from any other minimum.
+    const SLOWEST: f64 = 0.5;
+    let [before, between, after] = [earlier.squared_length(), earlier.dot(later), later.squared_length()];
+    if after < SLOWEST * SLOWEST * before { (between - after) / (before - 2.0 * between + after) } else { 0.0 }
+}
+
+/// Sums over the final weighted residuals e, where ψ(e) is e times its row's robust weight.
 #[derive(Default)]
 struct RobustSums {
     squares: f64,
