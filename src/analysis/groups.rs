@@ -100,6 +100,7 @@ impl Analysis {
             let derived = derive(fitted, &report)?;
             Ok::<_, Error>((report, derived))
         };
+        let table = study.first_group_if_all_too_small(&table)?.unwrap_or(table);
         let mut results = Vec::new();
         let mut first_error = None;
         table.each_group(

@@ -109,10 +109,8 @@ impl<'a> Summary<'a> {
         let sample = &estimate.sample;
         let labels = sample.labels();
         let mut tabulator = Tabulator::new(reporting.level, errors);
-        let line = |(column, label): (usize, &String)| {
-            tabulator.line(label.clone(), errors.of_coefficient(estimate, column), 0.0)
-        };
-        let coefficients: Vec<_> = labels.iter().enumerate().map(line).collect();
+        let line = |(label, figure): (&String, _)| tabulator.line(label.clone(), figure, 0.0);
+        let coefficients: Vec<_> = labels.iter().zip(errors.of_coefficients(estimate)).map(line).collect();
         let goodness = match &estimate.figures {
             _ if estimate.loss.is_squares() => self.goodness(errors),
             Some(Figures::Generalized(figures)) => {

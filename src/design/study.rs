@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::expression::Expression;
 use super::{Sample, Shifted, Specification};
 use crate::diagnostic::{Error, Note, NoteCode, Result, counted, nearest, quoted, shell_quoted, some_of};
+use crate::formula::Intercept;
 use crate::numeric::vector::{any, combine};
 use crate::source::Archive;
-use crate::table::{Batch, Column, Schema, Table};
+use crate::table::{Batch, Column, Pass, Schema, Table};
 
 /// A question together with its data.
 pub struct Study {
@@ -245,6 +246,39 @@ impl Study {
         }
         notes.extend(absent);
         Ok((table, notes))
+    }
+
+    /// If every group of `table` has fewer rows than the model is sure to have columns, the rows of just one.
+    /// Its error then speaks for all, as where `--by` names an identifier.
+    pub fn first_group_if_all_too_small(&self, table: &Table) -> Result<Option<Table>> {
+        let mean = &self.specification.mean;
+        let is_numeric = |term: &&Vec<usize>| term.iter().all(|&variable| !mean.variables[variable].is_category());
+        let columns =
+            usize::from(mean.terms.intercept == Intercept::Column) + mean.terms.terms.iter().filter(is_numeric).count();
+        for &column in self.by.iter().filter(|_| self.specification.frequency.is_none()) {
+            let mut counts = vec![0; table.schema.columns[column].labels.len()];
+            if counts.len() * columns <= table.rows() {
+                continue;
+            }
+            let add = |labels: &mut Vec<f64>, (): &mut (), batch: &Batch| {
+                labels.extend_from_slice(batch.column(column));
+                Ok(())
+            };
+            table.fold(Pass::named("counting groups").reading(&[column]), Vec::new, add, |labels| {
+                labels.into_iter().for_each(|label| counts[label as usize] += 1);
+                Ok(())
+            })?;
+            if let Some(first) =
+                counts.iter().position(|&count| count > 0).filter(|_| counts.iter().all(|&count| count < columns))
+            {
+                let judge = |(): &mut (), (): &mut (), batch: &Batch, keep: &mut [bool]| {
+                    keep.iter_mut().zip(batch.column(column)).for_each(|(keep, &label)| *keep = label == first as f64);
+                    Ok(())
+                };
+                return table.retain(judge, drop).map(Some);
+            }
+        }
+        Ok(None)
     }
 
     pub fn specifications(&self) -> impl Iterator<Item = &Arc<Specification>> {

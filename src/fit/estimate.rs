@@ -186,11 +186,21 @@ impl Estimate {
 
     /// The scores of the rows of `batch`, which is from the sample's table. Every sandwich is made of these.
     pub fn scores<'a>(&self, batch: &Batch, buffers: &'a mut ScoreBuffers) -> Scores<'a> {
+        let Scores { coordinates: x, residuals, roots } = self.scores_in_columns(batch, &mut buffers.loader);
+        match &self.stage {
+            None => self.solution.basis.transform(self.sample.layout(), x, &mut buffers.coordinates),
+            Some(stage) => stage.basis.transform(&stage.matrix.layout, x, &mut buffers.coordinates),
+        }
+        Scores { coordinates: &mut buffers.coordinates, residuals, roots }
+    }
+
+    /// The same with the weighted columns and response in place of their coordinates.
+    pub fn scores_in_columns<'a>(&self, batch: &Batch, loader: &'a mut Loader) -> Scores<'a> {
         let (rows, residuals) = match &self.stage {
-            None => buffers.loader.weighted_rows_and_residuals(self.regression(), &self.solution.coefficients, batch),
+            None => loader.weighted_rows_and_residuals(self.regression(), &self.solution.coefficients, batch),
             Some(stage) => {
                 let joint = Regression { matrix: &stage.matrix, ..self.regression() };
-                buffers.loader.weighted_rows_and_sums(joint, &stage.residual, batch)
+                loader.weighted_rows_and_sums(joint, &stage.residual, batch)
             }
         };
         if self.is_perfect() {
@@ -200,11 +210,7 @@ impl Estimate {
             vector::map(residuals, move |e| check.slope(e));
             rows.roots.weight(residuals);
         }
-        match &self.stage {
-            None => self.solution.basis.transform(self.sample.layout(), rows.x, &mut buffers.coordinates),
-            Some(stage) => stage.basis.transform(&stage.matrix.layout, rows.x, &mut buffers.coordinates),
-        }
-        Scores { coordinates: &mut buffers.coordinates, residuals, roots: rows.roots }
+        Scores { coordinates: rows.x, residuals, roots: rows.roots }
     }
 
     /// The coordinates of a column of ones, if the model's columns span one. Absorbed effects leave none.

@@ -42,20 +42,28 @@ impl Covariance {
         matches!(self, Self::Sandwich { undetermined: Some(rows), .. } if rows.variance(vector) > NEGLIGIBLE * vector.squared_length())
     }
 
-    /// Of the estimate with these coordinates; NaN where it has none.
-    pub fn standard_error(&self, vector: &Coordinates) -> f64 {
-        let variance = match self {
-            Self::Spherical(variance) => variance * vector.squared_length(),
-            Self::Sandwich { meat, factor, noise, .. } if !self.is_undetermined(vector) => {
-                factor * above_noise(meat.variance(vector), *noise, vector.squared_length())
+    /// Of the estimates with these coordinates; NaN where there is none.
+    pub fn standard_errors(&self, vectors: &[Coordinates]) -> Vec<f64> {
+        let (variances, factor, noise) = match self {
+            Self::Unknown => return vec![f64::NAN; vectors.len()],
+            Self::Spherical(variance) => {
+                return vectors.iter().map(|vector| (variance * vector.squared_length()).sqrt()).collect();
             }
+            Self::Sandwich { meat, factor, noise, .. } => (meat.variances(vectors), factor, noise),
             Self::TwoWay { meats, factor, noise } => {
-                let variance = meats.iter().zip(SIGNS).map(|(meat, sign)| sign * meat.variance(vector)).sum();
-                factor * above_noise(variance, *noise, vector.squared_length())
+                let mut sums = vec![0.0; vectors.len()];
+                meats
+                    .iter()
+                    .zip(SIGNS)
+                    .for_each(|(meat, sign)| vector::add_scaled(&mut sums, sign, &meat.variances(vectors)));
+                (sums, factor, noise)
             }
-            Self::Sandwich { .. } | Self::Unknown => f64::NAN,
         };
-        variance.sqrt()
+        let error = |(vector, variance): (&Coordinates, f64)| match self.is_undetermined(vector) {
+            true => f64::NAN,
+            false => (factor * above_noise(variance, *noise, vector.squared_length())).sqrt(),
+        };
+        vectors.iter().zip(variances).map(error).collect()
     }
 
     /// A matrix U with UᵀU the covariance of the estimates that have these coordinates, and the standard

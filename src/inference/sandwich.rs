@@ -4,8 +4,8 @@
 use super::influence::is_unit_leverage;
 use crate::design::KeyBuffers;
 use crate::diagnostic::Result;
-use crate::fit::{EffectBasis, EffectBuffers, Estimate, Loss, ScoreBuffers, Scores};
-use crate::numeric::{Block, Gram, Meat, Scalar, ScoreProducts, WindowSums, vector};
+use crate::fit::{EffectBasis, EffectBuffers, Estimate, Loader, Loss, ScoreBuffers, Scores};
+use crate::numeric::{Block, Gram, InverseEntries, Meat, Scalar, ScoreProducts, WindowSums, vector};
 use crate::table::{Batch, Pass};
 
 /// The scores of least squares add up to zero, so their computed sum measures the rounding in the fit.
@@ -68,6 +68,9 @@ impl Summed<f64> {
 
 /// White's meat. Under the check loss each score has a known size on average, which stands in for its own.
 pub fn independent(estimate: &Estimate, correction: LeverageCorrection) -> Result<Sandwich> {
+    if let Some(sandwich) = from_sparse_rows(estimate, correction)? {
+        return Ok(sandwich);
+    }
     let effects = if correction == LeverageCorrection::None { None } else { EffectBasis::of(estimate)? };
     let effects = effects.as_ref();
     let (summed, unit_leverages) = sum_rows::<f64>(estimate, correction, effects)?;
@@ -76,11 +79,83 @@ pub fn independent(estimate: &Estimate, correction: LeverageCorrection) -> Resul
     Ok(Sandwich { unit_leverages, ..sandwich })
 }
 
+/// Makes each of `residuals` what its row is multiplied by in the meat. `leverages` are only read for a `correction`.
+fn to_sizes(
+    estimate: &Estimate,
+    correction: LeverageCorrection,
+    batch: &Batch,
+    leverages: &[f64],
+    residuals: &mut [f64],
+) {
+    if correction != LeverageCorrection::None {
+        let divisor = move |h: f64| if correction == LeverageCorrection::Root { (1.0 - h).sqrt() } else { 1.0 - h };
+        vector::combine(residuals, leverages, move |e, h| if is_unit_leverage(h) { 0.0 } else { e / divisor(h) });
+    }
+    if let Loss::Check(check) = estimate.loss {
+        vector::map(residuals, move |score| check.expected_size(score));
+    }
+    batch.frequencies().repeat_squared(residuals);
+}
+
+/// White's meat by way of the model's own columns; `None` unless that is quicker, and loses nothing that matters.
+fn from_sparse_rows(estimate: &Estimate, correction: LeverageCorrection) -> Result<Option<Sandwich>> {
+    /// Nearer to 1, a leverage needs more digits than the columns give it.
+    const MOST_LEVERAGE: f64 = 1.0 - 1e-4;
+    let layout = estimate.sample.layout();
+    let basis = &estimate.solution.basis;
+    if !(basis.has_sparse_rows(layout) && estimate.solution.is_in_doubles()) {
+        return Ok(None);
+    }
+    let new = || RowSums {
+        scores: vec![0.0; layout.columns()],
+        products: Gram::new(layout, 0),
+        unit_products: None,
+        unit_rows: 0,
+    };
+    let add = |sums: &mut RowSums<f64>,
+               (loader, known, leverages): &mut (Loader, InverseEntries, Vec<f64>),
+               batch: &Batch| {
+        let Scores { coordinates: x, residuals, .. } = estimate.scores_in_columns(batch, loader);
+        batch.frequencies().add_products(x, layout, residuals, &mut sums.scores);
+        if correction != LeverageCorrection::None {
+            basis.sparse_leverages(layout, x, known, leverages);
+            sums.unit_rows += usize::from(vector::any(leverages, |leverage| leverage > MOST_LEVERAGE));
+        }
+        to_sizes(estimate, correction, batch, leverages, residuals);
+        x.dense.truncate(layout.dense.len());
+        x.scale_rows(residuals);
+        sums.products.add(x);
+        Ok(())
+    };
+    let pass = Pass::named("robust errors").accumulating(layout.gram_size());
+    let sums = estimate.sample.table.reduce(pass, new, add, RowSums::merge)?;
+    if sums.unit_rows > 0 {
+        return Ok(None);
+    }
+    let products = ScoreProducts::from(basis.transform_products(&sums.products.assemble(layout)));
+    let imbalance = basis.coordinates(sums.scores.into_iter().enumerate()).squared_length().sqrt();
+    let noise = noise(estimate, imbalance, 1, products.trace());
+    let is_enough = products.is_evenly_spread() && products.is_well_conditioned(noise);
+    Ok(is_enough.then_some(Sandwich { meat: Meat::Doubles(products), noise, unit_leverages: None }))
+}
+
 struct RowSums<T> {
     scores: Vec<f64>,
     products: Gram<T>,
     unit_products: Option<Gram<f64>>,
     unit_rows: usize,
+}
+
+impl<T: Scalar> RowSums<T> {
+    fn merge(&mut self, other: Self) {
+        vector::add_scaled(&mut self.scores, 1.0, &other.scores);
+        self.products.merge(other.products);
+        self.unit_rows += other.unit_rows;
+        match (&mut self.unit_products, other.unit_products) {
+            (Some(all), Some(some)) => all.merge(some),
+            (all, some) => *all = all.take().or(some),
+        }
+    }
 }
 
 fn sum_rows<T: Scalar>(
@@ -110,27 +185,14 @@ fn sum_rows<T: Scalar>(
                 sums.unit_products.get_or_insert_with(|| Gram::new(&layout, 0)).add(&marked);
                 sums.unit_rows += marks.iter().sum::<f64>() as usize;
             }
-            let divisor = move |h: f64| if correction == LeverageCorrection::Root { (1.0 - h).sqrt() } else { 1.0 - h };
-            vector::combine(residuals, leverages, move |e, h| if is_unit_leverage(h) { 0.0 } else { e / divisor(h) });
         }
-        if let Loss::Check(check) = estimate.loss {
-            vector::map(residuals, move |score| check.expected_size(score));
-        }
-        batch.frequencies().repeat_squared(residuals);
+        to_sizes(estimate, correction, batch, leverages, residuals);
         coordinates.scale_rows(residuals);
         sums.products.add(coordinates);
         Ok(())
     };
-    let merge = |all: &mut RowSums<T>, some: RowSums<T>| {
-        vector::add_scaled(&mut all.scores, 1.0, &some.scores);
-        all.products.merge(some.products);
-        all.unit_rows += some.unit_rows;
-        if let Some(products) = some.unit_products {
-            all.unit_products.get_or_insert_with(|| Gram::new(&layout, 0)).merge(products);
-        }
-    };
     let pass = Pass::named("robust errors").accumulating(layout.gram_size());
-    let sums = estimate.sample.table.reduce(pass, new, add, merge)?;
+    let sums = estimate.sample.table.reduce(pass, new, add, RowSums::merge)?;
     let unit_leverages = sums.unit_products.map(|products| UnitLeverages {
         products: Meat::Doubles(products.assemble(&layout).into()),
         rows: sums.unit_rows,

@@ -209,9 +209,30 @@ impl Uncertainty {
 
     /// `estimate` is the one that this is the uncertainty of.
     pub fn of_contrast(&self, estimate: &Estimate, contrast: &Contrast) -> Estimated {
-        let vector = contrast.coordinates(&estimate.solution.basis);
-        let std_error = self.covariance.standard_error(&vector);
-        Estimated { value: estimate.value_of(contrast), std_error, df: self.df_of_all([vector].into_iter()) }
+        self.of_contrasts(estimate, std::slice::from_ref(contrast))[0]
+    }
+
+    fn of_contrasts(&self, estimate: &Estimate, contrasts: &[Contrast]) -> Vec<Estimated> {
+        let vectors: Vec<_> = contrasts.iter().map(|contrast| contrast.coordinates(&estimate.solution.basis)).collect();
+        let errors = self.covariance.standard_errors(&vectors);
+        let estimated = |((contrast, vector), std_error)| Estimated {
+            value: estimate.value_of(contrast),
+            std_error,
+            df: self.df_of_all([vector].into_iter()),
+        };
+        contrasts.iter().zip(vectors).zip(errors).map(estimated).collect()
+    }
+
+    /// [`Self::of_coefficient`] for every column.
+    pub fn of_coefficients(&self, estimate: &Estimate) -> Vec<Estimated> {
+        /// So many are worth a matrix product, and their coordinates take little memory.
+        const AT_ONCE: usize = 256;
+        let mut all = vec![self.unknown(); estimate.solution.coefficients.len()];
+        let kept = (0..all.len()).filter_map(|column| Some((column, estimate.parameters.coefficient(column)?)));
+        let (columns, contrasts): (Vec<_>, Vec<_>) = kept.unzip();
+        let figures = contrasts.chunks(AT_ONCE).flat_map(|some| self.of_contrasts(estimate, some));
+        columns.into_iter().zip(figures).for_each(|(column, figure)| all[column] = figure);
+        all
     }
 
     /// The reported coefficient of `column`; NaN if it is cut.

@@ -13,6 +13,9 @@ use crate::table::{Batch, Pass, Table};
 /// If the mean square of u − 1 is under this, the residuals are all of one size but for rounding.
 const NO_VARIATION: f64 = 1e-20;
 
+/// White's test is tried with more columns than rows only if they are fewer than this.
+const MOST_TRIED: usize = 500;
+
 /// Which form of the test.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -234,6 +237,10 @@ impl Auxiliary<'_> {
         let some_rows = self.load(&mut buffers, &self.table.spot_sample()?);
         let products = Products::new(&matrix.layout, &indicators, some_rows, MOST_COLUMNS)
             .map_err(|count| too_many(count, "and the limit is 10,000".to_owned()))?;
+        // A few columns may turn out to be collinear, but finding that out of many takes as their cube.
+        if products.layout.columns() >= rows.max(MOST_TRIED) {
+            return Err(too_many(products.layout.columns(), format!("too many for {rows} rows")));
+        }
         let solution = least_squares(
             self.table,
             &products.layout,

@@ -85,9 +85,9 @@ pub fn test_restrictions(estimate: &Estimate, errors: &Uncertainty, tested: &[Co
     Contrast::separate(&mut contrasts[given..count], rank, basis);
     let estimates: Vec<_> = contrasts.iter().map(|contrast| estimate.value_of(contrast)).collect();
     let vectors: Vec<_> = contrasts.iter().map(|contrast| contrast.coordinates(basis)).collect();
-    let Some(whitened) = whiten(&errors.covariance, &vectors, &estimates[..count]) else { return untested };
+    let Some(whitened) = whiten(&errors.covariance, &vectors, &estimates[..count], given) else { return untested };
     // Each single contrast, less its regression on the assumed ones.
-    let directions = whitened.directions.subcols(0, given);
+    let directions = whitened.directions.as_ref();
     let adjust = |place: usize| {
         let root = whitened.roots.col(place);
         let shares = directions.transpose() * root;
@@ -133,12 +133,12 @@ struct Whitened {
     scores: Col<f64>,
     /// A column for each vector. For those beyond the estimates, the products of these columns are covariances.
     roots: Mat<f64>,
-    /// Orthonormal columns that are to `scores` as `roots` are to their vectors.
+    /// Orthonormal columns that are to the assumed `scores` as `roots` are to their vectors.
     directions: Mat<f64>,
 }
 
-/// `estimates` are those of the first of `vectors`. `None` if their covariance is singular or unknown.
-fn whiten(covariance: &Covariance, vectors: &[Coordinates], estimates: &[f64]) -> Option<Whitened> {
+/// `estimates` are those of the first of `vectors`, and the first `given` of them are assumed. `None` if their covariance is singular or unknown.
+fn whiten(covariance: &Covariance, vectors: &[Coordinates], estimates: &[f64], given: usize) -> Option<Whitened> {
     let count = estimates.len();
     if vectors.iter().any(|vector| covariance.is_undetermined(vector)) {
         return None;
@@ -154,7 +154,8 @@ fn whiten(covariance: &Covariance, vectors: &[Coordinates], estimates: &[f64]) -
         return None;
     }
     factors.thin_R().transpose().solve_lower_triangular_in_place(&mut scores);
-    scores.is_all_finite().then(|| Whitened { scores, directions: factors.compute_thin_Q(), roots })
+    let directions = if given > 0 { roots.subcols(0, given).qr().compute_thin_Q() } else { Mat::new() };
+    scores.is_all_finite().then_some(Whitened { scores, directions, roots })
 }
 
 /// Whether, under the covariance RᵀR, each variable has a standard deviation above `noise` given all the others.

@@ -85,13 +85,7 @@ impl Simulation {
 fn combine(block: &Block, layout: &Layout, row: usize, draws: &[Vec<f64>], offset: f64, out: &mut Vec<f64>) {
     out.clear();
     out.resize(draws[0].len(), offset);
-    let dense = layout.dense.iter().enumerate().map(|(index, &column)| (column, block.dense.column(index)[row]));
-    let sparse = block
-        .slots
-        .iter()
-        .zip(&layout.slots)
-        .map(|(slot, columns)| (columns.start + slot.index[row] as usize, slot.value[row]));
-    for (column, value) in dense.chain(sparse) {
+    for (column, value) in block.entries(layout, row) {
         vector::add_scaled(out, value, &draws[column]);
     }
 }

@@ -27,7 +27,7 @@ impl Basis {
         Partition { first_level: self.first_level, levels: self.level_scales.len() }
     }
 
-    fn row(&self, column: usize) -> &[f64] {
+    pub(super) fn row(&self, column: usize) -> &[f64] {
         &self.rows[column * self.width..][..self.width]
     }
 

@@ -93,6 +93,14 @@ impl Block {
         }
     }
 
+    /// The model column and value of each entry that is held for a `row`.
+    pub fn entries<'a>(&'a self, layout: &'a Layout, row: usize) -> impl Iterator<Item = (usize, f64)> + 'a {
+        let dense =
+            layout.dense.iter().enumerate().map(move |(index, &column)| (column, self.dense.column(index)[row]));
+        let slots = self.slots.iter().zip(&layout.slots);
+        dense.chain(slots.map(move |(slot, columns)| (columns.start + slot.index[row] as usize, slot.value[row])))
+    }
+
     /// The size of each entry.
     pub fn absolute(&self) -> Self {
         let mut sizes = Self::default();

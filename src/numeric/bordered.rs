@@ -88,6 +88,15 @@ impl<T: Copy + Default> Bordered<T> {
         }
     }
 
+    /// The entry between `column` and the last of the rest.
+    pub(super) fn product_with_last(&self, column: usize) -> T {
+        let last = self.width - 1;
+        match self.partition().part_of(column) {
+            Section::Level(level) => self.border_row(level)[last],
+            Section::Rest(index) => self.corner_row(last)[index],
+        }
+    }
+
     /// The diagonal of the whole matrix, in the order of the columns.
     pub fn squares(&self) -> impl Iterator<Item = T> {
         let partition = self.partition();

@@ -3,8 +3,10 @@
 //! It is done in doubles where those lose little. Otherwise it is done in double-double, one column at a
 //! time, and a column is dropped if what the earlier ones leave of it is only rounding.
 
+use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+use faer::linalg::matmul::triangular::matmul;
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Col, Mat, MatRef, Par, Side};
+use faer::{Accum, Mat, MatRef, Par, Side};
 
 use super::bordered::{Partition, Section};
 use super::{Basis, Bordered, Combination, Coordinates, DoubleDouble, Weight, vector, vectorized};
@@ -42,6 +44,43 @@ pub(super) struct Root {
 }
 
 impl Root {
+    /// Factors the first `noise.len()` columns in doubles, or gives `None` if they need [`Elimination`].
+    /// `noise` is the length of the rounding error in each column.
+    pub fn quick(matrix: &Bordered, noise: &[f64]) -> Option<Self> {
+        Self::with_inverse_corner(matrix, noise).map(|(root, _)| root)
+    }
+
+    /// The same, with the inverse of the corner's transpose.
+    fn with_inverse_corner(matrix: &Bordered, noise: &[f64]) -> Option<(Self, Mat<f64>)> {
+        let partition = matrix.partition();
+        let width = noise.len() - partition.levels;
+        let length_of = |level: usize| {
+            let length = matrix.diagonal[level].sqrt();
+            if length > noise[partition.column_of_level(level)] { length } else { 0.0 }
+        };
+        let diagonal = Vec::from_fn(partition.levels, length_of);
+        let scales = reciprocals(&diagonal);
+        let border = Mat::from_fn(partition.levels, width, |level, j| matrix.border_row(level)[j] * scales[level]);
+
+        // What the levels leave of the rest: the Schur complement.
+        let mut complement = Mat::from_fn(width, width, |i, j| matrix.corner_row(j)[i]);
+        let across = border.transpose();
+        matmul(&mut complement, TriangularLower, Accum::Add, across, Rectangular, &border, Rectangular, -1.0, Par::Seq);
+        let factors = complement.llt(Side::Lower).ok()?;
+        let mut inverse = complement;
+        inverse.fill(0.0);
+        invert_lower_triangular(inverse.as_mut(), factors.L(), Par::Seq);
+        let is_safe = |index: usize| {
+            let remainder = vector::sum_of(inverse.col_as_slice(index), |value| value * value).recip();
+            is_safe_in_doubles(matrix.corner_row(index)[index], remainder, noise[partition.column_of_rest(index)])
+        };
+        if !(0..width).all(is_safe) {
+            return None;
+        }
+        let corner = factors.L().transpose().to_owned();
+        Some((Self { partition, diagonal, border, corner }, inverse))
+    }
+
     /// Rb: the coordinates of the sum of columns that has these weights.
     pub fn times(&self, weights: impl IntoIterator<Item = (usize, f64)>) -> Coordinates {
         let mut along_levels = vec![0.0; self.diagonal.len()];
@@ -85,20 +124,29 @@ impl Root {
         product
     }
 
-    /// Solves Rᵀz = Xᵀy for the coordinates z of the projection of y, which is the last column of `matrix`.
-    /// None of the rest may have been dropped.
-    pub fn project_last(&self, matrix: &Bordered) -> Coordinates {
-        let last = matrix.width - 1;
+    /// Solves Rᵀz = v, where `entry` gives v for each column that is kept. Then zᵀz = vᵀ(XᵀX)⁻¹v, and if v is Xᵀy,
+    /// z holds the coordinates of the projection of y.
+    pub fn solve_transposed(&self, entry: impl Fn(usize) -> f64) -> Coordinates {
         let along_level = |level: usize| match self.diagonal[level] {
             0.0 => 0.0,
-            length => matrix.border_row(level)[last] / length,
+            length => entry(self.partition.column_of_level(level)) / length,
         };
         let along_levels = Vec::from_fn(self.diagonal.len(), along_level);
-        let reduced =
-            |index| matrix.corner_row(last)[index] - vector::dot(self.border.col_as_slice(index), &along_levels);
-        let mut rest = Col::from_fn(last, reduced);
-        self.corner.transpose().solve_lower_triangular_in_place(&mut rest);
-        Coordinates { levels: self.at_kept_levels(along_levels), rest: rest.iter().copied().collect() }
+        let mut rest = Vec::with_capacity(self.corner.nrows());
+        for index in 0..self.corner.ncols() {
+            let (above, below) = self.corner.col_as_slice(index).split_at(rest.len());
+            // A dropped column has no pivot.
+            let Some(pivot) = below.first().filter(|&&pivot| pivot != 0.0) else { continue };
+            let known = vector::dot(self.border.col_as_slice(index), &along_levels) + vector::dot(above, &rest);
+            rest.push((entry(self.partition.column_of_rest(index)) - known) / pivot);
+        }
+        Coordinates { levels: self.at_kept_levels(along_levels), rest }
+    }
+
+    /// Each level that is dropped, as a column that is zero by itself.
+    pub fn dropped_levels(&self) -> impl Iterator<Item = (usize, Combination)> {
+        let levels = (0..self.diagonal.len()).filter(|&level| self.diagonal[level] == 0.0);
+        levels.map(|level| self.partition.column_of_level(level)).map(|column| (column, Combination::unit(column)))
     }
 
     fn at_kept_levels(&self, values: Vec<f64>) -> Vec<(usize, f64)> {
@@ -106,38 +154,31 @@ impl Root {
     }
 }
 
+/// One over each of `values`, but zero for zero.
+fn reciprocals(values: &[f64]) -> Vec<f64> {
+    values.iter().map(|&value| if value == 0.0 { 0.0 } else { value.recip() }).collect()
+}
+
 impl Cholesky {
-    /// Factors the first `noise.len()` columns in doubles, or gives `None` if they need [`Elimination`].
-    /// `noise` is the length of the rounding error in each column.
+    /// As [`Root::quick`], with the inverse.
     pub fn quick(matrix: &Bordered, noise: &[f64]) -> Option<Self> {
-        let partition = matrix.partition();
-        let width = noise.len() - partition.levels;
-        let scale_of = |level: usize| {
-            let length = matrix.diagonal[level].sqrt();
-            if length > noise[partition.column_of_level(level)] { length.recip() } else { 0.0 }
-        };
-        let level_scales = Vec::from_fn(partition.levels, scale_of);
-        let border =
-            Mat::from_fn(partition.levels, width, |level, j| matrix.border_row(level)[j] * level_scales[level]);
-
-        // What the levels leave of the rest: the Schur complement.
-        let mut complement = Mat::from_fn(width, width, |i, j| matrix.corner_row(j)[i]);
-        if partition.levels > 0 {
-            complement -= border.transpose() * &border;
-        }
-        let factors = complement.llt(Side::Lower).ok()?;
-        drop(complement);
-        let mut inverse = Mat::zeros(width, width);
-        invert_lower_triangular(inverse.as_mut(), factors.L(), Par::Seq);
-        let is_safe = |index: usize| {
-            let remainder = vector::sum_of(inverse.col_as_slice(index), |value| value * value).recip();
-            is_safe_in_doubles(matrix.corner_row(index)[index], remainder, noise[partition.column_of_rest(index)])
-        };
-        if !(0..width).all(is_safe) {
-            return None;
-        }
-
-        let on_levels = &inverse * border.transpose();
+        let (root, inverse) = Root::with_inverse_corner(matrix, noise)?;
+        let partition = root.partition;
+        let width = inverse.ncols();
+        let level_scales = reciprocals(&root.diagonal);
+        let mut on_levels = Mat::zeros(width, partition.levels);
+        let across = root.border.transpose();
+        matmul(
+            &mut on_levels,
+            Rectangular,
+            Accum::Replace,
+            &inverse,
+            TriangularLower,
+            across,
+            Rectangular,
+            1.0,
+            Par::Seq,
+        );
         let mut rows = Vec::with_capacity(noise.len() * width);
         for column in 0..noise.len() {
             match partition.part_of(column) {
@@ -147,23 +188,15 @@ impl Cholesky {
                 Section::Rest(index) => rows.extend(inverse.col_as_slice(index)),
             }
         }
-        drop(inverse);
-        let corner = factors.L().transpose().to_owned();
         let basis = Basis { first_level: partition.first_level, level_scales, width, rows };
-        Some(Self::new(basis, border, corner, Vec::new()))
+        Some(Self::new(basis, root, Vec::new()))
     }
 
     /// `dropped` lists only those of the rest.
-    fn new(basis: Basis, border: Mat<f64>, corner: Mat<f64>, mut dropped: Vec<(usize, Combination)>) -> Self {
-        let partition = basis.partition();
-        let diagonal: Vec<_> =
-            basis.level_scales.iter().map(|&scale| if scale == 0.0 { 0.0 } else { scale.recip() }).collect();
-        for level in (0..partition.levels).filter(|&level| diagonal[level] == 0.0) {
-            let column = partition.column_of_level(level);
-            dropped.push((column, Combination::unit(column)));
-        }
+    fn new(basis: Basis, root: Root, mut dropped: Vec<(usize, Combination)>) -> Self {
+        dropped.extend(root.dropped_levels());
         dropped.sort_by_key(|entry| entry.0);
-        Self { basis, root: Root { partition, diagonal, border, corner }, dropped }
+        Self { basis, root, dropped }
     }
 }
 
@@ -236,8 +269,9 @@ impl<'a> Elimination<'a> {
         });
         let corner = Mat::from_fn(self.kept.len(), width, |i, j| root_columns[j].get(i).copied().unwrap_or(0.0));
         let rows = (0..columns).flat_map(|row| basis_columns.iter().map(move |column| column[row])).collect();
+        let root = Root { partition, diagonal: reciprocals(&level_scales), border, corner };
         let basis = Basis { first_level: partition.first_level, level_scales, width: self.kept.len(), rows };
-        Cholesky::new(basis, border, corner, dropped)
+        Cholesky::new(basis, root, dropped)
     }
 
     /// Regresses the last column on those that [`Self::factor`] kept. Also gives the coordinates of the fitted values.

@@ -35,6 +35,11 @@ impl Columns {
         }
     }
 
+    /// Keeps only so many columns.
+    pub fn truncate(&mut self, count: usize) {
+        self.count = self.count.min(count);
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }

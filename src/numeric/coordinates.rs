@@ -45,7 +45,8 @@ impl Coordinates {
 
 fn touched_levels<'a>(vectors: impl IntoIterator<Item = &'a Coordinates>) -> Vec<usize> {
     let mut levels: Vec<_> = vectors.into_iter().flat_map(|vector| &vector.levels).map(|entry| entry.0).collect();
-    levels.sort_unstable();
+    // They come in ascending runs, which this sort merges.
+    levels.sort();
     levels.dedup();
     levels
 }

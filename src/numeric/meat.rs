@@ -3,14 +3,18 @@
 //! If some rows' errors are 1e8 times those of others, M in doubles has lost the small ones. So M is summed
 //! in doubles only if that leaves it well conditioned, and otherwise in double-double.
 
-use faer::Mat;
+use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, StrictTriangularLower};
+use faer::linalg::matmul::triangular::matmul;
+use faer::{Accum, Mat, MatRef, Par};
 use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::bordered::Partition;
-use super::cholesky::{Cholesky, Elimination};
-use super::{Basis, Block, Bordered, Columns, Coordinates, DoubleDouble, Scalar, Stack, vector, vectorized};
+use super::cholesky::{Cholesky, Elimination, Root};
+use super::{
+    Basis, Block, Bordered, Columns, Combination, Coordinates, DoubleDouble, Extent, Scalar, Stack, vector, vectorized,
+};
 
 /// If a direction without variance has a cosine under this with the free direction, it lies among the tested
 /// contrasts, and there is no test.
@@ -55,11 +59,18 @@ impl<T> From<Bordered<T>> for ScoreProducts<T> {
 }
 
 impl ScoreProducts<f64> {
+    /// Whether no axis has so little variance that rounding in the largest could matter to it.
+    pub fn is_evenly_spread(&self) -> bool {
+        const WIDEST_RATIO: f64 = 1e4;
+        let extent = Extent::of(&self.bordered.squares().collect::<Vec<_>>());
+        extent.max < WIDEST_RATIO * extent.min
+    }
+
     /// Whether doubles keep every variance that can be taken from this to about ten digits.
     /// `noise` is the standard deviation that rounding alone would give a unit vector.
     pub fn is_well_conditioned(&self, noise: f64) -> bool {
         let levels: Vec<_> = (0..self.bordered.diagonal.len()).collect();
-        Cholesky::quick(&self.restricted(&levels), &vec![noise; levels.len() + self.bordered.width]).is_some()
+        Root::quick(&self.restricted(&levels), &vec![noise; levels.len() + self.bordered.width]).is_some()
     }
 }
 
@@ -76,6 +87,25 @@ impl Meat {
     /// aᵀMa, which rounding can take a little below zero.
     pub fn variance(&self, a: &Coordinates) -> f64 {
         in_either_precision!(self, products => products.variance(a))
+    }
+
+    /// The same for each of `vectors`. A wide meat is then read once, and not once for each.
+    pub fn variances(&self, vectors: &[Coordinates]) -> Vec<f64> {
+        const LEAST_WIDTH: usize = 64;
+        let products = match self {
+            Self::Doubles(products) if products.bordered.width >= LEAST_WIDTH => products,
+            _ => return vectors.iter().map(|a| self.variance(a)).collect(),
+        };
+        let width = products.bordered.width;
+        let rests = Mat::from_fn(width, vectors.len(), |index, vector| vectors[vector].rest[index]);
+        // The entries below the diagonal stand for those above it too.
+        let corner = MatRef::from_column_major_slice(&products.bordered.corner, width, width);
+        let mut images = corner.diagonal() * &rests;
+        matmul(&mut images, Rectangular, Accum::Add, corner, StrictTriangularLower, &rests, Rectangular, 2.0, Par::Seq);
+        let variance = |(place, a): (usize, &Coordinates)| {
+            products.variance_with_levels(a) + vector::dot(images.col_as_slice(place), &a.rest)
+        };
+        vectors.iter().enumerate().map(variance).collect()
     }
 
     /// qᵀMq for each row q of `rows`, which [`Basis::transform`] made. `product` is only a buffer.
@@ -106,8 +136,8 @@ impl Meat {
 
     /// A matrix U with UᵀU = AᵀMA, for the `vectors` A. Variance under `noise`² counts as none.
     pub fn root_of(&self, vectors: &Stack, noise: f64) -> Mat<f64> {
-        let factors = in_either_precision!(self, products => products.factor(&vectors.levels, noise));
-        factors.root.times_matrix(vectors.matrix.as_ref())
+        let (root, _) = in_either_precision!(self, products => products.factor(&vectors.levels, noise));
+        root.times_matrix(vectors.matrix.as_ref())
     }
 
     /// The least of (z − tc)ᵀ M⁻¹ (z − tc) over t, where c is `free`; without it, zᵀM⁻¹z. `z` must list every
@@ -125,12 +155,12 @@ impl Meat {
         if vectors.levels.iter().filter(has_no_variance).count() > usize::from(free.is_some()) {
             return None;
         }
-        let factors = in_either_precision!(self, products => products.factor(&vectors.levels, noise));
+        let (root, dropped) = in_either_precision!(self, products => products.factor(&vectors.levels, noise));
         // These factors are of M = RᵀR, so this is R⁻ᵀv, whose squared length is vᵀM⁻¹v.
-        let whiten = |vector: &[f64]| factors.basis.coordinates(vector.iter().copied().enumerate());
+        let whiten = |vector: &[f64]| root.solve_transposed(|index| vector[index]);
         let z = vectors.matrix.col_as_slice(0);
         let c = free.map(|_| vectors.matrix.col_as_slice(1));
-        match (&factors.dropped[..], c) {
+        match (&dropped[..], c) {
             ([], None) => Some(whiten(z).squared_length()),
             ([], Some(c)) => Some(whiten(z).without(&whiten(c)).squared_length()),
             // z − tc must have no part along the one direction without variance, which settles t.
@@ -177,16 +207,22 @@ impl<T: Scalar> ScoreProducts<T> {
 
     fn variance(&self, a: &Coordinates) -> f64 {
         let matrix = &self.bordered;
-        let mut total = self.variance_along_levels(&a.levels);
+        let mut total = self.variance_with_levels(a);
         vectorized!({
-            for &(level, value) in &a.levels {
-                total = total + T::dot(matrix.border_row(level), &a.rest) * (2.0 * value).into();
-            }
             for (index, &value) in a.rest.iter().enumerate().filter(|(_, value)| **value != 0.0) {
                 total = total + T::dot(matrix.corner_row(index), &a.rest) * value.into();
             }
         });
         total.rounded()
+    }
+
+    /// The part of aᵀMa in which a level takes part.
+    fn variance_with_levels(&self, a: &Coordinates) -> T {
+        let mut total = self.variance_along_levels(&a.levels);
+        vectorized!(for &(level, value) in &a.levels {
+            total = total + T::dot(self.bordered.border_row(level), &a.rest) * (2.0 * value).into();
+        });
+        total
     }
 
     fn variance_along_levels(&self, a: &[(usize, f64)]) -> T {
@@ -220,11 +256,15 @@ impl<T: Scalar> ScoreProducts<T> {
         total
     }
 
-    /// The factors of the rows and columns of M for `levels` and then the rest.
-    fn factor(&self, levels: &[usize], noise: f64) -> Cholesky {
+    /// The root of the rows and columns of M for `levels` and then the rest, and the directions without variance.
+    fn factor(&self, levels: &[usize], noise: f64) -> (Root, Vec<(usize, Combination)>) {
         let noise = vec![noise; levels.len() + self.bordered.width];
-        Cholesky::quick(&self.restricted(levels), &noise)
-            .unwrap_or_else(|| Elimination::new(&self.restricted(levels), &noise).factor(noise.len()))
+        if let Some(root) = Root::quick(&self.restricted(levels), &noise) {
+            let dropped = root.dropped_levels().collect();
+            return (root, dropped);
+        }
+        let Cholesky { root, dropped, .. } = Elimination::new(&self.restricted(levels), &noise).factor(noise.len());
+        (root, dropped)
     }
 
     /// The rows and columns of M for `levels` and then the rest, in the precision U.
@@ -252,12 +292,14 @@ impl<T: Scalar> ScoreProducts<T> {
             }
             BetweenLevels::Clusters(scores) => add_cluster_products(scores, levels, &mut part),
         }
-        for index in 0..whole.width {
-            for (i, &level) in levels.iter().enumerate() {
-                part.set(i, count + index, convert(whole.border_row(level)[index]));
+        for (i, &level) in levels.iter().enumerate() {
+            for (index, &entry) in whole.border_row(level).iter().enumerate() {
+                part.set(i, count + index, convert(entry));
             }
-            for other in 0..=index {
-                part.set(count + index, count + other, convert(whole.corner_row(index)[other]));
+        }
+        for index in 0..whole.width {
+            for (other, &entry) in whole.corner_row(index)[..=index].iter().enumerate() {
+                part.set(count + index, count + other, convert(entry));
             }
         }
         part

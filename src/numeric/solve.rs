@@ -65,7 +65,7 @@ impl Solution {
         let columns = squares.len() - 1;
         let noise = rounding.noise(&squares);
         let Cholesky { basis, root, dropped } = Cholesky::quick(gram, &noise[..columns])?;
-        let effects = root.project_last(gram);
+        let effects = root.solve_transposed(|column| gram.product_with_last(column));
         let residual_squares = squares[columns] - effects.squared_length();
         if !is_safe_in_doubles(squares[columns], residual_squares, noise[columns]) {
             return None;
@@ -95,6 +95,11 @@ impl Solution {
         self.basis.rank()
     }
 
+    /// Whether the columns are so far from collinear that doubles were enough.
+    pub fn is_in_doubles(&self) -> bool {
+        self.remainders.is_empty()
+    }
+
     /// A coefficient with all the digits that it was solved to.
     pub fn coefficient(&self, column: usize) -> DoubleDouble {
         DoubleDouble { high: self.coefficients[column], low: self.remainders.get(column).copied().unwrap_or(0.0) }
@@ -114,6 +119,11 @@ impl Solution {
     /// The coordinates of a weighted sum of columns.
     pub fn coordinates_of(&self, columns: &Combination) -> Coordinates {
         self.root.times(columns.rounded())
+    }
+
+    /// Those of the change in the fitted values, from some coefficients to others.
+    pub fn coordinates_between(&self, from: &[f64], to: &[f64]) -> Coordinates {
+        self.root.times(to.iter().zip(from).map(|(to, from)| to - from).enumerate())
     }
 
     /// The product of each column with column 0. Where that is the intercept, these are the columns' sums.

@@ -182,3 +182,19 @@ fn extreme_units_change_no_test_of_the_variance() {
         }
     }
 }
+
+#[test]
+fn a_slope_for_each_of_many_levels_has_the_robust_error_of_that_level_alone() {
+    let mut random = crate::support::Random(8);
+    let data = crate::support::table("level,x,y", 2400, |row| {
+        let x = random.normal();
+        format!("l{:02},{x:.3},{:.3}", row % 80, x + (1.0 + x.abs()) * random.normal())
+    });
+    let together = json(&["ols", "y ~ level / x", "--cov=hc3"], &data);
+    let apart = crate::support::json_lines(&["ols", "y ~ x", "--by=level", "--cov=hc3"], &data);
+    for (level, alone) in apart.iter().enumerate() {
+        let errors = [&together["coefficients"][80 + level], &alone["coefficients"][1]].map(|line| &line["std_error"]);
+        assert_holds(errors[0], errors[1], 1e-9, "slope");
+    }
+    assert_refused(&["ols", "y ~ x + I(x^2)", "--by=x,y"], &data, 1, &["no group has a fit", "3 columns"]);
+}
