@@ -39,7 +39,7 @@ def times(binary, rscript, seed):
     for name in ["tall", "precise", "wide", "mixed", "levels"]:
         file, (_, ours, polars, _) = folder / f"{name}.csv", WORKLOADS[name]
         if not file.exists():
-            write_table(name, seed, file)
+            write_table(seed, file)
         names = "y x1 x2 x3 g" if name in ("mixed", "levels") else ""
         commands = [
             f"{binary} {ours.format(file=file)}",
