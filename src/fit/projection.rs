@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::numeric::absorb::{CellSorter, Dealt, EffectSolver, Lanes, WIDTH, add_scaled};
 use crate::numeric::vector::{self, uniform};
 use crate::numeric::{Block, Columns, Moments, Rounding, vectorized};
-use crate::runtime::{StoreWriter, Stored};
+use crate::runtime::{StoreWriter, Stored, lookup_table};
 use crate::table::{Batch, Pass, Table};
 
 /// The error that is left in a column, as a share of what the first effect leaves of it.
@@ -238,8 +238,8 @@ impl FirstMeans {
             Ok(())
         };
         let levels = absorbed.effects[0].levels.count();
-        let mut sums =
-            vec![vec![LevelSums { first_row: [f64::NAN; WIDTH], differences: [0.0; WIDTH] }; levels]; groups];
+        let empty = LevelSums { first_row: [f64::NAN; WIDTH], differences: [0.0; WIDTH] };
+        let mut sums = Vec::from_fn(groups, |_| lookup_table(std::iter::repeat_n(empty, levels)));
         let mut weights = vec![0.0; levels];
         let mut found = Self { means: Vec::new(), moments: new().moments, buckets: Vec::new() };
         let mut writer = StoreWriter::default();
@@ -262,7 +262,7 @@ impl FirstMeans {
                 |lane| if weight > 0.0 { sums.first_row[lane] + sums.differences[lane] / weight } else { 0.0 },
             )
         };
-        found.means = sums.into_iter().map(|sums| sums.iter().zip(&weights).map(mean).collect()).collect();
+        found.means = sums.into_iter().map(|sums| lookup_table(sums.iter().zip(&weights).map(mean))).collect();
         Ok(found)
     }
 }

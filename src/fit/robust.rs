@@ -173,21 +173,17 @@ impl Iteration<'_> {
         let tolerance = (TOLERANCE_PER_ROW * self.start.observations() as f64).min(LOOSEST_TOLERANCE);
         let mut point = self.coefficients().to_vec();
         let mut last_step: Option<Coordinates> = None;
-        let mut is_settled = false;
         for count in 0..MOST_STEPS {
             let scale = self.scale(&point)?;
             if self.start.df_resid() == 0 || scale <= self.rounding * COLLAPSED {
                 return Ok(0.0);
-            }
-            if is_settled {
-                return Ok(scale);
             }
             let next = self.reweighted(norm, scale, &point)?;
             let step = self.start.solution.coordinates_between(&point, &next.coefficients);
             let size_of = |step: &Coordinates| step.squared_length().sqrt() / scale;
             let floor = if count > PATIENCE { STALLED_TOLERANCE } else { LOOSEST_TOLERANCE };
             let last_size = last_step.as_ref().map_or(f64::INFINITY, size_of);
-            is_settled = size_of(&step) < tolerance || (last_size..floor).contains(&size_of(&step));
+            let is_settled = size_of(&step) < tolerance || (last_size..floor).contains(&size_of(&step));
             point.clone_from(&next.coefficients);
             if let Some(last_step) = last_step.filter(|_| !is_settled) {
                 let share = overreach(&last_step, &step);
@@ -196,6 +192,9 @@ impl Iteration<'_> {
             last_step = Some(step);
             self.latest = Some(next);
             self.steps += 1;
+            if is_settled {
+                return Ok(scale);
+            }
         }
         Err(Error::data(format!("the robust fit did not converge in {MOST_STEPS} steps"))
             .help("try the other --norm, or fewer terms"))

@@ -1,11 +1,13 @@
 //! The machine's share of a run: threads, memory with a spill file behind it, and a progress bar.
 
+mod huge_pages;
 mod parallel;
 mod progress;
 mod store;
 
 use std::sync::{Arc, LazyLock};
 
+pub use huge_pages::lookup_table;
 pub use progress::Progress;
 pub use store::{Store, StoreWriter, Stored};
 

@@ -10,9 +10,9 @@ use bytes::{Bytes, BytesMut};
 
 use anyhow::{Context, anyhow};
 
+use super::huge_pages::{HUGE_PAGE, ask_for_huge_pages};
 use crate::diagnostic::{Error, Result};
 
-const HUGE_PAGE: usize = 2 << 20;
 const WORD: usize = size_of::<u64>();
 
 /// How many bytes all stores together may keep in memory, and how many they do.
@@ -143,23 +143,10 @@ impl StoreWriter {
         // Splitting, unlike writing and advancing, leaves the skipped pages untouched.
         self.slab = self.slab.split_off(skipped);
         drop(self.slab.split_off(size));
-        if alignment == HUGE_PAGE {
-            ask_for_huge_pages(self.slab.spare_capacity_mut());
-        }
+        ask_for_huge_pages(self.slab.spare_capacity_mut());
         true
     }
 }
-
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(memory: &mut [std::mem::MaybeUninit<u8>]) {
-    use rustix::mm::{Advice, madvise};
-    // SAFETY: the range is exclusively borrowed, and this advice never changes its contents.
-    // Huge pages make filling memory three times faster; a refusal only loses that.
-    let _ = unsafe { madvise(memory.as_mut_ptr().cast(), memory.len(), Advice::LinuxHugepage) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: &mut [std::mem::MaybeUninit<u8>]) {}
 
 /// Bytes in a [`Store`], aligned for any number type.
 #[derive(Clone)]

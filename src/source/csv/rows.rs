@@ -72,7 +72,9 @@ impl DataRows {
         // A piece with numbers of its own has nothing but rows, and its text has only some of their cells.
         let ordinary = if dialect.format == InputFormat::Parquet || !piece.decoded.numbers.is_empty() {
             let with_words = if piece.text().len() > records.len() * dialect.width { records.len() } else { 0 };
-            let places = (0..with_words).filter(|&place| row(records[place]).has_totals_word());
+            let is_text = |column: &usize| piece.decoded.numbers.get(*column).is_none_or(Option::is_none);
+            let text_columns: Vec<_> = (0..dialect.width).filter(is_text).collect();
+            let places = (0..with_words).filter(|&place| row(records[place]).has_totals_word(&text_columns));
             self.labelled.extend(places.filter(|&place| row(records[place]).has_totals_label()));
             records.len()
         } else {
@@ -191,7 +193,7 @@ impl<'a> Row<'a> {
             && (filled == dialect.width || self.ends_after(filled))
             && ((starts_number && !self.raw(1).is_empty()) || self.is_plain())
             && (first != dialect.delimiter || !self.first_filled().is_some_and(is_totals_label))
-            && (label_columns.is_empty() || !label_columns.iter().any(|&column| is_totals_label(self.raw(column))))
+            && !self.has_totals_word(label_columns)
     }
 
     fn text(&self) -> &'a [u8] {
@@ -203,12 +205,15 @@ impl<'a> Row<'a> {
         self.first_filled().into_iter().chain(self.dialect.label_columns.iter().map(|&column| self.raw(column)))
     }
 
-    /// In any cell, which is quicker to tell where most are empty.
+    /// In any of `columns`. Every row comes by here, and `Iterator::any` is not inlined.
     #[inline(always)]
-    fn has_totals_word(&self) -> bool {
-        (0..self.record.cells as usize)
-            .map(|column| self.raw(column))
-            .any(|cell| !cell.is_empty() && is_totals_label(cell))
+    fn has_totals_word(&self, columns: &[usize]) -> bool {
+        for &column in columns {
+            if is_totals_label(self.raw(column)) {
+                return true;
+            }
+        }
+        false
     }
 
     fn has_totals_label(&self) -> bool {
