@@ -7,6 +7,7 @@ mod coefficient;
 mod collinearity;
 mod columns;
 mod compare;
+mod covariance_notes;
 mod cross_validation;
 mod family_notes;
 mod fitted;

@@ -80,7 +80,7 @@ impl<'a> Summary<'a> {
             (None, Some(free)) => Some(free),
             (None, None) => Some(test_variance(estimate, None, Variant::Koenker)?),
         };
-        let breusch_pagan = auxiliary.and_then(|auxiliary| ChiSquaredTest::of_variance(&auxiliary, Variant::Koenker));
+        let breusch_pagan = auxiliary.and_then(|auxiliary| auxiliary.test(Variant::Koenker));
         // Alone, the two-step methods report the AIC of the weighted fit, as the tutorials that they follow do.
         let by_likelihood = estimate.modelled_variance.as_ref().filter(|modelled| modelled.is_maximum_likelihood);
         let parameters = estimate.whole_rank()
@@ -100,7 +100,7 @@ impl<'a> Summary<'a> {
     /// With an AIC and BIC that charge for the variance parameters however they were estimated.
     pub fn comparable(self) -> Self {
         let of_variance = self.estimate.modelled_variance.as_ref().map_or(0, |modelled| modelled.parameters);
-        Self { parameters: self.estimate.rank() + of_variance, ..self }
+        Self { parameters: self.estimate.whole_rank() + of_variance, ..self }
     }
 
     /// `errors` are those of the estimate.

@@ -19,7 +19,7 @@ pub fn test(sample: Arc<Sample>, variant: Variant) -> Result<(Fitted, Report)> {
     let specification = &sample.specification;
     let terms = specification.variance.as_ref();
     let auxiliary = test_variance(&estimate, terms, variant)?;
-    let result = ChiSquaredTest::of_variance(&auxiliary, variant).ok_or_else(|| {
+    let result = auxiliary.test(variant).ok_or_else(|| {
         Error::data("there is nothing to test the variance against: the terms do not vary")
             .help("name some with --variance")
     })?;

@@ -6,7 +6,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::estimators::EstimatorCommand;
 use super::help;
-use super::options::{CommonArgs, MachineArgs, ReadingArgs, VarianceArgs, WeightArgs, parse_level, parse_quantile};
+use super::input_options::{MachineArgs, ReadingArgs};
+use super::options::{CommonArgs, VarianceArgs, WeightArgs, parse_level, parse_quantile};
 use crate::inference::Variant;
 use crate::model::ErrorLaw;
 use crate::render::Format;

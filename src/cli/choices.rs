@@ -65,3 +65,10 @@ choices!(InputFormat {
     Parquet "parquet" "Apache Parquet",
     Jsonl "jsonl" "One JSON object to a line",
 });
+
+impl Format {
+    /// `--json` is short for `--format json`.
+    pub(super) fn unless_json(self, is_json: bool) -> Self {
+        if is_json { Self::Json } else { self }
+    }
+}

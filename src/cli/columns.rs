@@ -1,11 +1,11 @@
 //! Runs `columns`.
 
 use super::arguments::ColumnsArgs;
-use super::options::inputs;
+use super::input_options::inputs;
 use super::show::show;
 use crate::analysis::describe_columns;
 use crate::diagnostic::Result;
-use crate::render::{Format, Style};
+use crate::render::Style;
 use crate::report::{Entry, Outcome, Report};
 use crate::runtime::Progress;
 
@@ -16,7 +16,7 @@ impl ColumnsArgs {
         runtime.progress.finish();
         let entry =
             Entry { group: Vec::new(), outcome: Outcome::Done(Report::Columns(report?)), explanation: Vec::new() };
-        let format = if self.json { Format::Json } else { self.format };
+        let format = self.format.unless_json(self.json);
         let style = Style { format, is_full: true, digits: None, is_quiet: self.machine.quiet };
         show(&[entry], None, &style)
     }

@@ -4,7 +4,9 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use super::artifacts::{Artifact, Kept, KeptGroup, Materials};
-use super::options::{CommonArgs, SavingArgs, WeightArgs, clusters, column_name, inputs};
+use super::input_options::inputs;
+use super::lists::{clusters, column_name};
+use super::options::{CommonArgs, SavingArgs, WeightArgs};
 use super::output::{Target, print, print_aside};
 use super::show::{for_terminal, show, show_aside};
 use crate::analysis::{Analysis, Asked, Fitted, GroupResult, Reporting, Task};
@@ -44,7 +46,7 @@ impl Job {
     /// With no weights, variance terms, clusters or hypothesis, and nothing saved but a plot.
     pub fn new(command: &'static str, task: Task, arguments: CommonArgs) -> Result<Self> {
         let CommonArgs { model, selection, presentation, reading, machine } = arguments;
-        let format = if presentation.json { Format::Json } else { presentation.format };
+        let format = presentation.format.unless_json(presentation.json);
         let style = Style::new(format, presentation.full, presentation.digits, machine.quiet)?;
         let filter = selection.filter.as_deref().map(parse_expression).transpose()?;
         let formula = parse_formula(&model.formula)?;

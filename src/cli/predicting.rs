@@ -3,8 +3,10 @@
 use std::io::{self, IsTerminal, Read};
 
 use super::arguments::{PredictArgs, RowsFormat};
+use super::input_options::inputs;
 use super::json_input::read_json;
-use super::options::{column_name, distinct_quantiles, inputs};
+use super::lists::column_name;
+use super::options::distinct_quantiles;
 use super::output::{print, print_remarks};
 use super::typed_rows::{TypedRow, as_input, as_typed};
 use crate::diagnostic::{Error, NoteCode, Result};

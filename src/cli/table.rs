@@ -1,18 +1,19 @@
 //! Runs `table`.
 
 use super::arguments::TableArgs;
+use super::input_options::inputs;
 use super::json_input::read_json;
-use super::options::{column_name, inputs, split_terms};
+use super::lists::{column_name, split_terms};
 use super::output::print_remarks;
 use super::show::show;
 use crate::analysis::read_table;
 use crate::diagnostic::Result;
-use crate::render::{Format, Style};
+use crate::render::Style;
 use crate::report::{Entry, Outcome, Report};
 
 impl TableArgs {
     pub fn run(self) -> Result<()> {
-        let format = if self.json { Format::Json } else { self.format };
+        let format = self.format.unless_json(self.json);
         let style = Style::new(format, self.full, self.digits, false)?;
         let reports = inputs(&self.files)?.into_iter().map(|input| Ok((input.name(), read_json(&input)?)));
         let terms =

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 
-use super::options::{column_name, split_outside_quotes};
+use super::lists::{column_name, split_outside_quotes};
 use crate::diagnostic::{Error, Result, quoted, some_of};
 use crate::model::{LoadedModel, Plan};
 use crate::source::fold_name;

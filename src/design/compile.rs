@@ -5,12 +5,10 @@ use foldhash::HashMap;
 
 use super::expression::{Expression, Step, Unary};
 use crate::diagnostic::{Error, Result, quoted, some_of};
-use crate::formula::{Argument, Function, Math, Node, Operator, Syntax};
+use crate::formula::{Argument, Function, Math, Node, Operator, PI, Syntax};
 use crate::source::{Date, label, residue};
 use crate::table::{Kind, Mode, Schema};
 
-/// The one name that need not be a column.
-pub const PI: &str = "pi";
 /// The place of a label that a column does not have. It equals no row's.
 const NO_LABEL: f64 = -1.0;
 

@@ -22,16 +22,7 @@ impl Sloped {
     /// self `operator` right
     fn operate(&mut self, operator: Operator, right: &Self) {
         for (row, slope) in self.slopes.iter_mut().enumerate() {
-            let [a, b] = [self.values[row], right.values[row]];
-            let [by_left, by_right] = match operator {
-                Operator::Plus => [1.0, 1.0],
-                Operator::Minus => [1.0, -1.0],
-                Operator::Times => [b, a],
-                Operator::Divide => [b.recip(), -a / (b * b)],
-                Operator::Modulo => [1.0, -(a / b).floor()],
-                Operator::Power => [b * a.powf(b - 1.0), a.powf(b) * a.ln()],
-                _ => [0.0, 0.0],
-            };
+            let [by_left, by_right] = operator.slopes(self.values[row], right.values[row]);
             *slope = scaled(*slope, by_left) + scaled(right.slopes[row], by_right);
         }
         operate(operator, &mut self.values, &right.values);

@@ -2,12 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::compile::PI;
 use super::compiled::Compiled;
 use super::response::Support;
 use super::{Study, WeightKind};
 use crate::diagnostic::{Error, Result};
-use crate::formula::{Formula, MOST_COLUMNS, Node, Syntax, Terms};
+use crate::formula::{Formula, MOST_COLUMNS, Node, PI, Syntax, Terms};
 use crate::runtime::Runtime;
 use crate::source::{Dialect, Input, Inputs, ReadOptions, Request, Wanted, find_column};
 use crate::table::Mode;

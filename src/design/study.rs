@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::expression::Expression;
+use super::omissions::Omissions;
 use super::{Sample, Shifted, Specification};
 use crate::diagnostic::{Error, Note, NoteCode, Result, counted, nearest, quoted, shell_quoted, some_of};
 use crate::formula::Intercept;
 use crate::numeric::vector::{any, combine};
 use crate::source::Archive;
-use crate::table::{Batch, Column, Pass, Schema, Table};
+use crate::table::{Batch, Column, Pass, Table};
 
 /// A question together with its data.
 pub struct Study {
@@ -27,76 +28,6 @@ pub struct Study {
     pub(super) filter: Option<Expression>,
     /// The columns that only `--where` uses. A row may miss these, if the condition holds all the same.
     pub(super) filter_columns: Vec<usize>,
-}
-
-/// Counts of the rows that are left out.
-#[derive(Default)]
-pub struct Omissions {
-    incomplete: usize,
-    by_column: Vec<usize>,
-    weightless: usize,
-}
-
-impl Omissions {
-    fn merge(&mut self, other: Self) {
-        self.by_column.resize(self.by_column.len().max(other.by_column.len()), 0);
-        for (all, some) in self.by_column.iter_mut().zip(other.by_column) {
-            *all += some;
-        }
-        self.incomplete += other.incomplete;
-        self.weightless += other.weightless;
-    }
-
-    /// Rejects the rows that `keep` still holds and that miss a value in one of `columns`, each with its place.
-    fn drop_missing<'a>(
-        &mut self,
-        columns: impl Iterator<Item = (usize, &'a [f64])>,
-        batch: &Batch,
-        keep: &mut [bool],
-    ) {
-        let mut complete = Vec::new();
-        for (column, values) in columns.filter(|(_, values)| any(values, f64::is_nan)) {
-            complete.resize(keep.len(), true);
-            self.by_column.resize(self.by_column.len().max(column + 1), 0);
-            self.by_column[column] +=
-                observations(batch, keep.iter().zip(values).map(|(&keep, value)| keep & value.is_nan()));
-            complete.iter_mut().zip(values).for_each(|(complete, value)| *complete &= !value.is_nan());
-        }
-        self.incomplete += observations(batch, keep.iter().zip(&complete).map(|(&keep, &complete)| keep & !complete));
-        keep.iter_mut().zip(complete).for_each(|(keep, complete)| *keep &= complete);
-    }
-
-    fn notes(&self, schema: &Schema) -> Vec<Note> {
-        let mut counts: Vec<_> = schema
-            .columns
-            .iter()
-            .zip(&self.by_column)
-            .filter(|(_, count)| **count > 0)
-            .map(|(column, count)| (column.title(), count))
-            .collect();
-        counts.dedup();
-        let columns = some_of(counts.iter().map(|(name, count)| format!("{count} in {name}")), 6);
-        let mut notes = Vec::new();
-        if self.incomplete > 0 {
-            let message = format!("Left out {} with missing values: {columns}.", counted(self.incomplete, "row"));
-            notes.push(Note::new(NoteCode::MissingValues, message));
-        }
-        if self.weightless > 0 {
-            let message = format!("Left out {} with zero weight.", counted(self.weightless, "row"));
-            notes.push(Note::new(NoteCode::ZeroWeights, message));
-        }
-        notes
-    }
-}
-
-/// How many observations the rows of `batch` that are `marked` stand for. One whose frequency is missing counts once.
-fn observations(batch: &Batch, marked: impl Iterator<Item = bool>) -> usize {
-    match batch.frequencies().each() {
-        None => crate::numeric::vectorized!(move marked.map(usize::from).sum()),
-        Some(counts) => {
-            marked.zip(counts).map(|(is_marked, count)| usize::from(is_marked) * count.max(1.0) as usize).sum()
-        }
-    }
 }
 
 impl Study {

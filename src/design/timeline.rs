@@ -4,9 +4,8 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::formula::DatePart;
+use crate::formula::{DatePart, MILLISECONDS_PER_DAY};
 
-const MILLISECONDS_PER_DAY: f64 = 86_400_000.0;
 const DAYS_PER_MONTH: f64 = 365.2425 / 12.0;
 /// A month's last working day can be this many days from where even months would put it.
 const MONTH_SLACK: f64 = 3.0;

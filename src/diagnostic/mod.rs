@@ -10,7 +10,7 @@ use std::{fmt, io};
 use unicode_width::UnicodeWidthStr;
 
 pub use note::{Note, NoteCode};
-pub use precision::Precision;
+pub use precision::{Precision, scientific};
 pub use words::{
     SMALLEST_P_VALUE, counted, figure, nearest, p_clause, percent, printable, quoted, shell_quoted, significant,
     significant_padded, some_of,

@@ -52,7 +52,7 @@ impl Precision {
 }
 
 /// With that many decimals, and an exponent as C writes it.
-fn scientific(value: f64, decimals: usize) -> String {
+pub fn scientific(value: f64, decimals: usize) -> String {
     let text = format!("{value:.decimals$e}");
     let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     format!("{mantissa}e{:+03}", exponent.parse::<i32>().unwrap_or(0))

@@ -100,6 +100,11 @@ pub struct Scores<'a> {
 }
 
 impl Estimate {
+    /// The first column after any intercept. If only that is fitted, it stands for the slopes.
+    pub fn first_slope(&self) -> usize {
+        usize::from(self.sample.matrix.has_intercept() && self.rank() > 1)
+    }
+
     /// Least squares. It is an error if every column is zero.
     pub fn least_squares(sample: Arc<Sample>, weighting: Weighting) -> Result<Self> {
         let plain = Regression::of(&sample, &weighting);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::likelihood::COLLAPSED;
 use super::term_search::add_terms;
 use super::{
     Estimate, Figures, Link, Loader, Maximum, Model, ModelledVariance, Pilot, VarianceModel, Weighting, maximize,
@@ -18,8 +19,6 @@ use crate::table::{Batch, Pass};
 
 /// A residual under this share of the usual one is taken as zero, whose logarithm would swamp the others.
 const NEGLIGIBLE_RESIDUAL: f64 = 1e-10;
-/// A group's standard deviation under this share of the pooled one has collapsed.
-const COLLAPSED: f64 = 1e-9;
 /// How many other variance terms of each kind are tried, to advise some that work.
 const MOST_TRIES: usize = 6;
 

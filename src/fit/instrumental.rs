@@ -9,10 +9,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Estimate, Figures, Model};
+use super::{ChiSquaredTest, Estimate, FTest, Figures, Model};
 use crate::design::{Instruments, Matrix, Sample};
 use crate::diagnostic::{Error, Result, counted, some_of};
-use crate::numeric::distributions::{chi_squared_tail, f_tail};
 use crate::numeric::{Basis, Block, Combination, DoubleDouble, Gram, Layout, Rounding, Solution, vector};
 
 /// The few rows are only as exact as doubles, which costs their columns this many times a double's rounding.
@@ -47,28 +46,7 @@ pub struct InstrumentFigures {
     pub wu_hausman: FTest,
     /// That the instruments agree with each other. Only if there are more than are needed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sargan: Option<Sargan>,
-}
-
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-pub struct FTest {
-    pub f: f64,
-    pub df_num: usize,
-    pub df_den: f64,
-    pub p_value: f64,
-}
-
-impl FTest {
-    pub fn new(f: f64, df_num: usize, df_den: f64) -> Self {
-        Self { f, df_num, df_den, p_value: f_tail(f, df_num as f64, df_den) }
-    }
-}
-
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-pub struct Sargan {
-    pub statistic: f64,
-    pub df: usize,
-    pub p_value: f64,
+    pub sargan: Option<ChiSquaredTest>,
 }
 
 /// A column on the few rows, and the length of its error.
@@ -204,7 +182,7 @@ pub fn two_stage_least_squares(sample: Arc<Sample>) -> Result<Estimate> {
     let explained_share = residuals.regress_on(&exogenous).explained_squares(None) / estimate.solution.residual_squares;
     let statistic = estimate.observations() as f64 * explained_share;
     let df = instruments - needed;
-    let sargan = (df > 0).then(|| Sargan { statistic, df, p_value: chi_squared_tail(statistic, df as f64) });
+    let sargan = (df > 0).then(|| ChiSquaredTest::new(statistic, df));
     let figures = Some(Figures::Instruments(InstrumentFigures { wu_hausman, sargan }));
     Ok(Estimate { model: Model::Iv, stage: Some(stage), figures, ..estimate })
 }

@@ -27,7 +27,7 @@ const LEEWAY: f64 = 100.0;
 /// Under this change, Newton's method is safe.
 const NEAR: f64 = 0.2;
 /// A standard deviation under this share of the pooled one has collapsed.
-const COLLAPSED: f64 = 1e-9;
+pub(super) const COLLAPSED: f64 = 1e-9;
 /// A step may raise the deviance by this much, which is the rounding of a sum over many rows.
 const DEVIANCE_ROUNDING: f64 = 1e-9;
 /// A step that has been halved to under this share is taken as it is.

@@ -16,6 +16,7 @@ mod quantile_plane;
 mod robust;
 mod rows;
 mod separation;
+mod significance;
 mod term_search;
 mod weighting;
 mod working;
@@ -30,13 +31,14 @@ pub use estimate::{Estimate, Loss, ModelledVariance, ScoreBuffers, Scores};
 pub use family::Family;
 pub use feasible::{Method, VarianceFigures, VarianceTerms, feasible_least_squares};
 pub use generalized::GeneralizedFigures;
-pub use instrumental::{FTest, FirstStage, InstrumentFigures, Stage};
+pub use instrumental::{FirstStage, InstrumentFigures, Stage};
 pub use leave_out::{LeaveOut, LeaveOutBuffers};
 pub use likelihood::{Maximum, maximize};
 pub use projection::Projection;
 pub use quantile::QuantileFigures;
 pub use robust::{Norm, RobustFigures};
 pub use rows::{Loader, Regression, Roots, Rows};
+pub use significance::{CRITICAL_Z, ChiSquaredTest, FTest, SIGNIFICANCE};
 pub use weighting::{Link, Pilot, VarianceModel, Weighting};
 pub use working::FamilyRows;
 
@@ -98,7 +100,7 @@ impl Model {
     }
 }
 
-/// The figures that only one estimator has. They are only ever shown.
+/// The figures that only one estimator has. Later stages show them, and read only a family's deviance and likelihood.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Figures {

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use jiff::tz::Offset;
 
-const MILLISECONDS_PER_DAY: f64 = 86_400_000.0;
+/// Dates are days, and are exact to the millisecond.
+pub const MILLISECONDS_PER_DAY: f64 = 86_400_000.0;
 const MONTHS: [&str; 13] = ["", "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 const WEEKDAYS: [&str; 8] = ["", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const QUARTERS: [&str; 5] = ["", "Q1", "Q2", "Q3", "Q4"];

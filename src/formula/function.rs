@@ -6,6 +6,9 @@ use super::DatePart;
 use crate::diagnostic::{nearest, some_of};
 use crate::numeric::vector;
 
+/// The one name that need not be a column.
+pub const PI: &str = "pi";
+
 /// Each function by its name, in the order that a message lists them.
 const NAMES: &[(&str, Function)] = &[
     ("log", Function::Math(Math::Log)),

@@ -12,8 +12,8 @@ mod tangent;
 mod terms;
 mod update;
 
-pub use date_part::DatePart;
-pub use function::{Function, Inverse, Math};
+pub use date_part::{DatePart, MILLISECONDS_PER_DAY};
+pub use function::{Function, Inverse, Math, PI};
 pub use parser::{parse_expression, parse_formula, parse_terms};
 pub use restriction::{Claim, Restriction, find_coefficient, parse_hypothesis};
 pub use syntax::{Argument, Formula, Node, Operator, Syntax};

@@ -1,8 +1,8 @@
 //! Restrictions on coefficients, such as `a = b, 2*c + g[T.x] = 1, a / b = 2`.
 
-use super::Function;
 use super::parser::{MOST_NESTING, parse_expression};
 use super::tangent::Tangent;
+use super::{Function, PI};
 use crate::diagnostic::{Error, Result, nearest, some_of};
 use crate::name::{continues_word, leading_number};
 
@@ -268,6 +268,10 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
+        if let Some(length) = spelled_length(rest, PI) {
+            self.at += length;
+            return Ok(Tangent::number(std::f64::consts::PI));
+        }
         if self.take("sum(") {
             let lags = self.lags().filter(|_| self.take(")"));
             let lags = lags.ok_or_else(|| {
@@ -322,6 +326,7 @@ mod tests {
         );
         assert_eq!(parse("g = 0, x").unwrap(), [(vec![], 1.0), (vec![(1, 1.0)], 0.0)]);
         assert_eq!(parse("x = x2 = -1").unwrap()[1], (vec![(2, 1.0)], -1.0));
+        assert_eq!(parse("x = 2 * pi").unwrap(), [(vec![(1, 1.0)], std::f64::consts::TAU)]);
     }
 
     #[test]

@@ -2,7 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::Math;
+use super::{Math, Operator};
+
+impl Operator {
+    /// The derivatives of `a` and `b` under this operator, by each of them. A comparison is flat.
+    #[inline(always)]
+    pub fn slopes(self, a: f64, b: f64) -> [f64; 2] {
+        match self {
+            Self::Plus => [1.0, 1.0],
+            Self::Minus => [1.0, -1.0],
+            Self::Times => [b, a],
+            Self::Divide => [b.recip(), -a / (b * b)],
+            Self::Modulo => [1.0, -(a / b).floor()],
+            Self::Power => [b * a.powf(b - 1.0), a.powf(b) * a.ln()],
+            _ => [0.0, 0.0],
+        }
+    }
+}
 
 /// Arithmetic on these carries the derivatives along.
 #[derive(Clone)]
@@ -43,20 +59,20 @@ impl Tangent {
     }
 
     pub fn times(self, other: Self) -> Self {
-        let slopes = [other.value, self.value];
+        let slopes = Operator::Times.slopes(self.value, other.value);
         let is_linear = self.is_number() || other.is_number();
         self.joined(other, |a, b| a * b, slopes, is_linear)
     }
 
     pub fn over(self, other: Self) -> Self {
-        let slopes = [other.value.recip(), -self.value / other.value.powi(2)];
+        let slopes = Operator::Divide.slopes(self.value, other.value);
         let is_linear = other.is_number();
         self.joined(other, |a, b| a / b, slopes, is_linear)
     }
 
     pub fn power(self, exponent: Self) -> Self {
-        let [a, b] = [self.value, exponent.value];
-        self.joined(exponent, f64::powf, [b * a.powf(b - 1.0), a.powf(b) * a.ln()], false)
+        let slopes = Operator::Power.slopes(self.value, exponent.value);
+        self.joined(exponent, f64::powf, slopes, false)
     }
 
     pub fn apply(self, math: Math) -> Self {

@@ -88,8 +88,7 @@ pub fn clustered(estimate: &Estimate) -> Result<Clustered> {
         groupings.iter().map(|grouping| Levels::of(grouping, &sample.table)).collect::<Result<_>>()?;
     let effects = sample.absorbed.as_ref().map_or_default(|absorbed| &absorbed.effects[..]);
 
-    let first_slope = usize::from(sample.matrix.has_intercept() && sample.layout().columns() > 1);
-    let slopes = sample.layout().dense.iter().skip(first_slope);
+    let slopes = sample.layout().dense.iter().skip(estimate.first_slope());
     let weighed: Vec<_> = slopes
         .filter_map(|&column| Some((column, estimate.parameters.coefficient(column)?)))
         .take(MOST_WEIGHED)

@@ -96,7 +96,7 @@ impl ResidualScale {
     /// Under a family it is Williams' (1987) approximation to the fall in deviance, as R's `rstudent`.
     pub fn studentize(&self, influence: &Influence, row: usize, origin: Origin) -> f64 {
         let leverage = influence.leverages[row];
-        let standardized = if leverage.is_nan() { leverage } else { influence.standardized[row] };
+        let standardized = influence.standardized_at(row);
         if let Some(&deviance) = influence.deviances.get(row) {
             let fall = deviance + leverage * (standardized * self.sigma).powi(2);
             let dispersion = self.deviance.map_or(1.0, |whole| (whole - deviance / (1.0 - leverage)) / (self.df - 1.0));
@@ -172,6 +172,13 @@ pub struct Influence {
     effects: EffectBuffers,
     loader: Loader,
     coordinates: Block,
+}
+
+impl Influence {
+    /// NaN where the leverage is unknown.
+    pub fn standardized_at(&self, row: usize) -> f64 {
+        if self.leverages[row].is_nan() { f64::NAN } else { self.standardized[row] }
+    }
 }
 
 impl Influence {

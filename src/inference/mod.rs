@@ -23,5 +23,5 @@ pub use residuals::ResidualSummary;
 pub use serial::Serial;
 pub use terms::{TermsAdded, variance_inflation};
 pub use uncertainty::{Clustering, CovarianceKind, Estimated, Uncertainty};
-pub use variance_test::{AuxiliaryFit, Variant, remaining_variance, test_variance};
+pub use variance_test::{Variant, remaining_variance, test_variance};
 pub use wald::{overall_wald, test_restrictions};

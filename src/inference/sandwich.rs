@@ -61,7 +61,7 @@ impl Summed<f64> {
         precisely: impl FnOnce() -> Result<Meat>,
     ) -> Result<Sandwich> {
         let noise = noise(estimate, self.imbalance, repeats, self.products.trace());
-        let meat = if self.products.is_well_conditioned(noise) { Meat::Doubles(self.products) } else { precisely()? };
+        let meat = self.products.if_well_conditioned(noise).map_or_else(precisely, Ok)?;
         Ok(Sandwich { meat, noise, unit_leverages: None })
     }
 }
@@ -103,7 +103,8 @@ fn from_sparse_rows(estimate: &Estimate, correction: LeverageCorrection) -> Resu
     const MOST_LEVERAGE: f64 = 1.0 - 1e-4;
     let layout = estimate.sample.layout();
     let basis = &estimate.solution.basis;
-    if !(basis.has_sparse_rows(layout) && estimate.solution.is_in_doubles()) {
+    let has_own_columns = estimate.stage.is_none() && estimate.projection.is_none();
+    if !(has_own_columns && basis.has_sparse_rows(layout) && estimate.solution.is_in_doubles()) {
         return Ok(None);
     }
     let new = || RowSums {
@@ -135,8 +136,8 @@ fn from_sparse_rows(estimate: &Estimate, correction: LeverageCorrection) -> Resu
     let products = ScoreProducts::from(basis.transform_products(&sums.products.assemble(layout)));
     let imbalance = basis.coordinates(sums.scores.into_iter().enumerate()).squared_length().sqrt();
     let noise = noise(estimate, imbalance, 1, products.trace());
-    let is_enough = products.is_evenly_spread() && products.is_well_conditioned(noise);
-    Ok(is_enough.then_some(Sandwich { meat: Meat::Doubles(products), noise, unit_leverages: None }))
+    let meat = if products.is_evenly_spread() { products.if_well_conditioned(noise) } else { None };
+    Ok(meat.map(|meat| Sandwich { meat, noise, unit_leverages: None }))
 }
 
 struct RowSums<T> {

@@ -158,8 +158,7 @@ impl Uncertainty {
                     Clustering::Cr2 => {
                         let sandwich;
                         (sandwich, errors.satterthwaite) = corrected(estimate, Correction::Cr2)?;
-                        let first_slope = usize::from(estimate.sample.matrix.has_intercept() && estimate.rank() > 1);
-                        let slopes = estimate.sample.layout().dense.iter().skip(first_slope);
+                        let slopes = estimate.sample.layout().dense.iter().skip(estimate.first_slope());
                         let slopes = slopes.filter_map(|&column| estimate.parameters.coefficient(column));
                         errors.df = errors.df_of_all(slopes.map(|slope| slope.coordinates(&estimate.solution.basis)));
                         (sandwich, factor)

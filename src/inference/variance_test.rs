@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::design::{Frame, Matrix, Part, Sample, Side, least_squares};
 use crate::diagnostic::{Error, Result};
-use crate::fit::{Estimate, Loader, ModelledVariance, Pilot};
+use crate::fit::{ChiSquaredTest, Estimate, Loader, ModelledVariance, Pilot};
 use crate::formula::{Function, Intercept, MOST_COLUMNS, Terms, parse_expression};
 use crate::numeric::{Block, Combination, Frequencies, Layout, Moments, Products, Solution, vector};
 use crate::table::{Batch, Pass, Table};
@@ -40,6 +40,12 @@ pub struct AuxiliaryFit {
 }
 
 impl AuxiliaryFit {
+    /// `None` if there is nothing to test.
+    pub fn test(&self, variant: Variant) -> Option<ChiSquaredTest> {
+        let statistic = self.statistic(variant);
+        (!statistic.is_nan()).then(|| ChiSquaredTest::new(statistic, self.df))
+    }
+
     /// `solution` has an intercept.
     fn of(solution: &Solution, rows: usize) -> Self {
         let explained = solution.explained_squares(Some(&solution.coordinates_of(&Combination::unit(0))));

@@ -66,7 +66,7 @@ pub fn augment(
 /// In the order of [`ADDED`].
 fn figures_of(influence: &Influence, scale: &ResidualScale, batch: &Batch, row: usize) -> [f64; 6] {
     let leverage = influence.leverages[row];
-    let standardized = if leverage.is_nan() { leverage } else { influence.standardized[row] };
+    let standardized = influence.standardized_at(row);
     [
         influence.fitted[row],
         influence.residuals[row],

@@ -125,9 +125,7 @@ impl Calibration<'_> {
             vector::combine(&mut gaps, &responses, |value, response| value - response);
             gaps
         };
-        // A family says how likely a response is, so it is read backwards for a mean, such as the dose that kills half.
-        let band = if self.predictor.family.is_some() { &self.predictions.mean } else { &self.predictions.new_row };
-        let [low, high] = band.each_ref().map(less_response);
+        let [low, high] = self.predictor.band_to_invert(self.predictions).each_ref().map(less_response);
         Gaps { fit: less_response(&self.predictions.fit), low, high }
     }
 }

@@ -200,9 +200,7 @@ impl Prediction<'_> {
         let rows = predictor.predict(batch, limits, calibration.loader, calibration.predictions);
         fates.count_gaps(predictor, self.schema, batch, &rows, calibration.predictions)?;
         let fits = calibration.predictions.fit.clone();
-        let band =
-            if predictor.family.is_some() { &calibration.predictions.mean } else { &calibration.predictions.new_row };
-        let lows = band[0].clone();
+        let lows = predictor.band_to_invert(calibration.predictions)[0].clone();
 
         let mut answers = [(); 3].map(|()| vec![f64::NAN; batch.rows()]);
         for (row, reading) in calibration.read(batch).into_iter().enumerate() {

@@ -97,6 +97,11 @@ pub struct Predictions {
 }
 
 impl Predictor {
+    /// A family says how likely a response is, so it is read backwards for a mean, such as the dose that kills half.
+    pub(super) fn band_to_invert<'a>(&self, predictions: &'a Predictions) -> &'a [Vec<f64>; 2] {
+        if self.family.is_some() { &predictions.mean } else { &predictions.new_row }
+    }
+
     /// `errors` are those of `estimate`. It takes a pass over the rows.
     pub fn new(estimate: &Estimate, errors: &Uncertainty) -> Result<Self> {
         let Estimate { sample, solution, .. } = estimate;

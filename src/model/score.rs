@@ -59,7 +59,7 @@ impl Tally {
         self.quantiles.resize(predictions.quantiles.len(), [0; 2]);
         for (row, &response) in responses.iter().enumerate() {
             let error = predictions.fit[row] - response;
-            if !error.is_finite() {
+            if error.is_nan() || response.is_infinite() {
                 continue;
             }
             self.rows += 1;

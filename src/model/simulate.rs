@@ -3,7 +3,7 @@
 use super::{Limits, Predictions, Predictor};
 use crate::fit::Rows;
 use crate::numeric::distributions::normal_quantile;
-use crate::numeric::{Block, Layout, Moments, quantile, vector};
+use crate::numeric::{Block, Layout, Moments, quantiles_in_place, vector};
 use crate::table::Batch;
 
 /// 2⁶⁴ over the golden ratio. Its successive multiples, wrapped, spread evenly.
@@ -74,9 +74,12 @@ impl Simulation {
                 vector::multiply(&mut spreads, &self.errors);
                 vector::add_scaled(&mut spreads, 1.0, &means);
                 let bounds = out.new_row.iter_mut().chain(&mut out.quantiles);
-                bounds.zip(quantiles(&mut spreads, &shares)).for_each(|(bound, value)| bound[row] = value);
+                bounds.zip(quantiles_in_place(&mut spreads, &shares)).for_each(|(bound, value)| bound[row] = value);
             }
-            out.mean.iter_mut().zip(quantiles(&mut means, &shares[..2])).for_each(|(bound, value)| bound[row] = value);
+            out.mean
+                .iter_mut()
+                .zip(quantiles_in_place(&mut means, &shares[..2]))
+                .for_each(|(bound, value)| bound[row] = value);
         }
     }
 }
@@ -88,19 +91,4 @@ fn combine(block: &Block, layout: &Layout, row: usize, draws: &[Vec<f64>], offse
     for (column, value) in block.entries(layout, row) {
         vector::add_scaled(out, value, &draws[column]);
     }
-}
-
-/// Those of `values`, which it reorders.
-fn quantiles(values: &mut [f64], shares: &[f64]) -> Vec<f64> {
-    // Only the values on either side of each quantile need to be in their sorted places.
-    let places = shares.iter().map(|share| share * (values.len() - 1) as f64);
-    let mut ranks: Vec<_> = places.flat_map(|place| [place.floor() as usize, place.ceil() as usize]).collect();
-    ranks.sort_unstable();
-    ranks.dedup();
-    let mut settled = 0;
-    for rank in ranks {
-        values[settled..].select_nth_unstable_by(rank - settled, f64::total_cmp);
-        settled = rank + 1;
-    }
-    shares.iter().map(|&share| quantile(values, share)).collect()
 }

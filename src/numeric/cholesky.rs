@@ -33,7 +33,7 @@ pub(super) struct Cholesky {
 }
 
 /// R, whose column j holds the orthonormal coordinates of column j of X. Its blocks are those of [`Bordered`].
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub(super) struct Root {
     partition: Partition,
     /// Zero for a level that is dropped.

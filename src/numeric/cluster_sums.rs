@@ -70,8 +70,8 @@ impl ClusterSums {
         if self.levels == 0 {
             let products = ScoreProducts::from(self.products_of_rest::<f64>());
             let noise = noise(products.trace());
-            if products.is_well_conditioned(noise) {
-                return (Meat::Doubles(products), noise);
+            if let Some(meat) = products.if_well_conditioned(noise) {
+                return (meat, noise);
             }
         }
         let products = self.precise_products();
@@ -114,6 +114,6 @@ impl ClusterSums {
                 }
             });
         }
-        ScoreProducts { bordered, between_levels: BetweenLevels::Clusters(by_level) }
+        ScoreProducts { bordered, between_levels: BetweenLevels::Clusters(by_level), root: None }
     }
 }

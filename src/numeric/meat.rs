@@ -3,6 +3,8 @@
 //! If some rows' errors are 1e8 times those of others, M in doubles has lost the small ones. So M is summed
 //! in doubles only if that leaves it well conditioned, and otherwise in double-double.
 
+use std::sync::Arc;
+
 use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, StrictTriangularLower};
 use faer::linalg::matmul::triangular::matmul;
 use faer::{Accum, Mat, MatRef, Par};
@@ -38,6 +40,9 @@ pub struct ScoreProducts<T> {
     /// Not saved: a row has one level, so predicting never needs it.
     #[serde(skip)]
     pub(super) between_levels: BetweenLevels<T>,
+    /// The root of all of M, if the check of its conditioning has made that already.
+    #[serde(skip)]
+    pub(super) root: Option<Arc<Root>>,
 }
 
 /// The entries of M between two different eliminated levels.
@@ -54,7 +59,7 @@ pub(super) enum BetweenLevels<T> {
 
 impl<T> From<Bordered<T>> for ScoreProducts<T> {
     fn from(bordered: Bordered<T>) -> Self {
-        Self { bordered, between_levels: BetweenLevels::Zero }
+        Self { bordered, between_levels: BetweenLevels::Zero, root: None }
     }
 }
 
@@ -66,11 +71,12 @@ impl ScoreProducts<f64> {
         extent.max < WIDEST_RATIO * extent.min
     }
 
-    /// Whether doubles keep every variance that can be taken from this to about ten digits.
+    /// These as a meat, if doubles keep every variance that can be taken from them to about ten digits.
     /// `noise` is the standard deviation that rounding alone would give a unit vector.
-    pub fn is_well_conditioned(&self, noise: f64) -> bool {
+    pub fn if_well_conditioned(self, noise: f64) -> Option<Meat> {
         let levels: Vec<_> = (0..self.bordered.diagonal.len()).collect();
-        Root::quick(&self.restricted(&levels), &vec![noise; levels.len() + self.bordered.width]).is_some()
+        let root = Root::quick(&self.restricted(&levels), &vec![noise; levels.len() + self.bordered.width])?;
+        Some(Meat::Doubles(Self { root: Some(Arc::new(root)), ..self }))
     }
 }
 
@@ -257,14 +263,15 @@ impl<T: Scalar> ScoreProducts<T> {
     }
 
     /// The root of the rows and columns of M for `levels` and then the rest, and the directions without variance.
-    fn factor(&self, levels: &[usize], noise: f64) -> (Root, Vec<(usize, Combination)>) {
+    fn factor(&self, levels: &[usize], noise: f64) -> (Arc<Root>, Vec<(usize, Combination)>) {
         let noise = vec![noise; levels.len() + self.bordered.width];
-        if let Some(root) = Root::quick(&self.restricted(levels), &noise) {
+        let known = self.root.clone().filter(|_| levels.len() == self.bordered.diagonal.len());
+        if let Some(root) = known.or_else(|| Root::quick(&self.restricted(levels), &noise).map(Arc::new)) {
             let dropped = root.dropped_levels().collect();
             return (root, dropped);
         }
         let Cholesky { root, dropped, .. } = Elimination::new(&self.restricted(levels), &noise).factor(noise.len());
-        (root, dropped)
+        (Arc::new(root), dropped)
     }
 
     /// The rows and columns of M for `levels` and then the rest, in the precision U.

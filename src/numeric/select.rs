@@ -238,6 +238,21 @@ pub fn quantile(sorted: &[f64], share: f64) -> f64 {
     interpolate(place, sorted[place.floor() as usize], sorted[place.ceil() as usize])
 }
 
+/// The same of `values`, which it reorders.
+pub fn quantiles_in_place(values: &mut [f64], shares: &[f64]) -> Vec<f64> {
+    // Only the values on either side of each quantile need to be in their sorted places.
+    let places = shares.iter().map(|share| share * (values.len() - 1) as f64);
+    let mut ranks: Vec<_> = places.flat_map(|place| [place.floor() as usize, place.ceil() as usize]).collect();
+    ranks.sort_unstable();
+    ranks.dedup();
+    let mut settled = 0;
+    for rank in ranks {
+        values[settled..].select_nth_unstable_by(rank - settled, f64::total_cmp);
+        settled = rank + 1;
+    }
+    shares.iter().map(|&share| quantile(values, share)).collect()
+}
+
 fn interpolate(place: f64, below: f64, above: f64) -> f64 {
     below + place.fract() * (above - below)
 }

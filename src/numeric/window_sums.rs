@@ -106,7 +106,7 @@ impl<T: Scalar> WindowSums<T> {
             }
             bordered.diagonal[level] = between[level * count + level];
         }
-        ScoreProducts { bordered, between_levels: BetweenLevels::Matrix(between) }
+        ScoreProducts { bordered, between_levels: BetweenLevels::Matrix(between), root: None }
     }
 }
 

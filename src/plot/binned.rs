@@ -3,12 +3,10 @@
 use super::axis::Axis;
 use super::figure::{Ink, Layer, Panel};
 use super::rows::PlottedRow;
-use crate::fit::Family;
+use crate::fit::{CRITICAL_Z, Family};
 
 const FEWEST_BINS: f64 = 4.0;
 const MOST_BINS: f64 = 40.0;
-/// Two-sided, at 5%.
-const CRITICAL_Z: f64 = 1.96;
 /// Fitted values within this share of their size are tied, and stay in one bin.
 const TIE: f64 = 1e-9;
 

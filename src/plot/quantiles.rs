@@ -27,8 +27,7 @@ pub fn quantiles(fits: &[&(Estimate, Uncertainty)], predictor: &Predictor, level
         legend.extend(predictor.quantile_fits.iter().map(|fit| fit.quantile.to_string()));
     }
     let labels = sample.labels();
-    let first_slope = usize::from(sample.matrix.has_intercept() && labels.len() > 1);
-    let slopes = (first_slope..labels.len()).filter(|&column| !mean.parameters.is_cut(column));
+    let slopes = (mean.first_slope()..labels.len()).filter(|&column| !mean.parameters.is_cut(column));
     panels.extend(slopes.take(MOST_SLOPES).map(|column| slope_panel(fits, &mean, column, &labels[column], level)));
     let kind = if fits[0].1.clusters.is_some() { "clustered " } else { "" };
     Ok(Figure {

@@ -3,15 +3,13 @@
 use super::axis::Axis;
 use super::figure::{Ink, Layer, Panel};
 use crate::diagnostic::Result;
-use crate::fit::Estimate;
+use crate::fit::{CRITICAL_Z, Estimate};
 use crate::inference::Serial;
 use crate::table::Kind;
 
 /// A series of up to so many rows is joined by a line.
 const MOST_JOINED: usize = 1000;
 const MOST_LAGS: usize = 24;
-/// Two-sided, at 5%.
-const CRITICAL_Z: f64 = 1.96;
 
 /// None without `--time`.
 pub fn time_panels(estimate: &Estimate) -> Result<Vec<Panel>> {

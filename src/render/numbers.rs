@@ -1,6 +1,6 @@
 //! Numbers with the digits that statsmodels and R give them.
 
-use crate::diagnostic::{Precision, significant, significant_padded};
+use crate::diagnostic::{Precision, scientific, significant, significant_padded};
 
 /// From this size a double has hardly any digits after the point.
 const TOO_LARGE_FOR_DECIMALS: f64 = 1e15;
@@ -55,10 +55,10 @@ pub fn together(values: &[f64], digits: usize) -> Vec<String> {
     let fixed_width = whole + places + i32::from(places > 0);
     let scientific_width = shown + i32::from(shown > 1) + "e+00".len() as i32;
     let is_fixed = fixed_width <= scientific_width;
-    let format = |&value: &f64| match format!("{value:.*e}", shown as usize - 1).split_once('e') {
-        None => "NA".to_owned(),
-        Some(_) if is_fixed => format!("{:.*}", places as usize, value + 0.0),
-        Some((mantissa, exponent)) => format!("{mantissa}e{:+03}", exponent.parse::<i32>().unwrap_or(0)),
+    let format = |&value: &f64| match value.is_finite() {
+        false => "NA".to_owned(),
+        true if is_fixed => format!("{:.*}", places as usize, value + 0.0),
+        true => scientific(value, shown as usize - 1),
     };
     values.iter().map(format).collect()
 }

@@ -7,12 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Answers;
 use crate::diagnostic::Note;
-use crate::fit::{FTest, Figures, GeneralizedFigures, Model};
-use crate::inference::{AuxiliaryFit, CovarianceKind, Variant};
-use crate::numeric::distributions::chi_squared_tail;
+use crate::fit::{CRITICAL_Z, ChiSquaredTest, FTest, Figures, GeneralizedFigures, Model};
+use crate::inference::CovarianceKind;
 
-/// The level at which sentences call a result significant.
-pub const SIGNIFICANCE: f64 = 0.05;
 /// A term with more coefficients than this is cut short in tables for people.
 pub const LONG_TERM: usize = 50;
 /// statsmodels' threshold for a footnote.
@@ -145,8 +142,6 @@ impl FitReport {
 
     /// The correlation of neighbouring residuals that Durbin-Watson implies, if it is beyond chance.
     pub fn autocorrelation(&self) -> Option<f64> {
-        /// Two-sided, at 5%.
-        const CRITICAL_Z: f64 = 1.96;
         let correlation = 1.0 - self.residuals.durbin_watson / 2.0;
         let is_clear = correlation.abs() * (self.n as f64).sqrt() > CRITICAL_Z;
         self.breusch_godfrey.map_or(is_clear, |test| test.rejects()).then_some(correlation)
@@ -229,30 +224,4 @@ pub struct Residuals {
     pub jarque_bera: f64,
     pub jarque_bera_p_value: f64,
     pub durbin_watson: f64,
-}
-
-/// A test whose statistic is chi-squared under its null hypothesis.
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-pub struct ChiSquaredTest {
-    pub statistic: f64,
-    pub df: usize,
-    pub p_value: f64,
-}
-
-impl ChiSquaredTest {
-    /// With the p-value of the upper tail.
-    pub fn new(statistic: f64, df: usize) -> Self {
-        Self { statistic, df, p_value: chi_squared_tail(statistic, df as f64) }
-    }
-
-    /// `None` if there is nothing to test.
-    pub fn of_variance(auxiliary: &AuxiliaryFit, variant: Variant) -> Option<Self> {
-        let statistic = auxiliary.statistic(variant);
-        (!statistic.is_nan()).then(|| Self::new(statistic, auxiliary.df))
-    }
-
-    /// At 5%.
-    pub fn rejects(&self) -> bool {
-        self.p_value < SIGNIFICANCE
-    }
 }

@@ -14,7 +14,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use crate::fit::{
-    FTest, Family, Figures, GeneralizedFigures, InstrumentFigures, Method, Model, Norm, RobustFigures, VarianceFigures,
+    ChiSquaredTest, FTest, Family, Figures, GeneralizedFigures, InstrumentFigures, Method, Model, Norm, RobustFigures,
+    SIGNIFICANCE, VarianceFigures,
 };
 pub use crate::inference::{CovarianceKind, Variant};
 pub use crate::model::Score;
@@ -24,10 +25,7 @@ pub use answers::{Answers, AverageEffect, CrossValidation, Hypothesis, Means, Te
 pub use bayes::{BayesReport, Parameter};
 pub use columns::{ColumnReport, ColumnsReport, LevelCount, SourceReport};
 pub use compare::{Compared, Comparison};
-pub use fit::{
-    AbsorbedEffect, ChiSquaredTest, Coefficient, FirstStageTest, FitReport, LARGE_CONDITION, LONG_TERM, Ratio,
-    Residuals, SIGNIFICANCE,
-};
+pub use fit::{AbsorbedEffect, Coefficient, FirstStageTest, FitReport, LARGE_CONDITION, LONG_TERM, Ratio, Residuals};
 pub use outline::{Outline, OutlinedCoefficient};
 pub use several::SeveralFits;
 pub use variance_test::TestReport;

@@ -261,6 +261,7 @@ fn reinterpretations(
         ];
         for reading in of_column.into_iter().flatten() {
             match readings.iter_mut().find(|known| known.0 == reading) {
+                Some(known) if known.1.contains(&column.name.as_str()) => {}
                 Some(known) => known.1.push(&column.name),
                 None => readings.push((reading, vec![&column.name])),
             }
