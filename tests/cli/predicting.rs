@@ -35,7 +35,7 @@ fn every_saved_model_of_every_version_still_predicts() {
             models += 1;
         }
     }
-    assert!(models >= 14);
+    assert!(models >= 22);
 }
 
 #[test]
