@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::formula::{DatePart, MILLISECONDS_PER_DAY};
+use crate::numeric::sort_key;
 
 const DAYS_PER_MONTH: f64 = 365.2425 / 12.0;
 /// A month's last working day can be this many days from where even months would put it.
@@ -38,14 +39,18 @@ pub struct Timeline {
 
 impl Timeline {
     /// Of the listed `rows` of `units` and `times`. If two of a unit have the same time, the error is their places.
-    pub fn new(mut rows: Vec<u32>, units: &[u64], times: &[f64]) -> Result<Self, [usize; 2]> {
-        let key = |row: &u32| (units[*row as usize], times[*row as usize]);
-        rows.sort_by(|a, b| key(a).partial_cmp(&key(b)).expect("no time is missing"));
-        if let Some(pair) = rows.array_windows().find(|[a, b]| key(a) == key(b)) {
-            return Err(pair.map(|row| row as usize));
+    pub fn new(rows: Vec<u32>, units: &[u64], times: &[f64]) -> Result<Self, [usize; 2]> {
+        // Each row carries its key, as looking that up for every comparison would miss the cache.
+        let key = |row: usize| u128::from(units[row]) << 64 | u128::from(sort_key((times[row] + 0.0).to_bits()));
+        let mut keyed: Vec<_> = rows.into_iter().map(|row| (key(row as usize), row, times[row as usize])).collect();
+        keyed.sort_unstable_by_key(|&(key, ..)| key);
+        if let Some(repeats) = keyed.chunk_by(|a, b| a.0 == b.0).find(|rows| rows.len() > 1) {
+            let mut rows: Vec<_> = repeats.iter().map(|&(_, row, _)| row as usize).collect();
+            rows.sort_unstable();
+            return Err([rows[0], rows[1]]);
         }
-        let (units, times) = rows.iter().map(key).unzip();
-        Ok(Self { order: rows, units, times })
+        let (order, units, times) = keyed.into_iter().map(|(key, row, time)| (row, (key >> 64) as u64, time)).collect();
+        Ok(Self { order, units, times })
     }
 
     /// Each row with the one that is so many rows before it in its unit, if there is one.
@@ -62,7 +67,7 @@ impl Timeline {
     /// Each time that any row has, in order.
     pub fn periods(&self) -> Vec<f64> {
         let mut periods = self.times.clone();
-        periods.sort_by(f64::total_cmp);
+        periods.sort_unstable_by(f64::total_cmp);
         periods.dedup();
         periods
     }

@@ -58,7 +58,7 @@ pub use parameters::{Contrast, Parameters};
 pub use products::Products;
 pub use row_list::RowList;
 pub use scalar::Scalar;
-pub use select::{Observations, Series, quantile, quantiles_in_place};
+pub use select::{Observations, Series, quantile, quantiles_in_place, sort_key};
 pub use shuffle::Shuffle;
 pub use solve::{Rounding, Solution};
 pub use sparse_rows::InverseEntries;

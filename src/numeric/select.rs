@@ -89,7 +89,7 @@ impl Bracket {
 /// frequency. The brackets are in order, and do not overlap.
 fn each_held(brackets: &[Bracket], numbers: SeriesPart, mut visit: impl FnMut(usize, u64, usize)) {
     if let [Bracket { bits: 0, .. }] = brackets {
-        let keys = numbers.bits.iter().map(|&bits| key_of(bits));
+        let keys = numbers.bits.iter().map(|&bits| sort_key(bits));
         return match numbers.frequencies.each() {
             None => keys.for_each(|key| visit(0, key, 1)),
             Some(counts) => keys.zip(counts).for_each(|(key, &count)| visit(0, key, count as usize)),
@@ -99,12 +99,14 @@ fn each_held(brackets: &[Bracket], numbers: SeriesPart, mut visit: impl FnMut(us
     super::vectorized!(for (index, run) in numbers.bits.chunks(64).enumerate() {
         let mut hits = 0;
         for bracket in compared {
-            hits |=
-                run.iter().enumerate().fold(0, |hits, (at, &bits)| hits | u64::from(bracket.holds(key_of(bits))) << at);
+            hits |= run
+                .iter()
+                .enumerate()
+                .fold(0, |hits, (at, &bits)| hits | u64::from(bracket.holds(sort_key(bits))) << at);
         }
         while hits != 0 {
             let at = hits.trailing_zeros() as usize;
-            let key = key_of(run[at]);
+            let key = sort_key(run[at]);
             let place = brackets.partition_point(|bracket| bracket.prefix <= key).saturating_sub(1);
             if brackets[place].holds(key) {
                 visit(place, key, numbers.frequencies.of(64 * index + at) as usize);
@@ -259,7 +261,7 @@ fn interpolate(place: f64, below: f64, above: f64) -> f64 {
 
 /// Maps a double's bits to an integer that sorts as the double does.
 #[inline(always)]
-fn key_of(bits: u64) -> u64 {
+pub fn sort_key(bits: u64) -> u64 {
     bits ^ (((bits as i64) >> 63) as u64 | 1 << 63)
 }
 
