@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::compiled::Compiled;
 use super::response::Support;
 use super::{Study, WeightKind};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Error, Result, some_of};
 use crate::formula::{Formula, MOST_COLUMNS, Node, PI, Syntax, Terms};
 use crate::runtime::Runtime;
 use crate::source::{Dialect, Input, Inputs, ReadOptions, Request, Wanted, find_column};
@@ -58,6 +58,14 @@ impl Question {
             keeps_text,
         };
         let loaded = inputs.load(&wanted, runtime)?;
+        if loaded.table.rows() == 0 {
+            let left_out: String =
+                loaded.notes.iter().map(|note| format!(". {}", note.message.trim_end_matches('.'))).collect();
+            return Err(Error::data(format!(
+                "{} has a header but no rows{left_out}",
+                some_of(&loaded.table.schema.sources, 3)
+            )));
+        }
         compiled.bind(self, loaded.table, loaded.notes, loaded.archive)
     }
 

@@ -143,11 +143,6 @@ impl Study {
     /// The rows that the question is about, and notes on the whole input.
     pub fn wanted_rows(&self) -> Result<(Table, Vec<Note>)> {
         let schema = &self.table.schema;
-        if self.table.rows() == 0 {
-            let left_out: String =
-                self.notes.iter().map(|note| format!(". {}", note.message.trim_end_matches('.'))).collect();
-            return Err(Error::data(format!("{} has a header but no rows{left_out}", some_of(&schema.sources, 3))));
-        }
         let has_labels = self.by.iter().all(|&column| !schema.columns[column].has_missing);
         if self.filter.is_none() && self.specification.frequency.is_none() && has_labels {
             return Ok((self.table.clone(), self.notes.clone()));
