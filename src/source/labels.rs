@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::cell::{Number, is_placeholder};
 use super::{ReadOptions, Request};
 use crate::numeric::Extent;
-use crate::table::{Column, Kind};
+use crate::table::{Column, Kind, Renumbering};
 
 /// Codes depend on which thread met a label first; [`Labels::finish`] replaces them with sorted places.
 pub struct Labels {
@@ -90,7 +90,7 @@ impl Labels {
         let mut levels: Vec<_> =
             numbered.chain(levels.into_iter().map(|(label, code)| (value(&label), label, Key::Code(code)))).collect();
         levels.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
-        column.renumber = vec![f64::NAN; numbers.len()];
+        let mut places = vec![f64::NAN; numbers.len()];
         column.labels = if column.kind == Kind::Boolean { vec!["false".into(), "true".into()] } else { Vec::new() };
         for (_, label, key) in levels {
             let place = match column.labels.last() {
@@ -103,9 +103,10 @@ impl Labels {
             };
             match key {
                 Key::Code(code) => column.recode[code as usize] = place as f64,
-                Key::Number(number) => column.renumber[number as usize] = place as f64,
+                Key::Number(number) => places[number as usize] = place as f64,
             }
         }
+        column.renumber = Renumbering::new(places);
         column.recode.extend(is_full.then_some(column.labels.len() as f64));
         column.has_missing |= !missing.is_empty();
         missing.into_iter().map(|entry| entry.0).collect()

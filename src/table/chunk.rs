@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::{Column, Origin, Schema};
+use super::{Origin, Renumbering, Schema};
 use crate::diagnostic::Result;
 use crate::numeric::vector::ROUNDER;
 use crate::numeric::vectorized;
@@ -254,6 +254,12 @@ fn unscale(whole: i32, scale: f64, inverse: f64) -> f64 {
     (-guess).mul_add(scale, whole.into()).mul_add(inverse, guess)
 }
 
+/// From a code to its entry in `places`. That of a missing label is negative, and so beyond them.
+#[inline(always)]
+fn looked_up(places: &[f64]) -> impl Fn(i32) -> f64 {
+    |code| places.get(code as u32 as usize).copied().unwrap_or(f64::NAN)
+}
+
 /// Some of a chunk's rows.
 pub(super) enum Picked<'a> {
     Run(Range<usize>),
@@ -302,13 +308,15 @@ impl Packed<'_> {
                     false => self.widen(&mut rest, width, picked, out, move |value| unscale(value, scale, inverse)),
                 }
             }
-            Encoding::Codes(width) | Encoding::Numbered(width) => {
-                let Column { recode, renumber, .. } = &schema.columns[column];
-                let recode = &if matches!(field.encoding, Encoding::Codes(_)) { recode } else { renumber }[..];
-                self.widen(&mut rest, width, picked, out, |code| {
-                    recode.get(code as u32 as usize).copied().unwrap_or(f64::NAN)
-                });
+            Encoding::Codes(width) => {
+                self.widen(&mut rest, width, picked, out, looked_up(&schema.columns[column].recode))
             }
+            Encoding::Numbered(width) => match schema.columns[column].renumber {
+                Renumbering::Listed(ref places) => self.widen(&mut rest, width, picked, out, looked_up(places)),
+                Renumbering::Shifted(shift) => self.widen(&mut rest, width, picked, out, move |number| {
+                    if number < 0 { f64::NAN } else { f64::from(number) + shift }
+                }),
+            },
             Encoding::Counting => {
                 let first = self.shape.first_origin;
                 match picked {

@@ -21,7 +21,7 @@ pub use batch::Batch;
 pub use chunk::{Chunk, Doubts, POWERS_OF_TEN, Packer, Rereading};
 pub use counter::Counter;
 pub use pass::Pass;
-pub use schema::{Column, Kind, Mode, Origin, Schema};
+pub use schema::{Column, Kind, Mode, Origin, Renumbering, Schema};
 pub use spelling::{DateOrder, Mark, Spelling};
 
 use crate::runtime::Runtime;

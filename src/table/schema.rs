@@ -69,7 +69,7 @@ pub struct Column {
     /// The value of each code that labels were given while reading.
     pub recode: Vec<f64>,
     /// The same for labels that were stored as the whole numbers that they are.
-    pub renumber: Vec<f64>,
+    pub renumber: Renumbering,
     /// The most digits after the decimal mark.
     pub places: u8,
 }
@@ -91,7 +91,7 @@ impl Column {
             words: 0,
             zero_padded: None,
             recode,
-            renumber: Vec::new(),
+            renumber: Renumbering::Listed(Vec::new()),
             places: 0,
         }
     }
@@ -180,5 +180,26 @@ impl Origin {
 
     pub fn place(self, sources: &[String]) -> String {
         format!("{}, line {}", sources[self.source()], self.line())
+    }
+}
+
+/// From whole numbers to their places among a column's labels.
+#[derive(Debug, Clone)]
+pub enum Renumbering {
+    /// A place for each number; NaN for those that do not occur.
+    Listed(Vec<f64>),
+    /// Each is its number plus this. Identifiers that leave no gap are spared a lookup, which would miss the cache.
+    Shifted(f64),
+}
+
+impl Renumbering {
+    /// The same as `Listed(places)`, for the numbers that occur.
+    pub fn new(places: Vec<f64>) -> Self {
+        let mut shifts =
+            places.iter().zip(0..).map(|(place, number)| place - f64::from(number)).filter(|shift| !shift.is_nan());
+        match shifts.next() {
+            Some(first) if shifts.all(|shift| shift == first) => Self::Shifted(first),
+            _ => Self::Listed(places),
+        }
     }
 }

@@ -99,6 +99,22 @@ fn numbered_labels_are_the_same_labels_wherever_they_stand() {
 }
 
 #[test]
+fn numbered_labels_without_gaps_keep_their_names_and_their_blanks() {
+    let data = table("id,y", 200_000, |row| match row % 1000 {
+        999 => ",1".to_owned(),
+        _ => format!("{},{}", 7 + row % 3, 10 * (7 + row % 3) + row % 2),
+    });
+    let fit = json(&["ols", "y ~ 0 + C(id)"], &data);
+    let level = |id: u32| json!({"term": format!("C(id)[{id}]"), "estimate": f64::from(10 * id) + 0.5});
+    assert_holds(&fit, &json!({"n": 199_800, "coefficients": [level(7), level(8), level(9)]}), 1e-4, "means");
+}
+
+#[test]
+fn a_file_without_rows_is_named_as_that_whatever_the_formula_needs() {
+    assert_refused(&["ols", "y ~ month(day)"], "day,y\n", 1, &["a header but no rows"]);
+}
+
+#[test]
 fn singletons_are_removed_until_none_is_left() {
     // Leaving out the last row leaves firm r with one, and leaving that out leaves worker c with one.
     let data = "w,f,x,y\na,p,1,2\na,q,2,1\na,p,4,7\nb,p,3,3\nb,q,7,9\nb,q,1,1\nc,q,5,5\nc,r,6,1\nd,r,2,8\n";
