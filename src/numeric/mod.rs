@@ -21,6 +21,7 @@ mod frequencies;
 mod gram;
 mod meat;
 mod moments;
+mod narrow_gram;
 mod null_space;
 mod parameters;
 mod products;

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Sub};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, MatMut, Par};
 
-use super::{Columns, DoubleDouble, vector, vectorized};
+use super::{Columns, DoubleDouble, narrow_gram, vector, vectorized};
 
 /// A double, or a double-double.
 pub trait Scalar:
@@ -44,6 +44,9 @@ impl Scalar for f64 {
 
     fn add_cross_product(sums: &mut [Self], columns: &Columns) {
         use BlockStructure::{Rectangular, TriangularLower};
+        if columns.count() <= narrow_gram::MOST_NARROW {
+            return narrow_gram::add_cross_product(sums, columns);
+        }
         let sums = MatMut::from_column_major_slice_mut(sums, columns.count(), columns.count());
         let x = columns.as_matrix();
         matmul(sums, TriangularLower, Accum::Add, x.transpose(), Rectangular, x, Rectangular, 1.0, Par::Seq);
