@@ -6,8 +6,8 @@ import random
 random.seed(11)
 with open("standards.csv", "w") as out:
     out.write("conc,signal\n")
-    for conc in [1, 2, 5, 10, 20, 50, 100] * 3:
-        out.write(f"{conc},{12 + 48 * conc * random.gauss(1, 0.03):.1f}\n")
+    standards = [1, 2, 5, 10, 20, 50, 100] * 3
+    out.writelines(f"{conc},{12 + 48 * conc * random.gauss(1, 0.03):.1f}\n" for conc in standards)
 
 with open("pendulum.csv", "w") as out:
     out.write("length,period,error\n")
