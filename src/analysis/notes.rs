@@ -14,6 +14,7 @@ const COLLINEAR: f64 = 100.0;
 const WEAK: f64 = 10.0;
 /// A chi-squared this far into its lower tail says that the stated errors are too large.
 const TOO_GOOD: f64 = 0.999;
+
 /// statsmodels' own footnotes come first, then those on the input, then the advice.
 pub fn of_fit(
     report: &FitReport,

@@ -8,7 +8,7 @@ use crate::table::{Batch, Schema};
 #[derive(Default)]
 pub struct Omissions {
     pub(super) incomplete: usize,
-    pub(super) by_column: Vec<usize>,
+    by_column: Vec<usize>,
     pub(super) weightless: usize,
 }
 
@@ -65,7 +65,7 @@ impl Omissions {
 }
 
 /// How many observations the rows of `batch` that are `marked` stand for. One whose frequency is missing counts once.
-pub(super) fn observations(batch: &Batch, marked: impl Iterator<Item = bool>) -> usize {
+fn observations(batch: &Batch, marked: impl Iterator<Item = bool>) -> usize {
     match batch.frequencies().each() {
         None => crate::numeric::vectorized!(move marked.map(usize::from).sum()),
         Some(counts) => {

@@ -194,15 +194,15 @@ impl Study {
                 labels.into_iter().for_each(|label| counts[label as usize] += 1);
                 Ok(())
             })?;
-            if let Some(first) =
-                counts.iter().position(|&count| count > 0).filter(|_| counts.iter().all(|&count| count < columns))
-            {
-                let judge = |(): &mut (), (): &mut (), batch: &Batch, keep: &mut [bool]| {
-                    keep.iter_mut().zip(batch.column(column)).for_each(|(keep, &label)| *keep = label == first as f64);
-                    Ok(())
-                };
-                return table.retain(judge, drop).map(Some);
+            if counts.iter().any(|&count| count >= columns) {
+                continue;
             }
+            let Some(first) = counts.iter().position(|&count| count > 0) else { continue };
+            let judge = |(): &mut (), (): &mut (), batch: &Batch, keep: &mut [bool]| {
+                keep.iter_mut().zip(batch.column(column)).for_each(|(keep, &label)| *keep = label == first as f64);
+                Ok(())
+            };
+            return table.retain(judge, drop).map(Some);
         }
         Ok(None)
     }

@@ -43,11 +43,9 @@ impl Timeline {
         // Each row carries its key, as looking that up for every comparison would miss the cache.
         let key = |row: usize| u128::from(units[row]) << 64 | u128::from(sort_key((times[row] + 0.0).to_bits()));
         let mut keyed: Vec<_> = rows.into_iter().map(|row| (key(row as usize), row, times[row as usize])).collect();
-        keyed.sort_unstable_by_key(|&(key, ..)| key);
-        if let Some(repeats) = keyed.chunk_by(|a, b| a.0 == b.0).find(|rows| rows.len() > 1) {
-            let mut rows: Vec<_> = repeats.iter().map(|&(_, row, _)| row as usize).collect();
-            rows.sort_unstable();
-            return Err([rows[0], rows[1]]);
+        keyed.sort_unstable_by_key(|&(key, row, _)| (key, row));
+        if let Some(pair) = keyed.array_windows().find(|[a, b]| a.0 == b.0) {
+            return Err(pair.map(|(_, row, _)| row as usize));
         }
         let (order, units, times) = keyed.into_iter().map(|(key, row, time)| (row, (key >> 64) as u64, time)).collect();
         Ok(Self { order, units, times })

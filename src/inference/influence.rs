@@ -179,9 +179,7 @@ impl Influence {
     pub fn standardized_at(&self, row: usize) -> f64 {
         if self.leverages[row].is_nan() { f64::NAN } else { self.standardized[row] }
     }
-}
 
-impl Influence {
     /// Works out the figures of `batch`, whose rows are among those that were fitted.
     pub fn fill(&mut self, surface: &Surface, scale: ResidualScale, batch: &Batch) {
         let regression = surface.regression();

@@ -5,7 +5,7 @@ use super::influence::is_unit_leverage;
 use crate::design::KeyBuffers;
 use crate::diagnostic::Result;
 use crate::fit::{EffectBasis, EffectBuffers, Estimate, Loader, Loss, ScoreBuffers, Scores};
-use crate::numeric::{Block, Gram, InverseEntries, Meat, Scalar, ScoreProducts, WindowSums, vector};
+use crate::numeric::{Block, Gram, InverseEntries, Layout, Meat, Scalar, ScoreProducts, WindowSums, vector};
 use crate::table::{Batch, Pass};
 
 /// The scores of least squares add up to zero, so their computed sum measures the rounding in the fit.
@@ -107,12 +107,7 @@ fn from_sparse_rows(estimate: &Estimate, correction: LeverageCorrection) -> Resu
     if !(has_own_columns && basis.has_sparse_rows(layout) && estimate.solution.is_in_doubles()) {
         return Ok(None);
     }
-    let new = || RowSums {
-        scores: vec![0.0; layout.columns()],
-        products: Gram::new(layout, 0),
-        unit_products: None,
-        unit_rows: 0,
-    };
+    let new = || RowSums::new(layout);
     let add = |sums: &mut RowSums<f64>,
                (loader, known, leverages): &mut (Loader, InverseEntries, Vec<f64>),
                batch: &Batch| {
@@ -148,6 +143,10 @@ struct RowSums<T> {
 }
 
 impl<T: Scalar> RowSums<T> {
+    fn new(layout: &Layout) -> Self {
+        Self { scores: vec![0.0; layout.columns()], products: Gram::new(layout, 0), unit_products: None, unit_rows: 0 }
+    }
+
     fn merge(&mut self, other: Self) {
         vector::add_scaled(&mut self.scores, 1.0, &other.scores);
         self.products.merge(other.products);
@@ -165,12 +164,7 @@ fn sum_rows<T: Scalar>(
     effects: Option<&EffectBasis>,
 ) -> Result<(Summed<T>, Option<UnitLeverages>)> {
     let layout = estimate.solution.basis.layout();
-    let new = || RowSums {
-        scores: vec![0.0; layout.columns()],
-        products: Gram::new(&layout, 0),
-        unit_products: None,
-        unit_rows: 0,
-    };
+    let new = || RowSums::new(&layout);
     let add = |sums: &mut RowSums<T>,
                (buffers, leverages, of_effects): &mut (ScoreBuffers, Vec<f64>, EffectBuffers),
                batch: &Batch| {

@@ -243,9 +243,10 @@ impl Auxiliary<'_> {
         let some_rows = self.load(&mut buffers, &self.table.spot_sample()?);
         let products = Products::new(&matrix.layout, &indicators, some_rows, MOST_COLUMNS)
             .map_err(|count| too_many(count, "and the limit is 10,000".to_owned()))?;
+        let too_few_rows = || too_many(products.layout.columns(), format!("too many for {rows} rows"));
         // A few columns may turn out to be collinear, but finding that out of many takes as their cube.
         if products.layout.columns() >= rows.max(MOST_TRIED) {
-            return Err(too_many(products.layout.columns(), format!("too many for {rows} rows")));
+            return Err(too_few_rows());
         }
         let solution = least_squares(
             self.table,
@@ -257,7 +258,7 @@ impl Auxiliary<'_> {
             },
         )?;
         if solution.rank() >= rows {
-            return Err(too_many(products.layout.columns(), format!("too many for {rows} rows")));
+            return Err(too_few_rows());
         }
         Ok(AuxiliaryFit::of(&solution, rows))
     }

@@ -3,7 +3,7 @@
 use super::Columns;
 use super::vector::dispatch_simd;
 
-/// Past so many columns faer is quicker.
+/// Wider products go to faer, as a run of their rows would outgrow the nearest cache.
 pub(super) const MOST_NARROW: usize = 24;
 /// The sums of so many columns with so many others stay in registers.
 const TILE: usize = 3;

@@ -261,11 +261,15 @@ fn reinterpretations(
         ];
         for reading in of_column.into_iter().flatten() {
             match readings.iter_mut().find(|known| known.0 == reading) {
-                Some(known) if known.1.contains(&column.name.as_str()) => {}
                 Some(known) => known.1.push(&column.name),
                 None => readings.push((reading, vec![&column.name])),
             }
         }
+    }
+    // A column is read once for each lag and each way of using it.
+    for (_, names) in &mut readings {
+        let mut seen = foldhash::HashSet::default();
+        names.retain(|&name| seen.insert(name));
     }
     let parts: Vec<_> = readings.iter().map(|(reading, names)| format!("{reading} in {}", some_of(names, 4))).collect();
     (!parts.is_empty()).then(|| Note::new(NoteCode::Reinterpreted, format!("Read {}.", parts.join("; "))))
