@@ -36,6 +36,7 @@ pub struct Scratch {
     values: Vec<f64>,
     codes: Vec<f64>,
     doubts: Vec<u8>,
+    unread: Vec<usize>,
 }
 
 /// What a thread has counted in a column so far.
@@ -44,6 +45,14 @@ pub struct CellCounts {
     pub has_missing: bool,
     pub words: usize,
     pub places: u8,
+}
+
+impl CellCounts {
+    /// Those that are not `words` are blanks or placeholders.
+    fn add_codes(&mut self, count: usize, words: usize) {
+        self.words += words;
+        self.has_missing |= words < count;
+    }
 }
 
 /// What a cell's text stands for in this column.
@@ -77,9 +86,9 @@ pub struct ColumnReader<'a> {
     had_numbers: bool,
     /// The same for labels that are whole numbers.
     had_numbered_labels: bool,
-    /// What the fast path has learnt: whether numbers come in quotes or spaces, and how long they are.
+    /// What the fast path has learnt: whether numbers come in quotes or spaces, and whether they are short.
     is_wrapped: bool,
-    words: usize,
+    are_short: bool,
     pub evidence: Evidence,
     pub counts: CellCounts,
 }
@@ -95,7 +104,7 @@ impl<'a> ColumnReader<'a> {
             had_numbers: mode == Mode::Detect,
             had_numbered_labels: mode == Mode::Label && labels.takes_any_number(),
             is_wrapped: false,
-            words: 1,
+            are_short: true,
             evidence: Evidence::default(),
             counts: CellCounts::default(),
         }
@@ -144,12 +153,9 @@ impl<'a> ColumnReader<'a> {
         let mut others = 0;
         let mut dates = 0;
         if vector::any(&scratch.values, f64::is_nan) {
-            scratch.codes.resize(count, 0.0);
-
-            for row in 0..count {
-                if !scratch.values[row].is_nan() {
-                    continue;
-                }
+            let mut unread = std::mem::take(&mut scratch.unread);
+            others = self.recall_codes(cells, scratch, &mut unread);
+            for &row in &unread {
                 let span = cells.rows.span(row, self.place);
                 let raw = &cells.piece.buffer[span.clone()];
                 // Exponents and very long numbers can show nothing new in a column of plain decimals.
@@ -163,14 +169,13 @@ impl<'a> ColumnReader<'a> {
                     continue;
                 }
                 let meaning = match self.remembered.get(&cells.piece.buffer, span) {
-                    Some(meaning) => meaning,
+                    Some(&meaning) => meaning,
                     None => self.interpret(cells, row),
                 };
                 match meaning {
                     Reading::Code { code, is_word } => {
                         scratch.codes[row] = code;
-                        self.counts.words += usize::from(is_word);
-                        self.counts.has_missing |= !is_word;
+                        self.counts.add_codes(1, is_word.into());
                         others += 1;
                     }
                     Reading::Date { days, is_doubtful } => {
@@ -184,6 +189,7 @@ impl<'a> ColumnReader<'a> {
                     }
                 }
             }
+            scratch.unread = unread;
         }
         if places == 0 && others + dates < count {
             let is_padded = |row: usize| {
@@ -196,6 +202,33 @@ impl<'a> ColumnReader<'a> {
         self.had_numbers = others + dates < count;
         self.counts.places = self.counts.places.max(places);
         (others < count).then_some(places)
+    }
+
+    /// Of the cells that have no value yet, gives `scratch` the codes of those that are remembered as labels or blanks,
+    /// and returns their count. The others are `unread`. A loop this short can wait for several lookups at once.
+    #[inline(never)]
+    fn recall_codes(&mut self, cells: &Cells, scratch: &mut Scratch, unread: &mut Vec<usize>) -> usize {
+        let (bytes, ends) = (&cells.piece.buffer[..], &cells.rows.index.ends[..]);
+        let mut count = 0;
+        let mut words = 0;
+        unread.clear();
+        scratch.codes.resize(scratch.values.len(), 0.0);
+        let rows = scratch.values.iter().zip(&mut scratch.codes).zip(&cells.rows.records).enumerate();
+        for (row, ((value, out), record)) in rows {
+            if !value.is_nan() {
+                continue;
+            }
+            let Some(&Reading::Code { code, is_word }) = self.remembered.get(bytes, record.span(ends, self.place))
+            else {
+                unread.push(row);
+                continue;
+            };
+            *out = code;
+            count += 1;
+            words += usize::from(is_word);
+        }
+        self.counts.add_codes(count, words);
+        count
     }
 
     /// Says whether the cells are labels that are all plain whole numbers, and then gives `scratch` their values.
@@ -220,8 +253,8 @@ impl<'a> ColumnReader<'a> {
             mark: b'.',
             is_wrapped: false,
         };
-        scratch.decimals.parse(source, &mut self.words, &mut scratch.values);
-        self.had_numbered_labels = scratch.decimals.are_plain_whole(&scratch.values);
+        scratch.decimals.parse(source, &mut self.are_short, &mut scratch.values);
+        self.had_numbered_labels = source.are_plain_whole(&scratch.values);
         let most = (FREE_NUMBERS + NUMBERS_PER_LINE * line).min(i32::MAX as u64) as f64;
         if !self.had_numbered_labels || vector::any(&scratch.values, move |value| value >= most) {
             return false;
@@ -279,11 +312,10 @@ impl<'a> ColumnReader<'a> {
         self.is_wrapped |= !scratch.values.is_empty() && is_wrapped(&bytes[cells.rows.span(0, self.place)]);
         let source =
             CellText { bytes, rows: cells.rows, column: self.place, mark: mark.byte(), is_wrapped: self.is_wrapped };
-        scratch.decimals.parse(source, &mut self.words, &mut scratch.values);
+        let places = scratch.decimals.parse(source, &mut self.are_short, &mut scratch.values);
         self.blank_missing_numbers(&mut scratch.values);
         let decimals = &scratch.decimals;
         let values = &scratch.values;
-        let places = decimals.most_places();
         self.look_for(cells, Sign::Number, || values.iter().position(|value| !value.is_nan()));
         self.look_for(cells, Sign::Bare, || values.iter().position(|value| value.abs() > 0.0));
         if places > 0 && sure != Some(mark) {

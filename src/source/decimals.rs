@@ -1,17 +1,16 @@
 //! The fast path for numbers: a whole column of plain decimals at a time, correctly rounded.
 //!
-//! Each cell is copied out as the few 8-byte words that end where it ends. The arithmetic on those words
-//! has no branches, so the compiler does it for as many cells at once as the processor's vectors hold.
+//! One loop picks out the digits of each cell, the next makes whole numbers of them, and the last divides those.
+//! None has a branch that depends on the text.
 
 use std::ops::Range;
 
 use super::csv::DataRows;
+use super::lanes::{Digits, Lanes, with_lanes};
+use super::recipe::{LAST_DIGITS, LONGEST, Recipe};
 use crate::numeric::vector::sum_pairs;
-use crate::numeric::{DoubleDouble, Extent, vectorized};
+use crate::numeric::{DoubleDouble, vectorized};
 use crate::table::POWERS_OF_TEN;
-
-const MOST_WORDS: usize = 3;
-const NEGATIVE: u64 = 1 << 63;
 
 /// Where a column's cells are, and how they are written.
 #[derive(Clone, Copy)]
@@ -24,110 +23,124 @@ pub struct CellText<'a> {
     pub is_wrapped: bool,
 }
 
+impl CellText<'_> {
+    /// Whether each cell that gave these `values` is empty, or just the digits of its value with no zero before them.
+    pub fn are_plain_whole(self, values: &[f64]) -> bool {
+        let ends = &self.rows.index.ends[..];
+        values.iter().zip(&self.rows.records).all(|(&value, record)| match record.span(ends, self.column).len() {
+            0 => true,
+            1 => value >= 0.0,
+            length => POWERS_OF_TEN.get(length - 1).is_some_and(|&least| value >= least),
+        })
+    }
+}
+
 #[derive(Default)]
 pub struct Decimals {
-    words: [Vec<u64>; MOST_WORDS],
-    /// Each cell's length without its sign, and in the top bit, the sign.
-    lengths: Vec<u64>,
+    /// All the digits of short cells, or the leading ones of long cells.
+    leading: Wholes,
+    last: Wholes,
     /// For each cell, ten to the number of digits after its mark.
     scales: Vec<f64>,
 }
 
+/// A whole number for each cell, and for some more that fill the last four.
+#[derive(Default)]
+struct Wholes {
+    digits: Vec<Digits>,
+    values: Vec<f64>,
+}
+
+impl Wholes {
+    fn resize(&mut self, cells: usize) {
+        self.digits.resize(cells.next_multiple_of(4), Digits::default());
+        self.values.resize(self.digits.len(), 0.0);
+    }
+
+    fn evaluate(&mut self) {
+        let quads = self.values.as_chunks_mut().0.iter_mut().zip(self.digits.as_chunks().0);
+        with_lanes!(|lanes| for (values, digits) in quads {
+            *values = lanes.numbers(digits);
+        });
+    }
+}
+
 impl Decimals {
-    /// Sets each of `values` to its cell's number, or to NaN if the cell is anything else.
-    /// `words` is a guess at how many words the longest cell needs, and is corrected.
-    pub fn parse(&mut self, source: CellText, words: &mut usize, values: &mut [f64]) {
-        self.words.iter_mut().chain([&mut self.lengths]).for_each(|buffer| buffer.resize(values.len(), 0));
+    /// Sets each of `values` to its cell's number, or to NaN if the cell is anything else. Returns the most decimal
+    /// places among them. `are_short` is a guess that no cell has 16 bytes, and is corrected.
+    pub fn parse(&mut self, source: CellText, are_short: &mut bool, values: &mut [f64]) -> u8 {
+        self.leading.resize(values.len());
+        self.last.resize(values.len());
         self.scales.resize(values.len(), 0.0);
-        loop {
-            let tried = *words;
-            *words = match tried {
-                ..=1 => self.try_parse::<1>(source, values),
-                2 => self.try_parse::<2>(source, values),
-                _ => self.try_parse::<3>(source, values),
-            };
-            if *words <= tried.max(1) {
-                return;
-            }
-        }
-    }
-
-    /// Whether each cell that gave these `values` is empty, or just the digits of its value with no zero before them.
-    pub fn are_plain_whole(&self, values: &[f64]) -> bool {
-        let is_plain = |(&value, &length): (&f64, &u64)| match length {
-            0 => true,
-            1 => value >= 0.0,
-            _ => POWERS_OF_TEN.get(length as usize - 1).is_some_and(|&least| value >= least),
+        let largest = if *are_short && self.pick_digits::<true>(source) {
+            self.leading.evaluate();
+            // Fifteen digits are exact, so only the division rounds.
+            vectorized!(self.divide(values, |digits, _, divisor| digits / divisor))
+        } else {
+            *are_short = self.pick_digits::<false>(source);
+            self.leading.evaluate();
+            self.last.evaluate();
+            vectorized!(self.divide(values, long_quotient))
         };
-        values.iter().zip(&self.lengths).all(is_plain)
+        POWERS_OF_TEN.iter().position(|&power| power >= largest).unwrap_or(0) as u8
     }
 
-    /// Returns the words needed; if that is more than `WORDS`, nothing has been parsed.
-    fn try_parse<const WORDS: usize>(&mut self, source: CellText, values: &mut [f64]) -> usize {
+    /// Leaves the divisors in `scales`, and says whether all the cells are short.
+    fn pick_digits<const ARE_SHORT: bool>(&mut self, source: CellText) -> bool {
         let CellText { bytes, rows, column, .. } = source;
         let ends = &rows.index.ends[..];
-        let spans = rows.records.iter().map(|record| record.span(ends, column));
-        let occurring = match rows.stride {
-            _ if source.is_wrapped => self.copy_out::<WORDS, true>(bytes, spans),
+        let spans = rows.records.iter().map(move |record| record.span(ends, column));
+        match rows.stride {
+            _ if source.is_wrapped => {
+                self.pick_from::<ARE_SHORT>(source, spans.map(move |span| unwrapped(bytes, span)))
+            }
             Some(stride) if (1..stride).contains(&column) => {
-                let rows = ends[..stride * values.len()].chunks_exact(stride);
-                self.copy_out::<WORDS, false>(
-                    bytes,
-                    rows.map(move |row| row[column - 1] as usize + 1..row[column] as usize),
-                )
+                let rows = ends[..stride * rows.records.len()].chunks_exact(stride);
+                let spans = rows.map(move |row| row[column - 1] as usize + 1..row[column] as usize);
+                self.pick_from::<ARE_SHORT>(source, spans)
             }
-            _ => self.copy_out::<WORDS, false>(bytes, spans),
-        };
-        // A cell that is too long for any number of words goes to the slow path, and does not count.
-        let needed = ((occurring % (2 << (8 * MOST_WORDS))) | 2).ilog2().div_ceil(8) as usize;
-        let lengths = &self.lengths[..values.len()];
-        if needed <= WORDS {
-            let words = self
-                .words
-                .first_chunk_mut()
-                .expect("no cell has more words")
-                .each_mut()
-                .map(|words| &mut words[..lengths.len()]);
-            vectorized!(convert::<WORDS>(words, lengths, source.mark, values, &mut self.scales));
+            _ => self.pick_from::<ARE_SHORT>(source, spans),
         }
-        needed
     }
 
-    /// Returns a bit for each length that occurs.
-    #[inline(never)]
-    fn copy_out<const WORDS: usize, const WRAPPED: bool>(
+    fn pick_from<const ARE_SHORT: bool>(
         &mut self,
-        bytes: &[u8],
+        source: CellText,
         spans: impl Iterator<Item = Range<usize>>,
-    ) -> u64 {
-        let (lengths, mut occurring) = (&mut self.lengths[..], 0);
-        let mut words = self.words.each_mut().map(|words| &mut words[..lengths.len()]);
-        for (row, span) in (0..lengths.len()).zip(spans) {
-            let (mut start, mut end) = (span.start, span.end);
-            if WRAPPED {
-                while bytes[start] == b' ' && start < end {
-                    start += 1;
+    ) -> bool {
+        let CellText { bytes, mark, .. } = source;
+        let outputs = self.leading.digits.iter_mut().zip(&mut self.last.digits).zip(&mut self.scales);
+        with_lanes!(|lanes| {
+            let mut lengths = 0;
+            for (((leading, last), divisor), span) in outputs.zip(spans) {
+                let length = span.end.wrapping_sub(span.start).min(LONGEST);
+                lengths |= length;
+                // From 16 bytes before the cell, which a piece always has, to 32 after its start.
+                let around: &[u8; 48] = part(bytes, (span.start as u32).wrapping_sub(16) as usize);
+                let recipe = Recipe::of(lanes, part(around, 16), length, mark);
+                *divisor = recipe.divisor;
+                *leading = lanes.pick(part(around, 16), if ARE_SHORT { &recipe.all } else { &recipe.leading });
+                if !ARE_SHORT {
+                    *last = lanes.pick(part(around, length), &recipe.last);
                 }
-                while bytes[end - 1] == b' ' && start < end {
-                    end -= 1;
-                }
-                let is_quoted = usize::from((bytes[start] == b'"') & (bytes[end - 1] == b'"'));
-                (start, end) = (start + is_quoted, end - is_quoted);
             }
-            let negative = u64::from(bytes[start] == b'-');
-            let length = (end.wrapping_sub(start) as u64).wrapping_sub(negative);
-            lengths[row] = length | negative << 63;
-            occurring |= 1 << (length % 64);
-            for (words, word) in words.iter_mut().zip(bytes[end - 8 * WORDS..end].as_chunks().0) {
-                words[row] = u64::from_le_bytes(*word);
-            }
-        }
-        occurring
+            lengths < 16
+        })
     }
 
-    pub fn most_places(&self) -> u8 {
-        let largest = Extent::of(&self.scales).max;
-        POWERS_OF_TEN.iter().position(|&power| power >= largest).unwrap_or(0) as u8
+    /// Turns the divisors into scales, and returns the largest.
+    #[inline(always)]
+    fn divide(&mut self, values: &mut [f64], quotient: impl Fn(f64, f64, f64) -> f64) -> f64 {
+        let digits = self.leading.values.iter().zip(&self.last.values);
+        // Positive doubles are in the order of their bits, and a maximum of integers vectorises.
+        let mut largest = 0;
+        for ((value, scale), (&leading, &last)) in values.iter_mut().zip(&mut self.scales).zip(digits) {
+            // Adding zero turns −0 into 0.
+            *value = quotient(leading, last, *scale) + 0.0;
+            *scale = if value.is_nan() { 1.0 } else { scale.abs() };
+            largest = largest.max(scale.to_bits() as i64);
+        }
+        f64::from_bits(largest as u64)
     }
 
     /// The first of the parsed `values` whose mark can only be a decimal mark.
@@ -152,139 +165,35 @@ pub fn is_doubtful(value: f64, scale: f64) -> bool {
     (scale == 1000.0) & (value.abs() >= 1.0) & (value.abs() < 1000.0)
 }
 
-/// What stands for the places of a cell that is no plain decimal.
-const NOT_A_NUMBER: u64 = u64::MAX;
-
-/// It overwrites `words`. Each of its three loops fits the sixteen registers of AVX2, where one loop would not.
+/// Without the spaces around it, and then without its quotes.
 #[inline(always)]
-fn convert<const WORDS: usize>(
-    mut words: [&mut [u64]; WORDS],
-    lengths: &[u64],
-    mark: u8,
-    values: &mut [f64],
-    scales: &mut [f64],
-) {
-    let rows = lengths.len();
-    let mut words = words.each_mut().map(|words| &mut words[..rows]);
-    let values = &mut values[..rows];
-    let places: &mut [u64] = bytemuck::cast_slice_mut(&mut scales[..rows]);
-    for row in 0..rows {
-        let digits;
-        (digits, places[row]) =
-            digits_and_places(std::array::from_fn::<_, WORDS, _>(|word| words[word][row]), lengths[row], mark);
-        for word in 0..WORDS {
-            words[word][row] = digits[word];
-        }
+fn unwrapped(bytes: &[u8], Range { mut start, mut end }: Range<usize>) -> Range<usize> {
+    while bytes[start] == b' ' && start < end {
+        start += 1;
     }
-    for words in &mut words {
-        for half in bytemuck::cast_slice_mut::<_, u32>(words) {
-            *half = four_digits(*half);
-        }
+    while bytes[end - 1] == b' ' && start < end {
+        end -= 1;
     }
-    for row in 0..rows {
-        let scale;
-        (values[row], scale) =
-            value_and_scale(std::array::from_fn::<_, WORDS, _>(|word| words[word][row]), places[row], lengths[row]);
-        places[row] = scale.to_bits();
-    }
+    let is_quoted = usize::from((bytes[start] == b'"') & (bytes[end - 1] == b'"'));
+    start + is_quoted..end - is_quoted
 }
 
-const fn each_byte(byte: u8) -> u64 {
-    u64::from_ne_bytes([byte; 8])
-}
-
-/// The digits of the cell that ends with `words`, a byte to each and without its mark, and how many follow that.
-/// Earlier bytes are lower bits.
 #[inline(always)]
-fn digits_and_places<const WORDS: usize>(mut words: [u64; WORDS], signed_length: u64, mark: u8) -> ([u64; WORDS], u64) {
-    let length = (signed_length & !NEGATIVE) as i64;
-    // In each word, 1 in the byte of anything but a digit, which has to be the mark.
-    let mut marks = [0; WORDS];
-    let mut wrong = 0;
-    let mut all_marks = 0;
-    for word in 0..WORDS {
-        let digits = (words[word] ^ each_byte(b'0')) & within_cell::<WORDS>(word, signed_length << 3);
-        marks[word] = ((digits.wrapping_add(each_byte(0x76)) | digits) >> 7) & each_byte(1);
-        let marked = (marks[word] << 8).wrapping_sub(marks[word]);
-        wrong |= (digits ^ each_byte(mark ^ b'0')) & marked;
-        all_marks += marks[word];
-        words[word] = digits & !marked;
-    }
-    wrong |= all_marks & (all_marks.wrapping_sub(1) | each_byte(0xfe));
-    let is_number = (wrong == 0) & (length <= 8 * WORDS as i64) & (length > i64::from(all_marks != 0));
-    // The digits before the mark move up one byte, over it.
-    let mut to_come = all_marks;
-    let mut carried = 0;
-    let mut bytes_before = 0;
-    for word in 0..WORDS {
-        let before = if to_come != 0 { marks[word].wrapping_sub(1) } else { 0 };
-        let moved = words[word] & before;
-        words[word] = (words[word] ^ moved) | moved << 8 | carried;
-        bytes_before += before & each_byte(1);
-        to_come -= marks[word];
-        carried = moved >> 56;
-    }
-    for shift in [32, 16, 8] {
-        bytes_before += bytes_before >> shift;
-    }
-    let places = if all_marks != 0 { (8 * WORDS as u64 - 1).wrapping_sub(bytes_before) % 32 } else { 0 };
-    (words, if is_number { places } else { NOT_A_NUMBER })
-}
-
-/// The bits of a `word` that belong to a cell of so many `bits`, unless the cell is too long for all the words.
-#[inline(always)]
-fn within_cell<const WORDS: usize>(word: usize, bits: u64) -> u64 {
-    let later_bits = 64 * (WORDS - 1 - word) as u64;
-    let outside = (later_bits + 64).wrapping_sub(bits);
-    let inside = bits.wrapping_sub(later_bits);
-    match word {
-        0 if outside < 64 => u64::MAX << outside,
-        0 => 0,
-        _ if later_bits > 0 && (inside as i64) < 0 => 0,
-        _ => !if inside < 64 { u64::MAX >> inside } else { 0 },
-    }
-}
-
-/// The number whose digits are the bytes of `half`.
-#[inline(always)]
-fn four_digits(half: u32) -> u32 {
-    let twos = (half.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff;
-    twos.wrapping_mul(100 << 16 | 1) >> 16
-}
-
-/// Each of `words` holds two numbers of four digits.
-#[inline(always)]
-fn value_and_scale<const WORDS: usize>(words: [u64; WORDS], places: u64, signed_length: u64) -> (f64, f64) {
-    const TWO_TO_52: f64 = (1_u64 << 52) as f64;
-    let mut scale = 1.0;
-    for bit in 0..WORDS + 2 {
-        scale *= if ((places << (63 - bit)) as i64) < 0 { POWERS_OF_TEN[1 << bit] } else { 1.0 };
-    }
-    let mut parts = [0.0; WORDS];
-    for word in 0..WORDS {
-        let number = u64::from(words[word] as u32) * 10_000 + (words[word] >> 32);
-        // Unlike `as`, this vectorises on every instruction set.
-        parts[word] = f64::from_bits(number | TWO_TO_52.to_bits()) - TWO_TO_52;
-    }
-    // Two words hold at most 15 digits beside a mark, so only the division rounds.
-    let leading = if WORDS == 1 { parts[0] } else { parts[0] * 1e8 + parts[1] };
-    let size = if WORDS < 3 { leading / scale } else { long_quotient(leading, parts[WORDS - 1], scale) };
-    // Adding zero turns −0 into 0.
-    let value = f64::from_bits(size.to_bits() | signed_length & NEGATIVE) + 0.0;
-    if (places as i64) < 0 { (f64::NAN, 1.0) } else { (value, scale) }
+fn part<const LENGTH: usize>(bytes: &[u8], start: usize) -> &[u8; LENGTH] {
+    bytes.get(start..start + LENGTH).and_then(<[u8]>::as_array).expect("a piece is padded")
 }
 
 /// (leading · 10⁸ + last) / scale correctly rounded, or NaN if that lies too close to a tie to tell.
 #[inline(always)]
 fn long_quotient(leading: f64, last: f64, scale: f64) -> f64 {
     const MARGIN: f64 = 1.0 / (1_u64 << 40) as f64;
-    let product = DoubleDouble::product(leading, 1e8);
+    let product = DoubleDouble::product(leading, POWERS_OF_TEN[LAST_DIGITS]);
     let sum = DoubleDouble::sum(product.high, last);
     let inverse = scale.recip();
     let quotient = sum.high * inverse;
     let correction = ((-quotient).mul_add(scale, sum.high) + (sum.low + product.low)) * inverse;
     let (one_way, other_way) = (quotient + correction * (1.0 - MARGIN), quotient + correction * (1.0 + MARGIN));
-    if (one_way == other_way) & (leading < 1e15) & (scale <= 1e22) { one_way } else { f64::NAN }
+    if one_way == other_way { one_way } else { f64::NAN }
 }
 
 #[cfg(test)]
@@ -301,7 +210,7 @@ mod tests {
         rows.records.clone_from(&rows.index.records);
         Decimals::default().parse(
             CellText { bytes: &piece.buffer, rows: &rows, column: 1, mark: b'.', is_wrapped: false },
-            &mut 1,
+            &mut true,
             &mut values,
         );
         values
@@ -323,7 +232,7 @@ mod tests {
         }
 
         #[test]
-        fn anything_else_is_right_or_left_to_the_slow_path(cells in prop::collection::vec(r"[0-9.]{0,27}|[0-9.:/é-]{0,6}|900719925474099[0-9](\.[05]{1,3})?", 40)) {
+        fn anything_else_is_right_or_left_to_the_slow_path(cells in prop::collection::vec(r"-?[0-9.]{0,36}|[0-9.:/é-]{0,6}|900719925474099[0-9](\.[05]{1,3})?", 40)) {
             for (cell, value) in cells.iter().zip(parse(&cells)) {
                 prop_assert!(value.is_nan() || cell.parse() == Ok(value), "{} gave {}", cell, value);
             }

@@ -14,10 +14,12 @@ mod evidence;
 mod formats;
 mod input;
 mod labels;
+mod lanes;
 mod lines;
 mod load;
 mod memo;
 mod options;
+mod recipe;
 mod stream;
 #[cfg(test)]
 mod tests;

@@ -67,14 +67,15 @@ pub fn aggregate(label: &[u8]) -> Option<Aggregate> {
 /// start like one of the words, or end as the labels of subtotals do.
 #[inline(always)]
 pub fn is_totals_label(label: &[u8]) -> bool {
-    let is_wrapping = |byte: Option<&u8>| matches!(byte, Some(b'"' | b' ' | b'(' | b'*' | b':'));
+    const WRAPPINGS: u64 = 1 << b'"' | 1 << b' ' | 1 << b'(' | 1 << b'*' | 1 << b':';
+    const ENDINGS: [[u8; 4]; 8] = [*b"otal", *b"tals", *b"rage", *b"mean", *b" sum", *b"umme", *b"bnis", *b"samt"];
+    // These tests have no branches, which labels in no order would defeat.
+    let is_wrapping = |byte: Option<&u8>| byte.is_some_and(|&byte| WRAPPINGS.unbounded_shr(byte.into()) & 1 == 1);
     let start = &label[usize::from(is_wrapping(label.first()))..];
     let end = &label[..label.len() - usize::from(is_wrapping(label.last()))];
     let ends_a_word = end.last_chunk().is_some_and(|last: &[u8; 4]| {
-        matches!(
-            &(u32::from_ne_bytes(*last) | 0x2020_2020).to_ne_bytes(),
-            b"otal" | b"tals" | b"rage" | b"mean" | b" sum" | b"umme" | b"bnis" | b"samt"
-        )
+        let lowered = u32::from_ne_bytes(*last) | 0x2020_2020;
+        ENDINGS.iter().fold(false, |found, &ending| found | (u32::from_ne_bytes(ending) == lowered))
     });
     let starts_a_word = matches!(*start, [first, second, third, ..] if second >= b'A' && STARTS[row(first, second)] >> (third % 32) & 1 == 1);
     (starts_a_word || ends_a_word || is_wrapping(start.first()))

@@ -9,7 +9,8 @@ use crate::source::ReadOptions;
 use crate::source::cell::Cell;
 
 pub(super) fn tidy_name(name: &str) -> String {
-    name.trim_start_matches('\u{feff}').split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
+    let spaced = name.trim_start_matches('\u{feff}').split_whitespace().collect::<Vec<_>>().join(" ");
+    if spaced.is_ascii() { spaced } else { spaced.nfc().collect() }
 }
 
 /// A name without the differences that matching forgives.

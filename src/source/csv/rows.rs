@@ -78,7 +78,7 @@ impl DataRows {
             self.labelled.extend(places.filter(|&place| row(records[place]).has_totals_label()));
             records.len()
         } else {
-            records.iter().take_while(|&&record| is_line_a_record && row(record).is_ordinary(dialect.filled)).count()
+            if is_line_a_record { count_ordinary(piece, &self.index, dialect) } else { 0 }
         };
         self.records.clear();
         self.records.extend_from_slice(&records[..ordinary]);
@@ -154,6 +154,40 @@ impl DataRows {
     }
 }
 
+/// How many of the first records are ordinary. One test at a time is made of them all, which keeps each loop short.
+fn count_ordinary(piece: &Piece, index: &Index, dialect: &Dialect) -> usize {
+    let (bytes, ends) = (&piece.buffer[..], &index.ends[..]);
+    let heading = dialect.headings[0].first().copied();
+    let Dialect { width, filled, delimiter, .. } = *dialect;
+    let is_ordinary = |&&record: &&Record| {
+        let is_full = record.cells as usize == width && filled == width;
+        (is_full && starts_number(bytes, record, heading, delimiter) && !record.span(ends, 1).is_empty())
+            || Row { piece, index, record, dialect }.has_ordinary_cells(filled)
+    };
+    let mut count = index.records.iter().take_while(is_ordinary).count();
+    for &column in dialect.label_columns.iter().skip(1) {
+        let is_label = |record: &Record| is_totals_label(&bytes[record.span(ends, column)]);
+        count = index.records[..count].iter().position(is_label).unwrap_or(count);
+    }
+    count
+}
+
+/// Such a row is neither blank nor a remark nor the header again, whose first byte is `heading`.
+#[inline(always)]
+fn starts_number(bytes: &[u8], record: Record, heading: Option<u8>, delimiter: u8) -> bool {
+    let first = first_byte(bytes, record);
+    (first.is_ascii_digit() | (first == b'-')) && Some(first) != heading && first != delimiter
+}
+
+/// After any quote.
+#[inline(always)]
+fn first_byte(bytes: &[u8], record: Record) -> u8 {
+    match bytes[record.start as usize] {
+        b'"' => bytes[record.start as usize + 1],
+        byte => byte,
+    }
+}
+
 struct Row<'a> {
     piece: &'a Piece,
     index: &'a Index,
@@ -180,20 +214,22 @@ impl<'a> Row<'a> {
     }
 
     /// A quick test that clears nearly every row as data. Only the first `filled` columns are known to hold any.
-    #[inline(always)]
     fn is_ordinary(&self, filled: usize) -> bool {
-        let (dialect, start) = (self.dialect, &self.piece.buffer[self.record.start as usize..]);
-        let first = start[usize::from(start[0] == b'"')];
-        // Such a row is neither blank nor a remark nor the header again.
-        let starts_number = (first.is_ascii_digit() | (first == b'-'))
-            & (Some(&first) != dialect.headings[0].first())
-            & (first != dialect.delimiter);
-        let label_columns = &dialect.label_columns[usize::from(starts_number)..];
-        self.record.cells as usize == dialect.width
+        self.has_ordinary_cells(filled) && !self.has_totals_word(&self.dialect.label_columns[1..])
+    }
+
+    /// All of that test but the labels after the first cell.
+    #[inline(never)]
+    fn has_ordinary_cells(&self, filled: usize) -> bool {
+        let Self { piece, record, dialect, .. } = *self;
+        let starts_number =
+            starts_number(&piece.buffer, record, dialect.headings[0].first().copied(), dialect.delimiter);
+        record.cells as usize == dialect.width
             && (filled == dialect.width || self.ends_after(filled))
             && ((starts_number && !self.raw(1).is_empty()) || self.is_plain())
-            && (first != dialect.delimiter || !self.first_filled().is_some_and(is_totals_label))
-            && !self.has_totals_word(label_columns)
+            && (first_byte(&piece.buffer, record) != dialect.delimiter
+                || !self.first_filled().is_some_and(is_totals_label))
+            && (starts_number || !is_totals_label(self.raw(0)))
     }
 
     fn text(&self) -> &'a [u8] {

@@ -1,11 +1,10 @@
-//! Finds records and cells, 64 bytes at a time. It reads quotes as the `csv` crate does, except that
+//! Finds separators, line ends and quotes, 64 bytes at a time. It reads quotes as the `csv` crate does, except that
 //! spaces may stand around a quoted cell.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use super::Piece;
-use super::lanes::{Lanes, with_lanes};
+use crate::source::lanes::{Lanes, with_lanes};
 
 pub fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
@@ -15,27 +14,44 @@ pub fn is_line_end(byte: u8) -> bool {
 pub fn count_lines(text: &[u8]) -> u64 {
     let ((blocks, rest), mut last) = (text.as_chunks::<64>(), [0; 64]);
     last[..rest.len()].copy_from_slice(rest);
-    let (mut count, mut after_return) = (0, 0);
-    with_lanes!(|lanes| for block in blocks.iter().chain([&last]) {
-        let returns = lanes.matches(block, b'\r');
-        count += u64::from((returns | lanes.matches(block, b'\n') & !(returns << 1 | after_return)).count_ones());
-        after_return = returns >> 63;
-    });
-    count
+    with_lanes!(|lanes| {
+        let mut count = 0;
+        let mut after_return = 0;
+        for blocks in [blocks, &[last]] {
+            for block in blocks {
+                let returns = lanes.matches(block, b'\r');
+                let feeds = lanes.matches(block, b'\n');
+                count += u64::from((returns | feeds & !(returns << 1 | after_return)).count_ones());
+                after_return = returns >> 63;
+            }
+        }
+        count
+    })
 }
 
 /// What each of 64 bytes is, a bit to a byte.
-struct Masks {
-    separators: u64,
-    returns: u64,
-    line_ends: u64,
+pub(super) struct Masks {
+    pub separators: u64,
+    pub returns: u64,
+    pub line_ends: u64,
     quotes: u64,
     /// From each opening quote up to its closing one.
-    inside: u64,
+    pub inside: u64,
     closers: u64,
 }
 
-struct Scanner<'a> {
+/// The bytes that some text may hold, of those that most text lacks.
+#[derive(Clone, Copy)]
+pub(super) struct Holds {
+    pub quotes: bool,
+    pub returns: bool,
+}
+
+impl Holds {
+    pub const ANYTHING: Self = Self { quotes: true, returns: true };
+}
+
+pub(super) struct Scanner<'a> {
     bytes: &'a [u8],
     end: usize,
     delimiter: u8,
@@ -48,17 +64,25 @@ struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    fn new(piece: &'a Piece, delimiter: u8) -> Self {
+    pub fn new(piece: &'a Piece, delimiter: u8) -> Self {
         Self { bytes: &piece.buffer, end: piece.end, delimiter, inside: 0, closed: 0, bounded: 1 }
     }
 
+    /// For the block at `base`, which may reach past the end of the text.
     #[inline(always)]
-    fn block(&mut self, lanes: impl Lanes, base: usize, with_quotes: bool) -> Masks {
+    pub fn block_at(&mut self, lanes: impl Lanes, base: usize, holds: Holds) -> Masks {
         let block = self.bytes[base..].first_chunk().expect("a piece is padded by a whole block");
         let valid = if base + 64 <= self.end { u64::MAX } else { (1 << (self.end - base)) - 1 };
-        let (separators, returns) = (lanes.matches(block, self.delimiter) & valid, lanes.matches(block, b'\r') & valid);
+        self.block(lanes, block, base, valid, holds)
+    }
+
+    /// For the `valid` bytes of a block.
+    #[inline(always)]
+    pub fn block(&mut self, lanes: impl Lanes, block: &[u8; 64], base: usize, valid: u64, holds: Holds) -> Masks {
+        let separators = lanes.matches(block, self.delimiter) & valid;
+        let returns = if holds.returns { lanes.matches(block, b'\r') & valid } else { 0 };
         let line_ends = lanes.matches(block, b'\n') & valid | returns;
-        if !with_quotes {
+        if !holds.quotes {
             return Masks { separators, returns, line_ends, quotes: 0, inside: 0, closers: 0 };
         }
         let (quotes, bounds) = (lanes.matches(block, b'"') & valid, separators | line_ends);
@@ -143,11 +167,17 @@ pub(super) fn cut(piece: &Piece, start: usize, delimiter: u8) -> WholeRecords {
     if memchr::memchr(b'"', &piece.buffer[start..piece.end]).is_none() {
         return cut_lines(piece, start);
     }
+    with_lanes!(|lanes| cut_quoted(lanes, piece, start, delimiter))
+}
+
+#[inline(always)]
+fn cut_quoted(lanes: impl Lanes, piece: &Piece, start: usize, delimiter: u8) -> WholeRecords {
     let mut cut = WholeRecords { end: start, open: None, runaway: None };
-    let (mut scanner, mut quoted_line_ends) = (Scanner::new(piece, delimiter), 0);
-    with_lanes!(|lanes| 'scan: for base in (start..piece.end).step_by(64) {
+    let mut scanner = Scanner::new(piece, delimiter);
+    let mut quoted_line_ends = 0;
+    for base in (start..piece.end).step_by(64) {
         let was_closed = scanner.closed;
-        let masks = scanner.block(lanes, base, true);
+        let masks = scanner.block_at(lanes, base, Holds::ANYTHING);
         quoted_line_ends |= masks.line_ends & masks.inside;
         let mut record_ends = masks.line_ends & !masks.inside;
         let after_closers = (masks.closers << 1 | was_closed) & !(masks.separators | masks.line_ends | masks.quotes);
@@ -166,90 +196,11 @@ pub(super) fn cut(piece: &Piece, start: usize, delimiter: u8) -> WholeRecords {
             cut.end = base + 64 - record_ends.leading_zeros() as usize;
         }
         if cut.runaway.is_some() {
-            break 'scan;
+            break;
         }
-    });
+    }
     cut.open = (cut.runaway.is_none() && scanner.inside != 0).then(|| scanner.opener(piece.end));
     cut
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Record {
-    /// The place of its first byte.
-    pub start: u32,
-    /// The place of its first cell among all the cells.
-    pub first: u32,
-    pub cells: u32,
-}
-
-impl Record {
-    /// Empty for a column that the record is too short to have.
-    #[inline(always)]
-    pub fn span(self, ends: &[u32], column: usize) -> Range<usize> {
-        let cell = self.first as usize + column;
-        match column {
-            _ if column >= self.cells as usize => self.start as usize..self.start as usize,
-            0 => self.start as usize..ends[cell] as usize,
-            _ => ends[cell - 1] as usize + 1..ends[cell] as usize,
-        }
-    }
-}
-
-/// Where the cells and records of a piece lie. An unfinished last record is not listed.
-#[derive(Default)]
-pub struct Index {
-    /// For each cell, the place of the byte after it.
-    pub ends: Vec<u32>,
-    pub records: Vec<Record>,
-    pub has_quotes: bool,
-}
-
-impl Index {
-    pub fn build(&mut self, piece: &Piece, delimiter: u8) {
-        self.records.clear();
-        self.has_quotes = memchr::memchr(b'"', piece.text()).is_some();
-        with_lanes!(|lanes| if self.has_quotes {
-            self.scan(lanes, piece, delimiter, true)
-        } else {
-            self.scan(lanes, piece, delimiter, false)
-        });
-    }
-
-    #[inline(always)]
-    fn scan(&mut self, lanes: impl Lanes, piece: &Piece, delimiter: u8, with_quotes: bool) {
-        let mut scanner = Scanner::new(piece, delimiter);
-        let (mut count, mut after_return, mut start, mut first) = (0, 0, Piece::START, 0);
-        for base in (Piece::START..piece.end).step_by(64) {
-            let masks = scanner.block(lanes, base, with_quotes);
-            // The line feed of a CRLF ends nothing.
-            let record_ends = masks.line_ends & !masks.inside & (masks.returns | !(masks.returns << 1 | after_return));
-            after_return = masks.returns >> 63;
-            let cell_ends = masks.separators & !masks.inside | record_ends;
-            if self.ends.len() < count + 64 {
-                self.ends.resize(2 * count + 64, 0);
-            }
-            lanes.places(cell_ends, base as u32, self.ends[count..].first_chunk_mut().expect("room was just made"));
-            for bit in bits(record_ends) {
-                let next = count + (cell_ends << (63 - bit)).count_ones() as usize;
-                self.records.push(Record { start: start as u32, first: first as u32, cells: (next - first) as u32 });
-                (start, first) = (base + bit + 1, next);
-                if masks.returns >> bit & 1 == 1 && piece.buffer[start] == b'\n' {
-                    start += 1;
-                }
-            }
-            count += cell_ends.count_ones() as usize;
-        }
-    }
-
-    #[inline(always)]
-    pub fn span(&self, record: Record, column: usize) -> Range<usize> {
-        record.span(&self.ends, column)
-    }
-
-    /// The whole record, without its line end.
-    pub fn line(&self, record: Record) -> Range<usize> {
-        record.start as usize..self.ends[(record.first + record.cells - 1) as usize] as usize
-    }
 }
 
 /// A cell's content: without the spaces and quotes around it, and with doubled quotes made single.

@@ -1,8 +1,9 @@
 //! What some numbers come to, and how likely another is to equal that by chance.
 
-use crate::numeric::vector::LANES;
 use crate::numeric::{Extent, vectorized};
 
+/// Five running figures of so many lanes fit the registers of AVX2.
+const LANES: usize = 8;
 /// A sum is only told from an ordinary number if it is at least so many times the largest of its parts.
 const STANDING_OUT: f64 = 1.2;
 
