@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::design::Support;
 use crate::numeric::distributions::{ln_gamma, normal_density, normal_quantile, normal_share};
-use crate::numeric::vector::{any, exp, log};
+use crate::numeric::vector::{self, any, exp, log};
 use crate::numeric::vectorized;
 
 /// Beyond this the normal tail underflows.
@@ -202,13 +202,15 @@ impl Family {
         let family = self;
         // A response of 0 or 1 needs just one of the two logarithms.
         if family.is_binomial() && !any(responses, |y| (y != 0.0) & (y != 1.0)) {
-            return for_family!(
+            for_family!(
                 family,
                 for (y, &eta) in responses.iter_mut().zip(etas) {
                     let [mean, rest] = family.mean_and_rest(eta);
-                    *y = -2.0 * log(if *y == 1.0 { mean } else { rest });
+                    *y = if *y == 1.0 { mean } else { rest };
                 }
             );
+            // In one loop, each row's long chain of steps would leave no room for the next row's.
+            return vector::map(responses, |chance| -2.0 * log(chance));
         }
         for_family!(
             family,

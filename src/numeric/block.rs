@@ -124,8 +124,13 @@ impl Block {
     pub fn combine(&self, layout: &Layout, coefficients: &[f64], offset: f64, out: &mut Vec<f64>) {
         out.clear();
         out.resize(self.rows(), 0.0);
-        for (index, &column) in layout.dense.iter().enumerate() {
-            vector::add_scaled(out, coefficients[column], self.dense.column(index));
+        let term = |index: usize| (coefficients[layout.dense[index]], self.dense.column(index));
+        let in_fours = layout.dense.len() / 4 * 4;
+        for first in (0..in_fours).step_by(4) {
+            vector::add_scaled_each(out, std::array::from_fn::<_, 4, _>(|place| term(first + place)));
+        }
+        for index in in_fours..layout.dense.len() {
+            vector::add_scaled_each(out, [term(index)]);
         }
         for (slot, columns) in self.slots.iter().zip(&layout.slots) {
             let coefficients = &coefficients[columns.clone()];

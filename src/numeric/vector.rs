@@ -86,6 +86,16 @@ pub fn add_scaled(target: &mut [f64], factor: f64, other: &[f64]) {
     combine(target, other, move |value, other| factor.mul_add(other, value));
 }
 
+/// The same for each of `terms` in turn, in one pass over `target`.
+pub fn add_scaled_each<const TERMS: usize>(target: &mut [f64], terms: [(f64, &[f64]); TERMS]) {
+    vectorized!(move {
+        let terms = terms.map(|(factor, other)| (factor, &other[..target.len()]));
+        for (row, value) in target.iter_mut().enumerate() {
+            *value = terms.iter().fold(*value, |sum, (factor, other)| factor.mul_add(other[row], sum));
+        }
+    })
+}
+
 /// targetᵢ *= otherᵢ
 pub fn multiply(target: &mut [f64], other: &[f64]) {
     combine(target, other, |value, other| value * other);
@@ -130,14 +140,24 @@ pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 /// What the double nearest to ln 2 leaves of it.
 const LN_2_LOW: f64 = 2.319_046_813_846_299_6e-17;
 
+/// Σ cₖxᵏ by Estrin's scheme, whose steps do not each wait for the last as Horner's do.
+#[inline(always)]
+fn polynomial(c: &[f64; 12], x: f64) -> f64 {
+    let square = x * x;
+    let cubic = |k: usize| c[k + 3].mul_add(x, c[k + 2]).mul_add(square, c[k + 1].mul_add(x, c[k]));
+    let fourth = square * square;
+    cubic(8).mul_add(fourth, cubic(4)).mul_add(fourth, cubic(0))
+}
+
 /// eˣ to within two units in the last place, without branches so that loops over it vectorise.
 /// Beyond ±708 it saturates.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    const TAYLOR: [f64; 14] = {
-        let (mut terms, mut k) = ([1.0; 14], 1);
+    // From the square on.
+    const TAYLOR: [f64; 12] = {
+        let (mut terms, mut k) = ([0.5; 12], 1);
         while k < terms.len() {
-            terms[k] = terms[k - 1] / k as f64;
+            terms[k] = terms[k - 1] / (k + 2) as f64;
             k += 1;
         }
         terms
@@ -146,10 +166,7 @@ pub fn exp(x: f64) -> f64 {
     let rounded = x.mul_add(std::f64::consts::LOG2_E, ROUNDER);
     let twos = rounded - ROUNDER;
     let rest = twos.mul_add(-LN_2_LOW, twos.mul_add(-std::f64::consts::LN_2, x));
-    let mut series = TAYLOR[13];
-    for k in (0..13).rev() {
-        series = series.mul_add(rest, TAYLOR[k]);
-    }
+    let series = polynomial(&TAYLOR, rest).mul_add(rest, 1.0).mul_add(rest, 1.0);
     series * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
 }
 
@@ -166,8 +183,8 @@ pub fn log(value: f64) -> f64 {
     // ln 2 in two parts, the first short enough that its product with an exponent is exact.
     const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() & !0xfff);
     const LN_2_REST: f64 = (std::f64::consts::LN_2 - LN_2_HIGH) + LN_2_LOW;
-    const SERIES: [f64; 11] = {
-        let (mut terms, mut k) = ([0.0; 11], 0);
+    const SERIES: [f64; 12] = {
+        let (mut terms, mut k) = ([0.0; 12], 0);
         while k < terms.len() {
             terms[k] = 2.0 / (2 * k + 3) as f64;
             k += 1;
@@ -181,10 +198,7 @@ pub fn log(value: f64) -> f64 {
     let twos = f64::from_bits(ROUNDER.to_bits() + biased) - ROUNDER - bias;
     let f = f64::from_bits(normal.to_bits().wrapping_sub(biased.wrapping_sub(1023) << 52)) - 1.0;
     let (s, half_square) = (f / (2.0 + f), 0.5 * f * f);
-    let mut series = SERIES[10];
-    for k in (0..10).rev() {
-        series = series.mul_add(s * s, SERIES[k]);
-    }
+    let series = polynomial(&SERIES, s * s);
     let log =
         twos.mul_add(LN_2_HIGH, f - (half_square - s.mul_add(series.mul_add(s * s, half_square), twos * LN_2_REST)));
     let beyond = if value == 0.0 {

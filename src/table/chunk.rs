@@ -163,6 +163,12 @@ impl Packer {
         self.shape.fields.push(Field { encoding, doubts, offset });
     }
 
+    /// Numbers that are not worth packing, as they are few or soon used up.
+    pub(super) fn push_doubles(&mut self, values: &[f64]) {
+        self.shape.fields.push(Field { encoding: Encoding::Double, doubts: Doubts::None, offset: self.used as u32 });
+        self.claim().copy_from_slice(values);
+    }
+
     /// Each code is a place in the column's `recode`, or NaN for a missing label.
     ///
     /// # Panics
@@ -207,26 +213,29 @@ impl Packer {
 
     /// Writes nothing unless every value comes back exactly. Also says whether any is missing.
     fn try_integers(&mut self, values: &[f64], scale: f64) -> Option<(Width, bool)> {
-        const MISSING: i32 = Width::Four.missing();
+        /// Adding this to a whole number under 2⁵² leaves it in the low bits.
+        const TWO_TO_52: f64 = (1_u64 << 52) as f64;
         let mut integers = std::mem::take(&mut self.integers);
         integers.resize(values.len(), 0);
         let (out, inverse) = (&mut integers[..], scale.recip());
-        // Every bit of any magnitude; an inexact value sets the top one. Only a missing value has that as its lowest.
+        // Every bit of any magnitude, or all bits if a value is inexact.
         let (magnitudes, missing) = vectorized!(move {
-            let mut missing = 0_u32;
-            let mut magnitudes = 0_u32;
+            let mut missing = 0_u64;
+            let mut magnitudes = 0_u64;
             for (integer, &value) in out.iter_mut().zip(values) {
-                let whole = (value * scale + ROUNDER).to_bits() as i32;
-                let packed = if unscale(whole, scale, inverse) == value { whole } else { MISSING };
-                magnitudes |= if value.is_nan() { 0 } else { packed.unsigned_abs() };
-                missing |= packed as u32 & !(packed as u32).wrapping_sub(1);
-                *integer = packed;
+                let rounded = value.mul_add(scale, ROUNDER);
+                let whole = rounded - ROUNDER;
+                let is_missing = if value.is_nan() { u64::MAX } else { 0 };
+                let is_inexact = if unscale(whole, scale, inverse) == value { 0 } else { u64::MAX };
+                magnitudes |= ((whole.abs() + TWO_TO_52).to_bits() | is_inexact) & !is_missing;
+                missing |= is_missing;
+                *integer = (rounded.to_bits() & !is_missing | Width::Four.missing() as u64 & is_missing) as i32;
             }
-            (magnitudes, missing >> 31 != 0)
+            ((magnitudes | TWO_TO_52.to_bits()) - TWO_TO_52.to_bits(), missing != 0)
         });
         let width = [Width::One, Width::Two, Width::Three, Width::Four]
             .into_iter()
-            .find(|width| magnitudes < width.missing().unsigned_abs());
+            .find(|width| magnitudes < width.missing().unsigned_abs().into());
         match width {
             Some(Width::One) => self.narrow(&integers, |integer| integer.max(Width::One.missing()) as i8),
             Some(Width::Two) => self.narrow(&integers, |integer| integer.max(Width::Two.missing()) as i16),
@@ -249,9 +258,9 @@ impl Packer {
 
 /// whole / scale by Markstein's correction step, which is several times faster than dividing.
 #[inline(always)]
-fn unscale(whole: i32, scale: f64, inverse: f64) -> f64 {
-    let guess = f64::from(whole) * inverse;
-    (-guess).mul_add(scale, whole.into()).mul_add(inverse, guess)
+fn unscale(whole: f64, scale: f64, inverse: f64) -> f64 {
+    let guess = whole * inverse;
+    (-guess).mul_add(scale, whole).mul_add(inverse, guess)
 }
 
 /// From a code to its entry in `places`. That of a missing label is negative, and so beyond them.
@@ -270,14 +279,32 @@ impl Picked<'_> {
     /// outᵢ = change(outᵢ, the i-th picked value)
     #[inline(always)]
     fn apply<T: Copy + Default>(&self, values: &[T], out: &mut [f64], change: impl Fn(f64, T) -> f64) {
+        self.apply_joined((values, values), |value, _| value, out, change);
+    }
+
+    /// The same for values that `join` makes of two parts.
+    #[inline(always)]
+    fn apply_joined<Low: Copy, High: Copy, T: Copy + Default>(
+        &self,
+        (lows, highs): (&[Low], &[High]),
+        join: impl Fn(Low, High) -> T,
+        out: &mut [f64],
+        change: impl Fn(f64, T) -> f64,
+    ) {
+        let highs = &highs[..lows.len()];
         match self {
-            Self::Run(run) => vectorized!(move for (out, &value) in out.iter_mut().zip(&values[run.clone()]) {
-                *out = change(*out, value);
-            }),
+            Self::Run(run) => {
+                let parts = lows[run.clone()].iter().zip(&highs[run.clone()]);
+                vectorized!(move for (out, (&low, &high)) in out.iter_mut().zip(parts) {
+                    *out = change(*out, join(low, high));
+                })
+            }
             // Vector gathers are slower than plain loads, so only the change is vectorised.
             Self::Listed(rows) => vectorized!(move for (out, rows) in out.chunks_mut(64).zip(rows.chunks(64)) {
                 let mut picked = [T::default(); 64];
-                picked.iter_mut().zip(rows).for_each(|(picked, &row)| *picked = values[row as usize]);
+                for (picked, &row) in picked.iter_mut().zip(rows) {
+                    *picked = join(lows[row as usize], highs[row as usize]);
+                }
                 out.iter_mut().zip(picked).for_each(|(out, value)| *out = change(*out, value));
             }),
         }
@@ -303,9 +330,11 @@ impl Packed<'_> {
                 let inverse = scale.recip();
                 match has_missing {
                     true => self.widen(&mut rest, width, picked, out, move |value| {
-                        if value == missing { f64::NAN } else { unscale(value, scale, inverse) }
+                        if value == missing { f64::NAN } else { unscale(value.into(), scale, inverse) }
                     }),
-                    false => self.widen(&mut rest, width, picked, out, move |value| unscale(value, scale, inverse)),
+                    false => {
+                        self.widen(&mut rest, width, picked, out, move |value| unscale(value.into(), scale, inverse))
+                    }
                 }
             }
             Encoding::Codes(width) => {
@@ -350,11 +379,8 @@ impl Packed<'_> {
             Width::One => picked.apply(self.take(bytes), out, move |_, integer: i8| value(integer.into())),
             Width::Two => picked.apply(self.take(bytes), out, move |_, integer: i16| value(integer.into())),
             Width::Three => {
-                // Between the two steps, `out` holds bits and not numbers.
-                picked.apply(self.take(bytes), out, |_, low: u16| f64::from_bits(low.into()));
-                picked.apply(self.take(bytes), out, move |low, high: i8| {
-                    value(i32::from(high) << 16 | low.to_bits() as i32)
-                });
+                let join = |low: u16, high: i8| i32::from(high) << 16 | i32::from(low);
+                picked.apply_joined((self.take(bytes), self.take(bytes)), join, out, move |_, integer| value(integer));
             }
             Width::Four => picked.apply(self.take(bytes), out, move |_, integer: i32| value(integer)),
         }

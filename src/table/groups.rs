@@ -5,16 +5,19 @@ use std::ops::Range;
 
 use super::{Batch, Chunk, Doubts, Packer, Pass, Table};
 use crate::diagnostic::Result;
+use crate::numeric::Columns;
 use crate::runtime::StoreWriter;
 
 const MOST_BUCKETS: usize = 128;
 /// A table this long is worth all the threads by itself.
 const LONG: usize = 1 << 19;
+/// So many take too little memory to be worth packing.
+const FEW_CELLS: usize = 1 << 19;
 
 #[derive(Default)]
 struct Dealer {
     order: Vec<u32>,
-    values: Vec<f64>,
+    sorted: Columns,
     packer: Packer,
     writer: StoreWriter,
 }
@@ -40,6 +43,7 @@ impl Table {
     fn deal(&self, column: usize, range: &Range<usize>, width: usize) -> Result<Vec<Vec<Chunk>>> {
         let (store, mut buckets) = (self.runtime.store(), vec![Vec::new(); range.len().div_ceil(width)]);
         let (columns, count) = (&self.schema.columns, buckets.len());
+        let is_short = self.rows() * (columns.len() + 1) <= FEW_CELLS;
         let bucket_of: Vec<_> = (0..range.len()).map(|label| (label / width) as u8).collect();
         let deal = |dealt: &mut Vec<(usize, Chunk)>, dealer: &mut Dealer, batch: &Batch| {
             let buckets = || {
@@ -54,18 +58,22 @@ impl Table {
                 dealer.order[ends[bucket]] = row;
                 ends[bucket] += 1;
             }
+            // A column at a time, which stays in cache.
+            dealer.sorted.reshape(batch.rows(), columns.len() + 1);
+            for index in 0..=columns.len() {
+                let values = batch.column(index);
+                let places = dealer.sorted.column_mut(index).iter_mut().zip(&dealer.order);
+                places.for_each(|(sorted, &row)| *sorted = values[row as usize]);
+            }
             for bucket in (0..count).filter(|&bucket| starts[bucket] < ends[bucket]) {
-                let rows = &dealer.order[starts[bucket]..ends[bucket]];
+                let rows = starts[bucket]..ends[bucket];
                 dealer.packer.start(rows.len(), 0);
                 for index in 0..=columns.len() {
-                    let values = batch.column(index);
-                    dealer.values.clear();
-                    dealer.values.extend(rows.iter().map(|&row| values[row as usize]));
-                    dealer.packer.push_numbers(
-                        &dealer.values,
-                        columns.get(index).map_or(0, |column| column.places),
-                        Doubts::None,
-                    );
+                    let values = &dealer.sorted.column(index)[rows.clone()];
+                    match is_short {
+                        true => dealer.packer.push_doubles(values),
+                        false => dealer.packer.push_numbers(values, self.schema.places(index), Doubts::None),
+                    }
                 }
                 dealt.push((bucket, dealer.packer.store(&store, &mut dealer.writer)?));
             }

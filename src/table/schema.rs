@@ -125,6 +125,11 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// The most decimal places in a column, or in the origins that follow the last.
+    pub(super) fn places(&self, column: usize) -> u8 {
+        self.columns.get(column).map_or(0, |column| column.places)
+    }
+
     pub fn new(columns: Vec<Column>, sources: Vec<String>) -> Self {
         Self { columns, sources, rereadings: Vec::new() }
     }
