@@ -123,7 +123,7 @@ impl Generalized {
     fn start(&self) -> Result<(LinearPredictor, usize)> {
         let sample = &self.sample;
         if sample.table.rows() > FEW_ROWS && sample.absorbed.is_none() {
-            let table = sample.table.thinned(THINNING);
+            let table = sample.table.thinned(THINNING)?;
             let thinned = Self { sample: Arc::new(Sample { table, ..Sample::clone(sample) }), ..*self };
             // A part that misses a rare level, or that one separates, says nothing of the whole.
             if let Ok(Maximum { estimate, .. }) = thinned.maximize()

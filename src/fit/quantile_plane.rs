@@ -66,7 +66,7 @@ impl<'a> PlaneFinder<'a> {
     pub fn new(start: &'a Estimate) -> Result<Self> {
         let mut tables = vec![start.sample.table.clone()];
         while let Some(table) = tables.last().filter(|table| table.rows() > FEW_ROWS) {
-            tables.push(table.thinned(THINNING));
+            tables.push(table.thinned(THINNING)?);
         }
         Ok(Self { start, layout: start.solution.basis.layout(), rounding: exact_plane::rounding(start)?, tables })
     }

@@ -18,16 +18,13 @@ impl Table {
                 change(copy);
                 packer.start(batch.rows(), 0);
                 for index in 0..=schema.columns.len() {
-                    packer.push_numbers(
-                        copy.column(index),
-                        schema.columns.get(index).map_or(0, |column| column.places),
-                        Doubts::None,
-                    );
+                    packer.push_numbers(copy.column(index), schema.places(index), Doubts::None);
                 }
                 chunks.push(packer.store(&store, writer)?);
                 Ok(())
             };
-        let chunks = self.reduce(Pass::named("shifting").in_blocks_of(CHUNK_ROWS), Vec::new, rewrite, Vec::extend)?;
-        Ok(Self::new(schema, self.runtime.clone(), chunks))
+        let chunks =
+            self.reduce(Pass::named("copying rows").in_blocks_of(CHUNK_ROWS), Vec::new, rewrite, Vec::extend)?;
+        Ok(Self { counter: self.counter.clone(), ..Self::new(schema, self.runtime.clone(), chunks) })
     }
 }

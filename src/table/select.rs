@@ -37,13 +37,15 @@ impl Table {
         Ok(self.with_chunks(self.runtime.clone(), chunks))
     }
 
-    /// About one row in `parts`, chosen by its place alone, without any derived columns.
-    pub fn thinned(&self, parts: f64) -> Self {
+    /// About one row in `parts`, chosen by its place alone, without any derived columns. They are copied, as passes
+    /// over rows that lie apart wait for memory.
+    pub fn thinned(&self, parts: f64) -> Result<Self> {
         let mut rows = Vec::new();
         let thin = |(chunk, &end): (&Chunk, &usize)| {
             chunk.keeping(&mut rows, (end - chunk.kept..end).map(|row| uniform(row as f64 + 1.0) * parts < 1.0))
         };
-        self.with_chunks(self.runtime.clone(), self.chunks.iter().zip(&*self.ends).map(thin).collect())
+        let chunks = self.chunks.iter().zip(&*self.ends).map(thin).collect();
+        self.with_chunks(self.runtime.clone(), chunks).rewritten(self.schema.clone(), |_| {})
     }
 }
 
