@@ -1,9 +1,6 @@
-//! The fast path for JSON Lines: flat objects whose numbers are taken as serde_json parses them, and never as text.
+//! The fast path for JSON Lines: flat objects whose numbers are taken as they are parsed, and never as text.
 
-use std::fmt;
-
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use jiter::{Jiter, Peek};
 
 use super::json_lines::{JsonKeys, lines, write_value};
 use super::{Need, end_row};
@@ -30,9 +27,7 @@ impl JsonKeys {
         rows.numbers.iter().flatten().next()?;
         let quoting = csv_core::Writer::new();
         for span in lines(text.as_bytes()) {
-            let mut reader = serde_json::Deserializer::from_str(&text[span]);
-            reader.deserialize_map(&mut rows).ok()?;
-            reader.end().ok()?;
+            rows.read(&text[span])?;
             for cell in &mut rows.cells {
                 match cell.take() {
                     Some(value) => write_value(&quoting, value, out).ok()?,
@@ -56,94 +51,54 @@ struct FlatRows<'a> {
     row: usize,
 }
 
-impl<'a> Visitor<'a> for &mut FlatRows<'a> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a flat object")
-    }
-
-    fn visit_map<Entries: MapAccess<'a>>(self, mut entries: Entries) -> Result<(), Entries::Error> {
-        let mut likely = 0;
+impl<'a> FlatRows<'a> {
+    /// `None` unless `line` is a flat object that has a number, and no key twice.
+    fn read(&mut self, line: &'a str) -> Option<()> {
+        let mut reader = Jiter::new(line.as_bytes());
         let mut has_number = false;
-        let mut is_flat = true;
-        while let Some(place) = entries.next_key_seed(Column { keys: self.keys, likely })? {
-            is_flat &= std::mem::replace(&mut self.last_rows[place], self.row) != self.row;
-            if let Some(numbers) = &mut self.numbers[place] {
-                numbers[self.row] = entries.next_value_seed(NumberOrNull)?;
-                has_number |= !numbers[self.row].is_nan();
-            } else {
-                let value = entries.next_value::<&RawValue>()?.get();
-                is_flat &= !value.starts_with('{');
-                self.cells[place] = Some(value);
+        let mut place = self.keys.place(reader.next_object().ok()??, 0)?;
+        loop {
+            if std::mem::replace(&mut self.last_rows[place], self.row) == self.row {
+                return None;
             }
-            likely = place + 1;
+            match (reader.peek().ok()?, &mut self.numbers[place]) {
+                (Peek::Object, _) => return None,
+                (Peek::Null, _) => reader.known_null().ok()?,
+                (start, Some(numbers)) => {
+                    // Adding zero turns −0 into 0.
+                    numbers[self.row] = reader.known_float(start).ok().filter(|number| number.is_finite())? + 0.0;
+                    has_number = true;
+                }
+                (start, None) => {
+                    let from = reader.current_index();
+                    reader.known_skip(start).ok()?;
+                    self.cells[place] = Some(&line[from..reader.current_index()]);
+                }
+            }
+            let Some(key) = reader.next_key().ok()? else { break };
+            place = self.keys.place(key, place + 1)?;
         }
-        if is_flat && has_number { Ok(()) } else { Err(Entries::Error::custom("not a plain row")) }
+        reader.finish().ok().filter(|()| has_number)
     }
 }
 
-/// Reads a key as the place of its column.
-struct Column<'a> {
-    keys: &'a JsonKeys,
-    likely: usize,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl<'de> DeserializeSeed<'de> for Column<'_> {
-    type Value = usize;
-
-    #[inline]
-    fn deserialize<Reader: Deserializer<'de>>(self, reader: Reader) -> Result<usize, Reader::Error> {
-        reader.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Column<'_> {
-    type Value = usize;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a known key")
+    fn numbers_of(value: &str) -> Option<Vec<f64>> {
+        let keys = JsonKeys::of(b"{\"x\": 1, \"g\": \"a\"}\n");
+        let line = format!("{{\"g\": \"b\", \"x\": {value}}}\n");
+        keys.split_numbers(line.as_bytes(), 1, &[Need::Values, Need::Text], &mut Vec::new())?.swap_remove(0)
     }
 
-    #[inline]
-    fn visit_str<E: Error>(self, key: &str) -> Result<usize, E> {
-        self.keys.place(key, self.likely).ok_or_else(|| E::custom("not a column"))
-    }
-}
-
-/// Reads a number, or null as NaN, in fewer steps than `Option<f64>` does.
-struct NumberOrNull;
-
-impl<'de> DeserializeSeed<'de> for NumberOrNull {
-    type Value = f64;
-
-    #[inline]
-    fn deserialize<Reader: Deserializer<'de>>(self, reader: Reader) -> Result<f64, Reader::Error> {
-        reader.deserialize_any(self)
-    }
-}
-
-impl Visitor<'_> for NumberOrNull {
-    type Value = f64;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a number or null")
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<f64, E> {
-        // Adding zero turns −0 into 0.
-        Ok(number + 0.0)
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<f64, E> {
-        Ok(number as f64)
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<f64, E> {
-        Ok(number as f64)
-    }
-
-    fn visit_unit<E>(self) -> Result<f64, E> {
-        Ok(f64::NAN)
+    #[test]
+    fn only_finite_json_numbers_are_taken_and_each_is_correctly_rounded() {
+        for text in ["0", "-12", "0.1", "2.5E-3", "9007199254740993", "123456789012345678901234567890", "1e-320"] {
+            assert_eq!(numbers_of(text), Some(vec![text.parse().unwrap()]));
+        }
+        for text in ["01", "1.", ".5", "+1", "1e999", "NaN", "-Infinity", "true", "\"1\"", "[1]", "1, \"x\": 2", "1}"] {
+            assert_eq!(numbers_of(text), None, "{text}");
+        }
     }
 }
