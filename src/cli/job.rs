@@ -136,6 +136,10 @@ impl Job {
         {
             self.draw_on_terminal(figure, is_stdout_taken)?;
         }
+        if self.is_grouped() {
+            // Freeing the reports of many groups takes a while, which the end of the program need not wait for.
+            let _ = std::thread::Builder::new().spawn(move || drop(entries));
+        }
         Ok(())
     }
 

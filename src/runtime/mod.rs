@@ -2,12 +2,14 @@
 
 mod huge_pages;
 mod parallel;
+mod prefetch;
 mod progress;
 mod store;
 
 use std::sync::{Arc, LazyLock};
 
 pub use huge_pages::lookup_table;
+pub use prefetch::prefetch;
 pub use progress::Progress;
 pub use store::{Store, StoreWriter, Stored};
 

@@ -9,6 +9,9 @@ use crate::diagnostic::Result;
 use crate::numeric::Columns;
 use crate::numeric::Frequencies;
 
+/// So many columns take as long to unpack as one does to arrive from memory.
+const PREFETCH_AHEAD: usize = 2;
+
 /// Some rows, column by column. Missing is NaN, and a label is its place among the column's labels.
 #[derive(Default)]
 pub struct Batch {
@@ -116,13 +119,15 @@ impl Batch {
     /// Writes the `picked` rows of some `columns` to the rows `at`. One past the schema's last column is the origin.
     pub(super) fn fill(
         &mut self,
-        columns: impl Iterator<Item = usize>,
+        columns: impl Iterator<Item = usize> + Clone,
         at: Range<usize>,
         schema: &Schema,
         packed: Packed,
         picked: &Picked,
     ) {
+        let mut later = columns.clone().skip(PREFETCH_AHEAD);
         for column in columns {
+            later.next().into_iter().for_each(|later| packed.prefetch(later, picked));
             packed.unpack(schema, column, picked, &mut self.stored.column_mut(column)[at.clone()]);
         }
     }

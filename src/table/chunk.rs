@@ -10,7 +10,7 @@ use super::{Origin, Renumbering, Schema};
 use crate::diagnostic::Result;
 use crate::numeric::vector::ROUNDER;
 use crate::numeric::vectorized;
-use crate::runtime::{Store, StoreWriter, Stored};
+use crate::runtime::{Store, StoreWriter, Stored, prefetch};
 
 /// Those that a double holds exactly.
 pub const POWERS_OF_TEN: [f64; 23] = {
@@ -370,6 +370,27 @@ impl Packed<'_> {
                 );
             }
             _ => {}
+        }
+    }
+
+    /// Starts to fetch what [`Self::unpack`] will need. Each field is too short a run for the processor to foresee.
+    pub fn prefetch(self, column: usize, picked: &Picked) {
+        let Picked::Run(run) = picked else { return };
+        let field = self.shape.fields[column];
+        let sizes: &[usize] = match field.encoding {
+            Encoding::Double => &[size_of::<f64>()],
+            Encoding::Counting => &[],
+            Encoding::Scaled { width, .. } | Encoding::Codes(width) | Encoding::Numbered(width) => match width {
+                Width::One => &[1],
+                Width::Two => &[2],
+                Width::Three => &[2, 1],
+                Width::Four => &[4],
+            },
+        };
+        let mut start = field.offset as usize * size_of::<u64>();
+        for size in sizes {
+            prefetch(&self.bytes[start..][run.start * size..run.end * size]);
+            start += (self.shape.rows * size).next_multiple_of(size_of::<u64>());
         }
     }
 

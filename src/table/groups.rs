@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Batch, Chunk, Doubts, Packer, Pass, Table};
 use crate::diagnostic::Result;
 use crate::numeric::Columns;
-use crate::runtime::StoreWriter;
+use crate::runtime::{StoreWriter, prefetch};
 
 const MOST_BUCKETS: usize = 128;
 /// A table this long is worth all the threads by itself.
@@ -62,6 +62,7 @@ impl Table {
             dealer.sorted.reshape(batch.rows(), columns.len() + 1);
             for index in 0..=columns.len() {
                 let values = batch.column(index);
+                prefetch(bytemuck::cast_slice(values));
                 let places = dealer.sorted.column_mut(index).iter_mut().zip(&dealer.order);
                 places.for_each(|(sorted, &row)| *sorted = values[row as usize]);
             }

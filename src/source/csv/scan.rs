@@ -12,6 +12,9 @@ pub fn is_line_end(byte: u8) -> bool {
 
 /// LF, CRLF and CR each end a line, in any mixture, as they end a record. Rows are told apart by their lines.
 pub fn count_lines(text: &[u8]) -> u64 {
+    if memchr::memchr(b'\r', text).is_none() {
+        return memchr::memchr_iter(b'\n', text).count() as u64;
+    }
     let ((blocks, rest), mut last) = (text.as_chunks::<64>(), [0; 64]);
     last[..rest.len()].copy_from_slice(rest);
     with_lanes!(|lanes| {
