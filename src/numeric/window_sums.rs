@@ -89,6 +89,7 @@ impl<T: Scalar> WindowSums<T> {
         let lags = self.window - 1;
         let mut beyond = Block::default();
         beyond.dense.reshape(lags, width);
+        (0..width).for_each(|column| beyond.dense.column_mut(column).fill(0.0));
         if count > 0 {
             beyond.slots.push(Slot { index: vec![0; lags], value: vec![0.0; lags] });
         }
