@@ -1,8 +1,7 @@
 //! The one way csvreg uses threads: tasks start in order, run anywhere, and are merged in order,
 //! so that the number of threads never changes a result.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -33,60 +32,27 @@ impl Runtime {
             }
             return Ok(vec![state]);
         }
-        let source = Mutex::new((0, next));
-        let sink = Mutex::new(Ok(merge));
-        let waiting = Mutex::new(BTreeMap::new());
-        let merged = AtomicUsize::new(0);
-        let finished = AtomicBool::new(false);
-        let failed = AtomicBool::new(false);
-        let merge_ready = || {
-            // Whoever holds the sink looks again after letting go, so no outcome is left behind.
-            let is_ready = || lock(&waiting).contains_key(&merged.load(Ordering::SeqCst));
-            while is_ready() {
-                let Ok(mut sink) = sink.try_lock() else { return };
-                let Some(outcome) = lock(&waiting).remove(&merged.load(Ordering::SeqCst)) else { continue };
-                if let Ok(merge) = &mut *sink
-                    && let Err(error) = Result::and_then(outcome, merge)
-                {
-                    *sink = Err(error);
-                    failed.store(true, Ordering::SeqCst);
-                }
-                merged.fetch_add(1, Ordering::SeqCst);
-            }
-        };
-        let worker = || {
+        let next = Mutex::new(next);
+        let states = Mutex::new(Vec::new());
+        // So many outcomes at most are held in memory while an earlier task is slow.
+        let slots = Vec::from_fn(2 * threads + 2, |_| Mutex::new(None));
+        let worker = |schedule: &Schedule| {
             let mut state = new_state();
-            loop {
-                let mut source = lock(&source);
-                // Bounds the outcomes held in memory while an earlier task is slow.
-                wait_until(|| source.0 < merged.load(Ordering::SeqCst) + 2 * threads + 2);
-                if finished.load(Ordering::SeqCst) || failed.load(Ordering::SeqCst) {
-                    return state;
-                }
-                let (started, next) = &mut *source;
-                let index = *started;
-                let task = next(&mut state);
-                *started += 1;
-                finished.store(!matches!(task, Ok(Some(_))), Ordering::SeqCst);
-                drop(source);
-                let Some(task) = task.transpose() else { return state };
+            let mut task = None;
+            while let Some(slot) = schedule.start(&mut || {
+                task = lock(&next)(&mut state).transpose();
+                matches!(task, Some(Ok(_)))
+            }) && let Some(task) = task.take()
+            {
                 let outcome = task.and_then(|task| work(&mut state, task));
-                lock(&waiting).insert(index, outcome);
-                merge_ready();
+                *lock(&slots[slot]) = Some(outcome);
+                schedule.finish(slot);
             }
+            lock(&states).push(state);
         };
-        let states = std::thread::scope(|scope| {
-            // A thread that the system refuses only makes the run slower.
-            let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, worker).ok();
-            let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-            let mut states = vec![worker()];
-            for helper in helpers {
-                states.push(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            states
-        });
-        merge_ready();
-        sink.into_inner().unwrap_or_else(PoisonError::into_inner).map(|_| states)
+        let mut merge_slot = |slot: usize| merge(lock(&slots[slot]).take().expect("its task has finished")?);
+        Schedule::run(threads, slots.len(), &worker, &mut merge_slot)?;
+        Ok(states.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// [`Self::pipeline`] over the tasks `0..count`.
@@ -98,6 +64,75 @@ impl Runtime {
     ) -> Result<()> {
         let mut tasks = 0..count;
         self.pipeline(count, State::default, |_| Ok(tasks.next()), work, merge).map(drop)
+    }
+}
+
+type MergeSlot<'a> = &'a mut (dyn FnMut(usize) -> Result<()> + Send);
+
+/// Whose turn it is. Outcomes wait in a ring of slots that it knows only by number, so it is compiled just once.
+struct Schedule<'a> {
+    /// `None` once there is no more to start.
+    started: Mutex<Option<usize>>,
+    merged: AtomicUsize,
+    is_ready: Vec<AtomicBool>,
+    sink: Mutex<Result<MergeSlot<'a>>>,
+    has_failed: AtomicBool,
+}
+
+impl<'a> Schedule<'a> {
+    fn run(threads: usize, slots: usize, worker: &(dyn Fn(&Schedule) + Sync), merge: MergeSlot<'a>) -> Result<()> {
+        let schedule = Self {
+            started: Mutex::new(Some(0)),
+            merged: AtomicUsize::new(0),
+            is_ready: Vec::from_fn(slots, |_| AtomicBool::new(false)),
+            sink: Mutex::new(Ok(merge)),
+            has_failed: AtomicBool::new(false),
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..threads {
+                // A thread that the system refuses only makes the run slower.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, || worker(&schedule));
+            }
+            worker(&schedule);
+        });
+        schedule.merge_ready();
+        schedule.sink.into_inner().unwrap_or_else(PoisonError::into_inner).map(drop)
+    }
+
+    /// Waits for a free slot, and returns it once `take` has taken a task and said whether others may follow.
+    fn start(&self, take: &mut dyn FnMut() -> bool) -> Option<usize> {
+        let mut started = lock(&self.started);
+        let index = (*started)?;
+        wait_until(|| index < self.merged.load(SeqCst) + self.is_ready.len());
+        if self.has_failed.load(SeqCst) {
+            return None;
+        }
+        *started = take().then_some(index + 1);
+        Some(index % self.is_ready.len())
+    }
+
+    fn finish(&self, slot: usize) {
+        self.is_ready[slot].store(true, SeqCst);
+        self.merge_ready();
+    }
+
+    fn merge_ready(&self) {
+        let next_slot = || self.merged.load(SeqCst) % self.is_ready.len();
+        // Whoever holds the sink looks again after letting go, so no outcome is left behind.
+        while self.is_ready[next_slot()].load(SeqCst) {
+            let Ok(mut sink) = self.sink.try_lock() else { return };
+            let slot = next_slot();
+            if !self.is_ready[slot].swap(false, SeqCst) {
+                continue;
+            }
+            if let Ok(merge) = &mut *sink
+                && let Err(error) = merge(slot)
+            {
+                *sink = Err(error);
+                self.has_failed.store(true, SeqCst);
+            }
+            self.merged.fetch_add(1, SeqCst);
+        }
     }
 }
 

@@ -138,7 +138,7 @@ impl Table {
             self.runtime.progress.advance(end - index * task);
             Ok(sums)
         };
-        // Behind `dyn`, the scheduler is compiled once for each type of accumulator and not for each pass.
+        // Behind `dyn`, the pipeline is compiled once for each type of accumulator and not for each pass.
         let work: &(dyn Fn(&mut _, usize) -> Result<Sums> + Sync) = &work;
         self.runtime.each(rows.div_ceil(task), work, &mut merge as &mut (dyn FnMut(Sums) -> Result<()> + Send))
     }
