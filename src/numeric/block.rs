@@ -127,10 +127,10 @@ impl Block {
         let term = |index: usize| (coefficients[layout.dense[index]], self.dense.column(index));
         let in_fours = layout.dense.len() / 4 * 4;
         for first in (0..in_fours).step_by(4) {
-            vector::add_scaled_each(out, std::array::from_fn::<_, 4, _>(|place| term(first + place)));
+            vector::add_scaled_each(out, std::array::from_fn(|place| term(first + place)));
         }
-        for index in in_fours..layout.dense.len() {
-            vector::add_scaled_each(out, [term(index)]);
+        for (coefficient, column) in (in_fours..layout.dense.len()).map(term) {
+            vector::add_scaled(out, coefficient, column);
         }
         for (slot, columns) in self.slots.iter().zip(&layout.slots) {
             let coefficients = &coefficients[columns.clone()];

@@ -87,7 +87,7 @@ pub fn add_scaled(target: &mut [f64], factor: f64, other: &[f64]) {
 }
 
 /// The same for each of `terms` in turn, in one pass over `target`.
-pub fn add_scaled_each<const TERMS: usize>(target: &mut [f64], terms: [(f64, &[f64]); TERMS]) {
+pub fn add_scaled_each(target: &mut [f64], terms: [(f64, &[f64]); 4]) {
     vectorized!(move {
         let terms = terms.map(|(factor, other)| (factor, &other[..target.len()]));
         for (row, value) in target.iter_mut().enumerate() {
@@ -136,6 +136,9 @@ pub fn uniform(seed: f64) -> f64 {
 
 /// Adding this to a number below 2⁵¹ rounds it to an integer and leaves that integer in the low bits.
 pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+
+/// The same for a whole number from 0 up to this.
+pub const TWO_TO_52: f64 = (1u64 << 52) as f64;
 
 /// What the double nearest to ln 2 leaves of it.
 const LN_2_LOW: f64 = 2.319_046_813_846_299_6e-17;

@@ -1,7 +1,7 @@
 //! The one way csvreg uses threads: tasks start in order, run anywhere, and are merged in order,
 //! so that the number of threads never changes a result.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst, fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -118,8 +118,12 @@ impl<'a> Schedule<'a> {
 
     fn merge_ready(&self) {
         let next_slot = || self.merged.load(SeqCst) % self.is_ready.len();
-        // Whoever holds the sink looks again after letting go, so no outcome is left behind.
-        while self.is_ready[next_slot()].load(SeqCst) {
+        // Whoever holds the sink looks again after letting go, so no outcome is left behind. The fence orders that.
+        let is_due = || {
+            fence(SeqCst);
+            self.is_ready[next_slot()].load(SeqCst)
+        };
+        while is_due() {
             let Ok(mut sink) = self.sink.try_lock() else { return };
             let slot = next_slot();
             if !self.is_ready[slot].swap(false, SeqCst) {

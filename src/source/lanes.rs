@@ -131,6 +131,7 @@ mod x86 {
     use pulp::x86::V3;
 
     use super::{Digits, Lanes, Pick};
+    use crate::numeric::vector::TWO_TO_52;
 
     impl Lanes for V3 {
         #[inline(always)]
@@ -153,7 +154,6 @@ mod x86 {
 
         #[inline(always)]
         fn numbers(self, digits: &[Digits; 4]) -> [f64; 4] {
-            const TWO_TO_52: f64 = (1_u64 << 52) as f64;
             let Self { avx, avx2, .. } = self;
             // Packing interleaves two vectors by halves, which puts the four in order again.
             let (even_fours, even_wrong) = fours(self, &digits[0], &digits[2]);

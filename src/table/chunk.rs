@@ -8,7 +8,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{Origin, Renumbering, Schema};
 use crate::diagnostic::Result;
-use crate::numeric::vector::ROUNDER;
+use crate::numeric::vector::{ROUNDER, TWO_TO_52};
 use crate::numeric::vectorized;
 use crate::runtime::{Store, StoreWriter, Stored, prefetch};
 
@@ -213,8 +213,6 @@ impl Packer {
 
     /// Writes nothing unless every value comes back exactly. Also says whether any is missing.
     fn try_integers(&mut self, values: &[f64], scale: f64) -> Option<(Width, bool)> {
-        /// Adding this to a whole number under 2⁵² leaves it in the low bits.
-        const TWO_TO_52: f64 = (1_u64 << 52) as f64;
         let mut integers = std::mem::take(&mut self.integers);
         integers.resize(values.len(), 0);
         let (out, inverse) = (&mut integers[..], scale.recip());

@@ -82,7 +82,8 @@ impl<'a> Cutter<'a> {
         };
         dialect.is_transcoded = cutter.opened.is_transcoded;
         // Enough rows to make work by column worthwhile, and few enough to stay in cache.
-        cutter.piece_size = options.piece_size.unwrap_or((512 * dialect.row_bytes).clamp(256 << 10, 8 << 20));
+        let rows = ((2 << 20) / dialect.row_bytes.max(1)).clamp(128, 512);
+        cutter.piece_size = options.piece_size.unwrap_or((rows * dialect.row_bytes).clamp(256 << 10, 8 << 20));
         cutter.handed = dialect.data_start - Piece::START;
         cutter.line = dialect.data_line;
         cutter.pending = head;

@@ -241,7 +241,7 @@ impl<'a> Row<'a> {
         self.first_filled().into_iter().chain(self.dialect.label_columns.iter().map(|&column| self.raw(column)))
     }
 
-    /// In any of `columns`. Every row comes by here, and `Iterator::any` is not inlined.
+    /// In any of `columns`. Every decoded row comes by here, and `Iterator::any` is not inlined.
     #[inline(always)]
     fn has_totals_word(&self, columns: &[usize]) -> bool {
         for &column in columns {
