@@ -176,8 +176,9 @@ impl Stored {
     /// The bytes again, after [`Self::load`] with the same `buffer`.
     pub fn loaded<'a>(&'a self, buffer: &'a [u64]) -> &'a [u8] {
         match &self.residence {
-            Residence::Memory(bytes) => &bytes[..self.length],
-            Residence::File(_) => &bytemuck::cast_slice(buffer)[..self.length],
+            // No bytes at all need not lie in a slab, and then only the buffer's address is aligned.
+            Residence::Memory(bytes) if self.length > 0 => &bytes[..self.length],
+            _ => &bytemuck::cast_slice(buffer)[..self.length],
         }
     }
 }
@@ -217,6 +218,13 @@ mod positioned {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_bytes_are_aligned_even_as_the_first_that_a_thread_stores() {
+        let store = Arc::new(Store::new(Arc::new(Budget::new(None))));
+        let stored = StoreWriter::default().put(&store, &[]).unwrap();
+        assert_eq!(bytemuck::try_cast_slice::<u8, u64>(stored.load(&mut Vec::new()).unwrap()), Ok(&[][..]));
+    }
 
     #[test]
     fn bytes_come_back_from_slabs_and_from_the_file_and_the_budget_is_returned() {
