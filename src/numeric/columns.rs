@@ -3,12 +3,12 @@
 use faer::MatRef;
 
 use super::vector::dispatch_simd;
+use crate::runtime::CACHE_LINE;
 
 /// The most rows that a [`ProductKernel`] handles at once. Columns are padded to a multiple of it.
 const STRIP: usize = 16;
 /// The columns that it handles at once.
 const WIDTH: usize = 4;
-const CACHE_LINE: usize = 64;
 
 /// Columns of equal length. Each starts on a cache line, except perhaps in a clone.
 #[derive(Clone, Default)]

@@ -9,7 +9,7 @@ mod store;
 use std::sync::{Arc, LazyLock};
 
 pub use huge_pages::lookup_table;
-pub use prefetch::prefetch;
+pub use prefetch::{CACHE_LINE, LOOKUPS_AHEAD, foreseen, prefetch};
 pub use progress::Progress;
 pub use store::{Store, StoreWriter, Stored};
 

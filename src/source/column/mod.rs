@@ -1,8 +1,8 @@
 //! Parses one column of a piece: plain decimals on the fast path, and whatever is left one cell at a time.
 
-use super::cell::{
-    Cell, Number, Shows, UNKNOWN, label, regrouped, resembles_season, residue, trim, without_closing_zeros,
-};
+mod by_cell;
+
+use super::cell::{Number, regrouped, residue, trim};
 use super::csv::{DataRows, Dialect, Piece, unquote};
 use super::decimals::{CellText, Decimals};
 use super::doubt::{Doubt, doubts};
@@ -12,7 +12,8 @@ use super::memo::Memo;
 use super::totals::Ledger;
 use super::{InputFormat, ReadOptions};
 use crate::numeric::vector;
-use crate::table::{DateOrder, Doubts, Mark, Mode, Origin, POWERS_OF_TEN, Packer};
+use crate::table::{Doubts, Mark, Mode, Origin, POWERS_OF_TEN, Packer};
+use by_cell::{Reading, Rest};
 
 /// The rows being parsed.
 pub struct Cells<'a> {
@@ -45,33 +46,6 @@ pub struct CellCounts {
     pub has_missing: bool,
     pub words: usize,
     pub places: u8,
-}
-
-impl CellCounts {
-    /// Those that are not `words` are blanks or placeholders.
-    fn add_codes(&mut self, count: usize, words: usize) {
-        self.words += words;
-        self.has_missing |= words < count;
-    }
-}
-
-/// What a cell's text stands for in this column.
-#[derive(Clone, Copy)]
-enum Reading {
-    /// A label's code, or NaN for a blank.
-    Code {
-        code: f64,
-        is_word: bool,
-    },
-    Date {
-        days: f64,
-        is_doubtful: bool,
-    },
-    Number {
-        value: f64,
-        places: u8,
-        doubt: Option<Doubt>,
-    },
 }
 
 /// One thread's reader of one column of one input.
@@ -150,48 +124,15 @@ impl<'a> ColumnReader<'a> {
         } else {
             scratch.values.fill(f64::NAN);
         }
-        let mut others = 0;
-        let mut dates = 0;
+        let mut rest = Rest::default();
         if vector::any(&scratch.values, f64::is_nan) {
-            let mut unread = std::mem::take(&mut scratch.unread);
-            others = self.recall_codes(cells, scratch, &mut unread);
-            for &row in &unread {
-                let span = cells.rows.span(row, self.place);
-                let raw = &cells.piece.buffer[span.clone()];
-                // Exponents and very long numbers can show nothing new in a column of plain decimals.
-                if is_decimal
-                    && raw.first().is_some_and(|&first| first.is_ascii_digit() || first == b'-')
-                    && let Ok(value) = fast_float2::parse::<f64, _>(raw)
-                    && value.is_finite()
-                    && !self.missing_numbers.contains(&value)
-                {
-                    scratch.values[row] = value + 0.0;
-                    continue;
-                }
-                let meaning = match self.remembered.get(&cells.piece.buffer, span) {
-                    Some(&meaning) => meaning,
-                    None => self.interpret(cells, row),
-                };
-                match meaning {
-                    Reading::Code { code, is_word } => {
-                        scratch.codes[row] = code;
-                        self.counts.add_codes(1, is_word.into());
-                        others += 1;
-                    }
-                    Reading::Date { days, is_doubtful } => {
-                        scratch.set(row, days, is_doubtful.then_some(Doubt::DayFirst));
-                        dates += 1;
-                    }
-                    Reading::Number { value, places: of_cell, doubt } => {
-                        self.is_wrapped |= is_wrapped(raw);
-                        places = places.max(of_cell);
-                        scratch.set(row, value, doubt);
-                    }
-                }
-            }
-            scratch.unread = unread;
+            rest = self.read_rest(cells, scratch, is_decimal);
         }
-        if places == 0 && others + dates < count {
+        let places = places.max(rest.places);
+        self.counts.words += rest.words;
+        self.counts.has_missing |= rest.words < rest.codes;
+        let has_numbers = rest.codes + rest.dates < count;
+        if places == 0 && has_numbers {
             let is_padded = |row: usize| {
                 is_zero_padded(&cells.piece.buffer[cells.rows.span(row, self.place)]) && !scratch.values[row].is_nan()
             };
@@ -199,36 +140,9 @@ impl<'a> ColumnReader<'a> {
                 (!self.evidence.has(&Sign::ZeroPadded)).then(|| (0..count).find(|&row| is_padded(row))).flatten();
             self.look_for(cells, Sign::ZeroPadded, || padded);
         }
-        self.had_numbers = others + dates < count;
+        self.had_numbers = has_numbers;
         self.counts.places = self.counts.places.max(places);
-        (others < count).then_some(places)
-    }
-
-    /// Of the cells that have no value yet, gives `scratch` the codes of those that are remembered as labels or blanks,
-    /// and returns their count. The others are `unread`. A loop this short can wait for several lookups at once.
-    #[inline(never)]
-    fn recall_codes(&mut self, cells: &Cells, scratch: &mut Scratch, unread: &mut Vec<usize>) -> usize {
-        let (bytes, ends) = (&cells.piece.buffer[..], &cells.rows.index.ends[..]);
-        let mut count = 0;
-        let mut words = 0;
-        unread.clear();
-        scratch.codes.resize(scratch.values.len(), 0.0);
-        let rows = scratch.values.iter().zip(&mut scratch.codes).zip(&cells.rows.records).enumerate();
-        for (row, ((value, out), record)) in rows {
-            if !value.is_nan() {
-                continue;
-            }
-            let Some(&Reading::Code { code, is_word }) = self.remembered.get(bytes, record.span(ends, self.place))
-            else {
-                unread.push(row);
-                continue;
-            };
-            *out = code;
-            count += 1;
-            words += usize::from(is_word);
-        }
-        self.counts.add_codes(count, words);
-        count
+        (rest.codes < count).then_some(places)
     }
 
     /// Says whether the cells are labels that are all plain whole numbers, and then gives `scratch` their values.
@@ -344,85 +258,6 @@ impl<'a> ColumnReader<'a> {
         let sign = if is_sure { Sign::Decimal(Mark::Point) } else { sign };
         self.evidence.record(sign, cells.origin(row), text);
     }
-
-    fn interpret(&mut self, cells: &Cells, row: usize) -> Reading {
-        let raw = &cells.piece.buffer[cells.rows.span(row, self.place)];
-        let content = unquote(raw);
-        let blank = Reading::Code { code: f64::NAN, is_word: false };
-        // A decoder puts the replacement character for any bytes that it cannot read, which would merge levels.
-        let is_replaced = |text: &&str| cells.dialect.is_transcoded && text.contains(char::REPLACEMENT_CHARACTER);
-        let text = std::str::from_utf8(&content).ok().filter(|text| !is_replaced(text));
-        let date_format = cells.options.date_format.as_deref().filter(|_| !cells.dialect.format.is_stored_date(raw));
-        let meaning = match text.map(|text| (text, Cell::read(text, cells.options, date_format))) {
-            None => {
-                self.record(cells, row, Sign::Undecodable);
-                blank
-            }
-            Some((_, Cell::Blank)) => blank,
-            Some((_, Cell::Number(number))) if self.missing_numbers.contains(&number.value) => blank,
-            Some((_, Cell::Number(number))) if self.mode.is_detected() => {
-                self.record_number(cells, row, &number);
-                // There are too many different numbers to remember.
-                let doubt = if let Shows::Perhaps(mark) = number.mark { Some(mark.into()) } else { None };
-                return Reading::Number { value: number.value, places: number.places.min(u8::MAX.into()) as u8, doubt };
-            }
-            Some((text, Cell::Date(date))) if self.mode.is_detected() => {
-                let is_in_utc = self.mode != Mode::Clock;
-                let days = if is_in_utc { date.days } else { date.days + date.ahead };
-                self.look_for(cells, Sign::Date, || Some(row));
-                self.look_for(cells, Sign::ShiftedDate, || (date.ahead != 0.0 && is_in_utc).then_some(row));
-                let is_sure = || cells.options.date_format.is_some() || !resembles_season(trim(text));
-                self.look_for(cells, Sign::SureDate, || is_sure().then_some(row));
-                match date.order {
-                    Shows::Surely(order) => self.record(cells, row, Sign::Order(order)),
-                    Shows::Perhaps(_) => self.record(cells, row, Sign::DoubtfulOrder),
-                    Shows::Nothing => {}
-                }
-                let meaning = Reading::Date { days, is_doubtful: date.order == Shows::Perhaps(DateOrder::DayFirst) };
-                // Days recur and are worth remembering; timestamps seldom do.
-                if date.days.fract() != 0.0 {
-                    return meaning;
-                }
-                meaning
-            }
-            // Unlike other placeholders it is never a level, unless a saved model has it as one.
-            Some((text, Cell::Placeholder)) if trim(text) == UNKNOWN && !self.labels.has(UNKNOWN) => {
-                self.record(cells, row, Sign::Placeholder(UNKNOWN.to_owned()));
-                blank
-            }
-            Some((text, cell)) => {
-                let name =
-                    if cells.options.trims_label_zeros { without_closing_zeros(label(text)) } else { label(text) };
-                let sign = match cell {
-                    Cell::Placeholder => Sign::Placeholder(name.clone()),
-                    Cell::Boolean => Sign::Boolean,
-                    _ => Sign::Text,
-                };
-                self.record(cells, row, sign);
-                let code = self.labels.code(if self.mode == Mode::LowercaseLabel { name.to_lowercase() } else { name });
-                if code == self.labels.other() {
-                    self.record(cells, row, Sign::OtherLabel);
-                }
-                Reading::Code { code: code.into(), is_word: cell != Cell::Placeholder }
-            }
-        };
-        self.remembered.insert(&cells.piece.buffer, cells.rows.span(row, self.place), meaning);
-        meaning
-    }
-
-    fn record_number(&mut self, cells: &Cells, row: usize, number: &Number) {
-        self.record(cells, row, Sign::Number);
-        if !number.unit.is_empty() {
-            self.record(cells, row, Sign::Unit(number.unit.clone()));
-        } else if number.value != 0.0 {
-            self.record(cells, row, Sign::Bare);
-        }
-        match number.mark {
-            Shows::Surely(mark) => self.record(cells, row, Sign::Decimal(mark)),
-            Shows::Perhaps(mark) => self.record(cells, row, Sign::DoubtfulMark(mark)),
-            Shows::Nothing => {}
-        }
-    }
 }
 
 /// The decimal places that the first of `values` need, which the packer checks against the rest.
@@ -449,13 +284,5 @@ impl Scratch {
         let other_reading = |(&value, &doubt): (&f64, &u8)| if is_mark(doubt) { regrouped(value) } else { value };
         let others: Vec<_> = self.values.iter().zip(&self.doubts).map(other_reading).collect();
         ledger.add_column(&self.values, (!others.is_empty()).then_some(&others));
-    }
-
-    fn set(&mut self, row: usize, value: f64, doubt: Option<Doubt>) {
-        self.values[row] = value;
-        if let Some(doubt) = doubt {
-            self.doubts.resize(self.values.len(), 0);
-            self.doubts[row] = doubt as u8;
-        }
     }
 }
