@@ -30,7 +30,7 @@ impl Original<'_> {
         let record = self.rows.records[row];
         let is_plain = self.dialect.delimiter == b',' && record.cells as usize == self.dialect.names.len();
         let line = &self.piece.buffer[self.rows.index.line(record)];
-        (is_plain && !(self.rows.index.has_quotes && line.contains(&b'"'))).then_some(line)
+        (is_plain && !(self.piece.may_have_quotes() && line.contains(&b'"'))).then_some(line)
     }
 }
 

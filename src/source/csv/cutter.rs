@@ -72,6 +72,7 @@ impl<'a> Cutter<'a> {
             if !(has_pending || (self.eager && taken > 0)) {
                 self.fill(piece, wanted)?;
             }
+            piece.survey();
             let is_last = self.ended && !has_pending;
             piece.is_outer = is_last || self.line == dialect.data_line;
             end = self.whole_records(piece, end, is_last, dialect)?;
@@ -95,7 +96,7 @@ impl<'a> Cutter<'a> {
         }
         (piece.end, piece.first_line) = (end, self.line);
         piece.buffer[end] = 0;
-        piece.lines = count_lines(piece.text());
+        piece.lines = piece.lines_in_text();
         self.line += piece.lines;
         Ok(end > Piece::START)
     }

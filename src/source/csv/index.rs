@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Piece;
-use super::scan::{Holds, Masks, Scanner, is_line_end};
+use super::scan::{Holds, LineEnds, Masks, Scanner, is_line_end};
 use crate::source::lanes::{Lanes, with_lanes};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -34,7 +34,6 @@ pub struct Index {
     /// For each cell, the place of the byte after it.
     pub ends: Vec<u32>,
     pub records: Vec<Record>,
-    pub has_quotes: bool,
     /// The cells that end in a block, which most blocks of the last piece did not exceed.
     usual_ends: u32,
 }
@@ -42,15 +41,14 @@ pub struct Index {
 impl Index {
     pub fn build(&mut self, piece: &Piece, delimiter: u8) {
         let text = piece.text();
-        let special = memchr::memchr2(b'"', b'\r', text);
-        let has_quotes = special.is_some_and(|first| memchr::memchr(b'"', &text[first..]).is_some());
         let index = &mut *self;
-        let found = with_lanes!(|lanes| match special {
-            None => index.find_ends(lanes, piece, delimiter, Holds { quotes: false, returns: false }),
-            Some(_) if has_quotes => index.find_ends(lanes, piece, delimiter, Holds::ANYTHING),
-            Some(_) => index.find_ends(lanes, piece, delimiter, Holds { quotes: false, returns: true }),
+        // Each arm is compiled for its own constants.
+        let found = with_lanes!(|lanes| match piece.holds {
+            Holds { quotes: true, .. } => index.find_ends(lanes, piece, delimiter, Holds::ANYTHING),
+            Holds { returns: true, .. } =>
+                index.find_ends(lanes, piece, delimiter, Holds { quotes: false, returns: true }),
+            Holds { .. } => index.find_ends(lanes, piece, delimiter, Holds { quotes: false, returns: false }),
         });
-        self.has_quotes = has_quotes;
         // An eighth more than the mean, rounded up.
         self.usual_ends = (found.cells * 72).div_ceil(text.len().max(1)) as u32;
         self.records.resize(found.records, Record::default());
@@ -115,18 +113,14 @@ fn try_records<'a>(bytes: &[u8], rows: impl Iterator<Item = &'a [u32]>, records:
 struct Found {
     cells: usize,
     records: usize,
-    /// 1 if the last block ended in a carriage return.
-    after_return: u64,
+    line_ends: LineEnds,
 }
 
 impl Found {
     /// Adds those that end in the block at `base`, and writes the places of its cells after the others in `ends`.
     #[inline(always)]
     fn add(&mut self, lanes: impl Lanes, masks: Masks, base: usize, usual: u32, ends: &mut Vec<u32>) {
-        // The line feed of a CRLF ends nothing.
-        let after_returns = (masks.returns << 1 | self.after_return) & !masks.returns;
-        self.after_return = masks.returns >> 63;
-        let record_ends = masks.line_ends & !masks.inside & !after_returns;
+        let record_ends = self.line_ends.once_each(masks.line_ends & !masks.inside, masks.returns);
         let cell_ends = masks.separators & !masks.inside | record_ends;
         if ends.len() < self.cells + 64 {
             ends.resize(2 * self.cells + 64, 0);

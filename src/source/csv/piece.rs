@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::scan::is_line_end;
+use super::scan::{Holds, count_lines, is_line_end};
 use super::{Decoded, Fault};
 
 /// The bytes that a vector load may reach past either end of the text.
@@ -13,6 +13,7 @@ const BLOCK: usize = 64;
 pub struct Piece {
     pub buffer: Vec<u8>,
     pub end: usize,
+    pub(super) holds: Holds,
     pub first_line: u64,
     pub lines: u64,
     /// Whether it is known to be the first or the last of its input.
@@ -27,6 +28,7 @@ impl Default for Piece {
         Self {
             buffer: vec![b'\n'; Self::START + BLOCK],
             end: Self::START,
+            holds: Holds::ANYTHING,
             first_line: 1,
             lines: 0,
             is_outer: false,
@@ -43,10 +45,28 @@ impl Piece {
         &self.buffer[Self::START..self.end]
     }
 
+    pub fn may_have_quotes(&self) -> bool {
+        self.holds.quotes
+    }
+
     pub fn set_text(&mut self, text: &[u8]) {
         self.end = Self::START;
         self.append(text);
         self.buffer[self.end] = 0;
+        self.survey();
+    }
+
+    /// Finds out what the text holds, which spares later scans. Text that is added afterwards may hold anything.
+    pub(super) fn survey(&mut self) {
+        self.holds = Holds::of(self.text());
+    }
+
+    pub(super) fn lines_in_text(&self) -> u64 {
+        if self.holds.returns {
+            count_lines(self.text())
+        } else {
+            memchr::memchr_iter(b'\n', self.text()).count() as u64
+        }
     }
 
     /// Turns some text into blank lines, so that the lines after it keep their numbers.
@@ -61,6 +81,7 @@ impl Piece {
 
     /// Room for so many more bytes, which only count once `end` is moved past them.
     pub(super) fn spare(&mut self, length: usize) -> &mut [u8] {
+        self.holds = Holds::ANYTHING;
         if self.buffer.len() < self.end + length + BLOCK {
             self.buffer.resize(self.end + length + BLOCK, 0);
         }

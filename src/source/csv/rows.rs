@@ -77,8 +77,10 @@ impl DataRows {
             let places = (0..with_words).filter(|&place| row(records[place]).has_totals_word(&text_columns));
             self.labelled.extend(places.filter(|&place| row(records[place]).has_totals_label()));
             records.len()
+        } else if is_line_a_record {
+            count_ordinary(piece, &self.index, dialect)
         } else {
-            if is_line_a_record { count_ordinary(piece, &self.index, dialect) } else { 0 }
+            0
         };
         self.records.clear();
         self.records.extend_from_slice(&records[..ordinary]);

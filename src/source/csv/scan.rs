@@ -12,24 +12,37 @@ pub fn is_line_end(byte: u8) -> bool {
 
 /// LF, CRLF and CR each end a line, in any mixture, as they end a record. Rows are told apart by their lines.
 pub fn count_lines(text: &[u8]) -> u64 {
-    if memchr::memchr(b'\r', text).is_none() {
-        return memchr::memchr_iter(b'\n', text).count() as u64;
-    }
     let ((blocks, rest), mut last) = (text.as_chunks::<64>(), [0; 64]);
     last[..rest.len()].copy_from_slice(rest);
     with_lanes!(|lanes| {
         let mut count = 0;
-        let mut after_return = 0;
+        let mut line_ends = LineEnds::default();
         for blocks in [blocks, &[last]] {
             for block in blocks {
                 let returns = lanes.matches(block, b'\r');
                 let feeds = lanes.matches(block, b'\n');
-                count += u64::from((returns | feeds & !(returns << 1 | after_return)).count_ones());
-                after_return = returns >> 63;
+                count += u64::from(line_ends.once_each(returns | feeds, returns).count_ones());
             }
         }
         count
     })
+}
+
+/// Follows line ends from one block of 64 bytes to the next.
+#[derive(Default)]
+pub(super) struct LineEnds {
+    /// 1 if the last block ended in a carriage return.
+    after_return: u64,
+}
+
+impl LineEnds {
+    /// The `ends` in a block, less the line feed of each CRLF.
+    #[inline(always)]
+    pub fn once_each(&mut self, ends: u64, returns: u64) -> u64 {
+        let after_returns = (returns << 1 | self.after_return) & !returns;
+        self.after_return = returns >> 63;
+        ends & !after_returns
+    }
 }
 
 /// What each of 64 bytes is, a bit to a byte.
@@ -52,6 +65,11 @@ pub(super) struct Holds {
 
 impl Holds {
     pub const ANYTHING: Self = Self { quotes: true, returns: true };
+
+    pub fn of(text: &[u8]) -> Self {
+        let rest = memchr::memchr2(b'"', b'\r', text).map_or(&[][..], |first| &text[first..]);
+        Self { quotes: memchr::memchr(b'"', rest).is_some(), returns: memchr::memchr(b'\r', rest).is_some() }
+    }
 }
 
 pub(super) struct Scanner<'a> {
@@ -167,7 +185,7 @@ pub(super) fn cut_lines(piece: &Piece, start: usize) -> WholeRecords {
 
 /// Scans `piece` from `start`, the start of a record.
 pub(super) fn cut(piece: &Piece, start: usize, delimiter: u8) -> WholeRecords {
-    if memchr::memchr(b'"', &piece.buffer[start..piece.end]).is_none() {
+    if !piece.holds.quotes {
         return cut_lines(piece, start);
     }
     with_lanes!(|lanes| cut_quoted(lanes, piece, start, delimiter))
