@@ -59,6 +59,16 @@ impl Width {
     const fn missing(self) -> i32 {
         -1 << (8 * self as u32 - 1)
     }
+
+    /// The bytes that a row takes in each run.
+    const fn parts(self) -> &'static [usize] {
+        match self {
+            Self::One => &[1],
+            Self::Two => &[2],
+            Self::Three => &[2, 1],
+            Self::Four => &[4],
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -94,6 +104,13 @@ pub(super) struct Shape {
     source: usize,
     first_origin: f64,
     fields: Vec<Field>,
+}
+
+impl Shape {
+    /// Of a run that has `size` bytes for each row, and is padded to whole words.
+    fn run_bytes(&self, size: usize) -> usize {
+        (self.rows * size).next_multiple_of(size_of::<u64>())
+    }
 }
 
 /// Some consecutive rows of one input, packed.
@@ -139,6 +156,11 @@ impl Packer {
     pub fn start(&mut self, rows: usize, source: usize) {
         self.shape.fields.clear();
         (self.shape.rows, self.shape.source, self.used) = (rows, source, 0);
+    }
+
+    /// The numbers that it has room for, however they are packed.
+    pub(super) fn room(&self) -> usize {
+        self.words.len()
     }
 
     /// `places` is how many decimals to try packing the values with. NaN is missing.
@@ -206,7 +228,7 @@ impl Packer {
 
     fn claim<T: Pod>(&mut self) -> &mut [T] {
         let start = self.used;
-        self.used += (self.shape.rows * size_of::<T>()).div_ceil(size_of::<u64>());
+        self.used += self.shape.run_bytes(size_of::<T>()) / size_of::<u64>();
         self.words.resize(self.words.len().max(self.used), 0);
         &mut cast_slice_mut(&mut self.words[start..self.used])[..self.shape.rows]
     }
@@ -378,17 +400,12 @@ impl Packed<'_> {
         let sizes: &[usize] = match field.encoding {
             Encoding::Double => &[size_of::<f64>()],
             Encoding::Counting => &[],
-            Encoding::Scaled { width, .. } | Encoding::Codes(width) | Encoding::Numbered(width) => match width {
-                Width::One => &[1],
-                Width::Two => &[2],
-                Width::Three => &[2, 1],
-                Width::Four => &[4],
-            },
+            Encoding::Scaled { width, .. } | Encoding::Codes(width) | Encoding::Numbered(width) => width.parts(),
         };
         let mut start = field.offset as usize * size_of::<u64>();
         for size in sizes {
             prefetch(&self.bytes[start..][run.start * size..run.end * size]);
-            start += (self.shape.rows * size).next_multiple_of(size_of::<u64>());
+            start += self.shape.run_bytes(*size);
         }
     }
 
@@ -406,7 +423,7 @@ impl Packed<'_> {
     }
 
     fn take<'a, T: Pod>(&self, bytes: &mut &'a [u8]) -> &'a [T] {
-        let (of_field, rest) = bytes.split_at((self.shape.rows * size_of::<T>()).next_multiple_of(size_of::<u64>()));
+        let (of_field, rest) = bytes.split_at(self.shape.run_bytes(size_of::<T>()));
         *bytes = rest;
         &cast_slice(of_field)[..self.shape.rows]
     }

@@ -5,6 +5,7 @@
 mod batch;
 mod chunk;
 mod counter;
+mod dealer;
 mod derived;
 mod groups;
 #[cfg(test)]
