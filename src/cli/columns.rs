@@ -18,6 +18,6 @@ impl ColumnsArgs {
             Entry { group: Vec::new(), outcome: Outcome::Done(Report::Columns(report?)), explanation: Vec::new() };
         let format = self.format.unless_json(self.json);
         let style = Style { format, is_full: true, digits: None, is_quiet: self.machine.quiet };
-        show(&[entry], None, &style)
+        show(&[entry], None, &style, &runtime)
     }
 }

@@ -129,7 +129,7 @@ impl Job {
         if is_stdout_taken {
             show_aside(&entries, &self.style);
         } else {
-            show(&entries, figure.as_ref(), &self.style)?;
+            show(&entries, figure.as_ref(), &self.style, &self.runtime)?;
         }
         if self.plots_to_terminal
             && let Some(figure) = &figure

@@ -5,13 +5,14 @@ use crate::diagnostic::Result;
 use crate::plot::Figure;
 use crate::render::{Format, Style, explanations, failures, hypothesis_tests, loose_notes, render};
 use crate::report::Entry;
+use crate::runtime::Runtime;
 
 /// The width of a picture where neither `COLUMNS` nor a terminal gives one.
 const DEFAULT_WIDTH: usize = 80;
 
 /// Prints the reports, and on standard error what their format has no room for.
-pub fn show(entries: &[Entry], figure: Option<&Figure>, style: &Style) -> Result<()> {
-    print(&render(entries, figure, style)?)?;
+pub fn show(entries: &[Entry], figure: Option<&Figure>, style: &Style, runtime: &Runtime) -> Result<()> {
+    print(&render(entries, figure, style, runtime)?)?;
     match style.format {
         Format::Csv => show_aside(entries, style),
         format => remark(entries, !format.holds_notes() && !style.is_quiet),

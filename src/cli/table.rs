@@ -10,6 +10,7 @@ use crate::analysis::read_table;
 use crate::diagnostic::Result;
 use crate::render::Style;
 use crate::report::{Entry, Outcome, Report};
+use crate::runtime::{Progress, Runtime};
 
 impl TableArgs {
     pub fn run(self) -> Result<()> {
@@ -21,10 +22,7 @@ impl TableArgs {
         let (fits, failures) =
             read_table(&reports.collect::<Result<Vec<_>>>()?, &terms(&self.keep), &terms(&self.drop))?;
         print_remarks("warning", failures);
-        show(
-            &[Entry { group: Vec::new(), outcome: Outcome::Done(Report::Table(fits)), explanation: Vec::new() }],
-            None,
-            &style,
-        )
+        let entry = Entry { group: Vec::new(), outcome: Outcome::Done(Report::Table(fits)), explanation: Vec::new() };
+        show(&[entry], None, &style, &Runtime::new(None, None, Progress::hidden()))
     }
 }

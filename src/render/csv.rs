@@ -16,8 +16,11 @@ pub(super) const COEFFICIENT: [&str; 7] = ["term", "estimate", "std_error", "t",
 pub(super) struct Writer(csv::Writer<Vec<u8>>);
 
 impl Writer {
-    fn new() -> Self {
-        Self(csv::Writer::from_writer(Vec::new()))
+    /// What `write` writes.
+    fn text(write: impl FnOnce(&mut Self) -> csv::Result<()>) -> Result<Vec<u8>> {
+        let mut writer = Self(csv::Writer::from_writer(Vec::new()));
+        write(&mut writer).context("cannot write CSV")?;
+        Ok(writer.0.into_inner().context("cannot write CSV")?)
     }
 
     /// A column of `--by` whose name is among `columns` gains a closing `_`.
@@ -43,11 +46,6 @@ impl Writer {
         }
         Ok(())
     }
-
-    fn finish(self, outcome: csv::Result<()>) -> Result<Vec<u8>> {
-        outcome.context("cannot write CSV")?;
-        Ok(self.0.into_inner().context("cannot write CSV")?)
-    }
 }
 
 /// A leading apostrophe keeps a spreadsheet from running a cell as a formula.
@@ -57,24 +55,37 @@ fn as_text(text: &str) -> Cow<'_, str> {
 }
 
 /// The main table of every entry under one header. Groups that failed have no rows.
-pub fn table(entries: &[Entry]) -> Result<Vec<u8>> {
-    let mut writer = Writer::new();
-    let outcome = write_table(&mut writer, entries);
-    writer.finish(outcome)
+pub struct MainTable<'a> {
+    entries: &'a [Entry],
+    layout: FitLayout,
 }
 
-fn write_table(writer: &mut Writer, entries: &[Entry]) -> csv::Result<()> {
-    let done = entries.iter().filter_map(|entry| Some((&entry.group, entry.outcome.done()?)));
-    let layout = FitLayout::of(done.clone().map(|(_, report)| report));
-    for (index, (group, report)) in done.enumerate() {
-        match report {
-            Report::Table(fits) => writer.header(&group_columns(fits), &header(report, layout))?,
-            _ if index == 0 => writer.header(group, &header(report, layout))?,
-            _ => {}
-        }
-        write_rows(writer, group, layout, report)?;
+impl<'a> MainTable<'a> {
+    pub fn of(entries: &'a [Entry]) -> Self {
+        Self { entries, layout: FitLayout::of(done(entries).map(|(_, report)| report)) }
     }
-    Ok(())
+
+    pub fn header(&self) -> Result<Vec<u8>> {
+        Writer::text(|writer| match done(self.entries).next() {
+            Some((_, report @ Report::Table(fits))) => {
+                writer.header(&group_columns(fits), &header(report, self.layout))
+            }
+            Some((group, report)) => writer.header(group, &header(report, self.layout)),
+            None => Ok(()),
+        })
+    }
+
+    /// Of some of the entries.
+    pub fn rows(&self, entries: &[Entry]) -> Result<Vec<u8>> {
+        Writer::text(|writer| {
+            done(entries).try_for_each(|(group, report)| write_rows(writer, group, self.layout, report))
+        })
+    }
+}
+
+/// The group and the result of each entry that has one.
+fn done<T>(entries: &[Entry<T>]) -> impl Iterator<Item = (&[(String, String)], &T)> + Clone {
+    entries.iter().filter_map(|entry| Some((&entry.group[..], entry.outcome.done()?)))
 }
 
 fn write_rows(writer: &mut Writer, group: &[(String, String)], layout: FitLayout, report: &Report) -> csv::Result<()> {
@@ -129,14 +140,11 @@ fn write_rows(writer: &mut Writer, group: &[(String, String)], layout: FitLayout
 
 /// A row for each entry. One without a group has empty labels.
 pub fn scores(entries: &[Entry<Score>]) -> Result<Vec<u8>> {
-    let mut writer = Writer::new();
-    let outcome = write_scores(&mut writer, entries);
-    writer.finish(outcome)
+    Writer::text(|writer| write_scores(writer, entries))
 }
 
 fn write_scores(writer: &mut Writer, entries: &[Entry<Score>]) -> csv::Result<()> {
-    let done = entries.iter().filter_map(|entry| Some((&entry.group, entry.outcome.done()?)));
-    for (index, (group, score)) in done.enumerate() {
+    for (index, (group, score)) in done(entries).enumerate() {
         let Score { n, rmse, mae, bias, coverage, below, above, log_loss, ref quantiles } = *score;
         if index == 0 {
             let names = ["n", "rmse", "mae", "bias", "coverage", "below", "above"]
@@ -186,9 +194,7 @@ fn header(report: &Report, layout: FitLayout) -> Vec<&'static str> {
 
 /// The layout of R's `posterior::draws_df`. A group has empty cells for the parameters that only others have.
 pub fn draws_csv(fits: &[(&Entry, &Draws)]) -> Result<Vec<u8>> {
-    let mut writer = Writer::new();
-    let outcome = write_draws(&mut writer, fits);
-    writer.finish(outcome)
+    Writer::text(|writer| write_draws(writer, fits))
 }
 
 fn write_draws(writer: &mut Writer, fits: &[(&Entry, &Draws)]) -> csv::Result<()> {

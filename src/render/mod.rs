@@ -20,14 +20,18 @@ use crate::diagnostic::{Result, printable};
 use crate::model::RowFormat;
 use crate::plot::Figure;
 use crate::report::{Entry, Outcome, Report, Score};
+use crate::runtime::Runtime;
 use document::Item;
 
 /// The whole output for `entries`. Only HTML shows `figure`.
-pub fn render(entries: &[Entry], figure: Option<&Figure>, style: &Style) -> Result<Vec<u8>> {
+pub fn render(entries: &[Entry], figure: Option<&Figure>, style: &Style, runtime: &Runtime) -> Result<Vec<u8>> {
     let items = || entries.iter().flat_map(|entry| document::of(entry, style));
     let text = match style.format {
-        Format::Json => return json::reports(entries),
-        Format::Csv => return csv::table(entries),
+        Format::Json => return in_runs(entries, runtime, |_, run| json::reports(run)),
+        Format::Csv => {
+            let table = csv::MainTable::of(entries);
+            return Ok([table.header()?, in_runs(entries, runtime, |_, run| table.rows(run))?].concat());
+        }
         Format::Markdown => markup::markdown(items()),
         Format::Latex => markup::latex(items()),
         Format::Html => {
@@ -35,10 +39,30 @@ pub fn render(entries: &[Entry], figure: Option<&Figure>, style: &Style) -> Resu
             markup::html(items(), svg.as_deref())
         }
         Format::Summary | Format::R => {
-            entries.iter().map(|entry| for_terminal(entry, style)).collect::<Vec<_>>().join("\n")
+            return in_runs(entries, runtime, |first, run| {
+                let spaced = |(place, entry)| [if place > 0 { "\n" } else { "" }, &for_terminal(entry, style)].concat();
+                Ok((first..).zip(run).map(spaced).collect::<String>().into_bytes())
+            });
         }
     };
     Ok(text.into_bytes())
+}
+
+/// Puts end to end what `text` makes, on all threads, of each run of `entries` and the place of its first.
+fn in_runs(
+    entries: &[Entry],
+    runtime: &Runtime,
+    text: impl Fn(usize, &[Entry]) -> Result<Vec<u8>> + Sync,
+) -> Result<Vec<u8>> {
+    const RUN: usize = 128;
+    let runs: Vec<_> = entries.chunks(RUN).collect();
+    let mut whole = Vec::new();
+    let append = |part: Vec<u8>| {
+        whole.extend(part);
+        Ok(())
+    };
+    runtime.each(runs.len(), |(): &mut (), index| text(index * RUN, runs[index]), append)?;
+    Ok(whole)
 }
 
 /// The result of `predict --score`. The entry without a group is that of all rows.
