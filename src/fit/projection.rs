@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::{Loader, Regression};
 use crate::design::{Absorbed, RowLevels};
 use crate::diagnostic::Result;
-use crate::numeric::absorb::{CellSorter, Dealt, EffectSolver, Lanes, WIDTH, add_scaled};
+use crate::numeric::absorb::{CellSorter, Dealt, EffectSolver, Quartet, WIDTH, add_each};
 use crate::numeric::vector::{self, uniform};
 use crate::numeric::{Block, Columns, Moments, Rounding, vectorized};
-use crate::runtime::{StoreWriter, Stored, lookup_table};
+use crate::runtime::{StoreWriter, Stored, foreseen, lookup_table};
 use crate::table::{Batch, Pass, Table};
 
 /// The error that is left in a column, as a share of what the first effect leaves of it.
@@ -22,8 +22,8 @@ const MARGIN: f64 = 30.0;
 /// For each level of the first effect, and then of all the others in one run: a number for some columns.
 #[derive(Clone)]
 struct LevelValues {
-    first: Vec<Lanes>,
-    others: Vec<Lanes>,
+    first: Vec<Quartet>,
+    others: Vec<Quartet>,
 }
 
 /// The coefficients of the effects, for the columns of a regression and last its response.
@@ -47,7 +47,7 @@ pub struct Projection {
 #[derive(Default)]
 pub struct ProjectionBuffers {
     levels: RowLevels,
-    values: Vec<Lanes>,
+    values: Vec<Quartet>,
 }
 
 /// Some rows before they are projected.
@@ -70,10 +70,10 @@ impl Unprojected {
     }
 }
 
-/// Adds each row of the columns that are solved together from `first` on. Lanes past the last column repeat it.
-fn extend_with_rows(out: &mut Vec<Lanes>, columns: &Columns, first: usize) {
+/// Adds each row of the columns that are solved together from `first` on. Quartet past the last column repeat it.
+fn extend_with_rows(out: &mut Vec<Quartet>, columns: &Columns, first: usize) {
     let [a, b, c, d] = std::array::from_fn(|lane| columns.column((first + lane).min(columns.count() - 1)));
-    out.extend(a.iter().zip(b).zip(c).zip(d).map(|(((&a, &b), &c), &d)| [a, b, c, d]));
+    out.extend(a.iter().zip(b).zip(c).zip(d).map(|(((&a, &b), &c), &d)| Quartet([a, b, c, d])));
 }
 
 impl Projection {
@@ -101,13 +101,13 @@ impl Projection {
         let sums = OtherSums::of(of, &projection, table, cells.levels())?;
         let solver = EffectSolver::new(cells, &sums.weights);
         let tolerances = Vec::from_fn(squares.len(), |column| {
-            TOLERANCE * sums.squares.as_flattened()[column].sqrt().max(LEAST_LEFT * squares[column].sqrt())
+            TOLERANCE * sums.squares[column / WIDTH][column % WIDTH].sqrt().max(LEAST_LEFT * squares[column].sqrt())
         });
         for ((values, products), tolerances) in
             projection.values.iter_mut().zip(sums.products).zip(tolerances.chunks(WIDTH))
         {
             values.others =
-                solver.solve(products, std::array::from_fn(|lane| tolerances[lane.min(tolerances.len() - 1)]))?;
+                solver.solve(products, Quartet::from_fn(|lane| tolerances[lane.min(tolerances.len() - 1)]))?;
             solver.cells.subtract_means(&values.others, &mut values.first)?;
         }
         vector::add_scaled(&mut projection.errors, MARGIN, &tolerances);
@@ -137,10 +137,12 @@ impl Projection {
         for (group, values) in self.values.iter().enumerate() {
             sums.clear();
             vectorized!({
-                sums.extend(levels.of_effect[0].iter().map(|&level| values.first[level as usize]));
+                sums.extend(foreseen(&levels.of_effect[0], &values.first).map(|level| values.first[level]));
                 let mut others = &values.others[..];
                 for (effect, levels) in self.absorbed.effects.iter().zip(&levels.of_effect).skip(1) {
-                    sums.iter_mut().zip(levels).for_each(|(sum, &level)| add_scaled(sum, 1.0, others[level as usize]));
+                    for (sum, level) in sums.iter_mut().zip(foreseen(levels, others)) {
+                        sum.add_scaled(1.0, others[level]);
+                    }
                     others = &others[effect.levels.count()..];
                 }
             });
@@ -153,15 +155,11 @@ impl Projection {
 
     /// For each effect, its coefficients in the regression of `of_response` · y − X · `coefficients`.
     pub fn effects(&self, of_response: f64, coefficients: &[f64]) -> Vec<Vec<f64>> {
-        let mut factors = vec![[0.0; WIDTH]; self.values.len()];
-        factors
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(coefficients)
-            .for_each(|(factor, coefficient)| *factor = -coefficient);
-        factors.as_flattened_mut()[self.errors.len() - 1] = of_response;
+        let mut factors = vec![0.0; self.values.len() * WIDTH];
+        factors.iter_mut().zip(coefficients).for_each(|(factor, coefficient)| *factor = -coefficient);
+        factors[self.errors.len() - 1] = of_response;
         let mut sums = vec![0.0; self.values[0].first.len() + self.values[0].others.len()];
-        for (values, factors) in self.values.iter().zip(&factors) {
+        for (values, factors) in self.values.iter().zip(factors.chunks(WIDTH)) {
             for (sum, value) in sums.iter_mut().zip(values.first.iter().chain(&values.others)) {
                 *sum += (0..WIDTH).map(|lane| factors[lane] * value[lane]).sum::<f64>();
             }
@@ -172,12 +170,13 @@ impl Projection {
     /// For each effect, arbitrary values that add up to zero in every fitted row. They do so in another row just if
     /// the fitted rows determine the sum of its effects.
     pub fn null_effects(&self) -> Result<Vec<Vec<f64>>> {
-        let mut first = vec![[0.0; WIDTH]; self.values[0].first.len()];
-        let mut others = Vec::from_fn(self.values[0].others.len(), |level| [uniform(level as f64 + 1.0); WIDTH]);
+        let mut first = vec![Quartet::ZERO; self.values[0].first.len()];
+        let mut others =
+            Vec::from_fn(self.values[0].others.len(), |level| Quartet([uniform(level as f64 + 1.0); WIDTH]));
         if let Some(solver) = &self.solver {
             let products = solver.cells.multiply(&others)?;
-            let found = solver.solve(products, [TOLERANCE * solver.whole_weight().sqrt(); WIDTH])?;
-            vector::add_scaled(others.as_flattened_mut(), -1.0, found.as_flattened());
+            let found = solver.solve(products, Quartet([TOLERANCE * solver.whole_weight().sqrt(); WIDTH]))?;
+            add_each(&mut others, -1.0, &found);
             solver.cells.subtract_means(&others, &mut first)?;
         }
         Ok(self.by_effect(first.iter().chain(&others).map(|value| value[0])))
@@ -191,7 +190,7 @@ impl Projection {
 /// What the first pass gives.
 struct FirstMeans {
     /// For each [`WIDTH`] columns, their means at each level of the first effect.
-    means: Vec<Vec<Lanes>>,
+    means: Vec<Vec<Quartet>>,
     /// Of each whole column.
     moments: Vec<Moments>,
     buckets: Vec<Vec<Stored>>,
@@ -202,7 +201,7 @@ struct FirstMeans {
 struct Stretch {
     levels: Vec<u32>,
     weights: Vec<f64>,
-    rows: Vec<Vec<Lanes>>,
+    rows: Vec<Vec<Quartet>>,
     moments: Vec<Moments>,
     dealt: Dealt,
 }
@@ -211,8 +210,8 @@ struct Stretch {
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct LevelSums {
-    first_row: Lanes,
-    differences: Lanes,
+    first_row: Quartet,
+    differences: Quartet,
 }
 
 impl FirstMeans {
@@ -238,27 +237,30 @@ impl FirstMeans {
             Ok(())
         };
         let levels = absorbed.effects[0].levels.count();
-        let empty = LevelSums { first_row: [f64::NAN; WIDTH], differences: [0.0; WIDTH] };
+        let empty = LevelSums { first_row: Quartet([f64::NAN; WIDTH]), differences: Quartet::ZERO };
         let mut sums = Vec::from_fn(groups, |_| lookup_table(std::iter::repeat_n(empty, levels)));
         let mut weights = vec![0.0; levels];
         let mut found = Self { means: Vec::new(), moments: new().moments, buckets: Vec::new() };
         let mut writer = StoreWriter::default();
         table.fold(Pass::named("absorbing"), new, add, |stretch| {
-            let placed = || stretch.levels.iter().map(|&level| level as usize).zip(&stretch.weights);
-            placed().for_each(|(level, weight)| weights[level] += weight);
+            for (level, weight) in foreseen(&stretch.levels, &weights).zip(&stretch.weights) {
+                weights[level] += weight;
+            }
             for (sums, rows) in sums.iter_mut().zip(&stretch.rows) {
-                vectorized!(for ((level, &weight), &row) in placed().zip(rows) {
+                vectorized!(for ((level, &weight), &row) in
+                    foreseen(&stretch.levels, sums).zip(&stretch.weights).zip(rows)
+                {
                     let LevelSums { first_row, differences } = &mut sums[level];
                     *first_row =
-                        std::array::from_fn(|lane| if first_row[lane].is_nan() { row[lane] } else { first_row[lane] });
-                    add_scaled(differences, weight, std::array::from_fn(|lane| row[lane] - first_row[lane]));
+                        Quartet::from_fn(|lane| if first_row[lane].is_nan() { row[lane] } else { first_row[lane] });
+                    differences.add_scaled(weight, Quartet::from_fn(|lane| row[lane] - first_row[lane]));
                 });
             }
             found.moments.iter_mut().zip(stretch.moments).for_each(|(all, some)| all.merge(some));
             sorter.map_or(Ok(()), |sorter| sorter.keep(&stretch.dealt, &mut writer, &mut found.buckets))
         })?;
         let mean = |(sums, &weight): (&LevelSums, &f64)| {
-            std::array::from_fn(
+            Quartet::from_fn(
                 |lane| if weight > 0.0 { sums.first_row[lane] + sums.differences[lane] / weight } else { 0.0 },
             )
         };
@@ -271,32 +273,34 @@ impl FirstMeans {
 struct OtherSums {
     weights: Vec<f64>,
     /// For each [`WIDTH`] columns.
-    products: Vec<Vec<Lanes>>,
+    products: Vec<Vec<Quartet>>,
     /// The same, over all the rows.
-    squares: Vec<Lanes>,
+    squares: Vec<Quartet>,
 }
 
 impl OtherSums {
     fn of(of: Regression, first: &Projection, table: &Table, levels: usize) -> Result<Self> {
         let groups = first.values.len();
-        let zeros = |count| vec![[0.0; WIDTH]; count];
+        let zeros = |count| vec![Quartet::ZERO; count];
         let new = || Self { weights: vec![0.0; levels], products: vec![zeros(levels); groups], squares: zeros(groups) };
         let effects = &first.absorbed.effects;
-        let add = |sums: &mut Self, (rows, left): &mut (Unprojected, Vec<Lanes>), batch: &Batch| {
+        let add = |sums: &mut Self, (rows, left): &mut (Unprojected, Vec<Quartet>), batch: &Batch| {
             let (values, levels, weights) = rows.load(of, &first.absorbed, batch);
             for group in 0..groups {
                 left.clear();
                 extend_with_rows(left, values, group * WIDTH);
                 vectorized!({
-                    for ((row, &level), &weight) in left.iter_mut().zip(&levels[0]).zip(weights) {
-                        add_scaled(row, -1.0, first.values[group].first[level as usize]);
-                        add_scaled(&mut sums.squares[group], weight, row.map(|value| value * value));
+                    let means = &first.values[group].first;
+                    for ((row, level), &weight) in left.iter_mut().zip(foreseen(&levels[0], means)).zip(weights) {
+                        row.add_scaled(-1.0, means[level]);
+                        sums.squares[group].add_scaled(weight, row.map(|value| value * value));
                     }
                     let mut start = 0;
                     for (effect, levels) in effects.iter().zip(levels).skip(1) {
-                        for ((&row, &level), &weight) in left.iter().zip(levels).zip(weights) {
-                            add_scaled(&mut sums.products[group][start + level as usize], weight, row);
-                            sums.weights[start + level as usize] += if group == 0 { weight } else { 0.0 };
+                        let products = &mut sums.products[group][start..];
+                        for ((&row, level), &weight) in left.iter().zip(foreseen(levels, products)).zip(weights) {
+                            products[level].add_scaled(weight, row);
+                            sums.weights[start + level] += if group == 0 { weight } else { 0.0 };
                         }
                         start += effect.levels.count();
                     }
@@ -308,7 +312,7 @@ impl OtherSums {
             vector::add_scaled(&mut all.weights, 1.0, &some.weights);
             let lists =
                 all.products.iter_mut().chain([&mut all.squares]).zip(some.products.iter().chain([&some.squares]));
-            lists.for_each(|(all, some)| vector::add_scaled(all.as_flattened_mut(), 1.0, some.as_flattened()));
+            lists.for_each(|(all, some)| add_each(all, 1.0, some));
         };
         // A level's sums are spread over memory, so they cost more to merge than their number says.
         table.reduce(Pass::named("absorbing").accumulating(128 * levels), new, add, merge)

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Lanes, WIDTH, add_scaled};
+use super::{Quartet, add_each};
 use crate::diagnostic::Result;
 use crate::numeric::vectorized;
 use crate::runtime::{Runtime, Store, StoreWriter, Stored};
@@ -202,9 +202,9 @@ impl Cells {
     }
 
     /// S·x
-    pub fn multiply(&self, x: &[Lanes]) -> Result<Vec<Lanes>> {
+    pub fn multiply(&self, x: &[Quartet]) -> Result<Vec<Quartet>> {
         let work = |buffer: &mut Vec<u64>, task: usize| {
-            let mut sums = vec![[0.0; WIDTH]; x.len()];
+            let mut sums = vec![Quartet::ZERO; x.len()];
             for piece in &self.pieces[self.tasks[task].clone()] {
                 let cells = bytemuck::cast_slice(piece.load(buffer)?);
                 // The usual numbers of effects get loops of their own, with no inner one.
@@ -216,17 +216,17 @@ impl Cells {
             }
             Ok(sums)
         };
-        let mut total = vec![[0.0; WIDTH]; x.len()];
+        let mut total = vec![Quartet::ZERO; x.len()];
         self.runtime.each(self.tasks.len(), work, |sums| {
-            crate::numeric::vector::add_scaled(total.as_flattened_mut(), 1.0, sums.as_flattened());
+            add_each(&mut total, 1.0, &sums);
             Ok(())
         })?;
         Ok(total)
     }
 
     /// Takes off each of `first`, for the first effect's levels, the mean over its rows of what `others` give them.
-    pub fn subtract_means(&self, others: &[Lanes], first: &mut [Lanes]) -> Result<()> {
-        self.each_group(|group| add_scaled(&mut first[group[0] as usize], -1.0, mean(group, self.stride(), others)))
+    pub fn subtract_means(&self, others: &[Quartet], first: &mut [Quartet]) -> Result<()> {
+        self.each_group(|group| first[group[0] as usize].add_scaled(-1.0, mean(group, self.stride(), others)))
     }
 
     /// How many levels are redundant. That is exact for two effects: one for each connected group. Each later effect
@@ -261,31 +261,31 @@ fn groups(mut cells: &[u32], stride: usize) -> impl Iterator<Item = &[u32]> {
 }
 
 #[inline(always)]
-fn value_of(cell: &[u32], x: &[Lanes]) -> Lanes {
-    let mut value = [0.0; WIDTH];
-    others_of(cell).iter().for_each(|&level| add_scaled(&mut value, 1.0, x[level as usize]));
+fn value_of(cell: &[u32], x: &[Quartet]) -> Quartet {
+    let mut value = Quartet::ZERO;
+    others_of(cell).iter().for_each(|&level| value.add_scaled(1.0, x[level as usize]));
     value
 }
 
 #[inline(always)]
-fn mean(group: &[u32], stride: usize, x: &[Lanes]) -> Lanes {
-    let mut sum = [0.0; WIDTH];
+fn mean(group: &[u32], stride: usize, x: &[Quartet]) -> Quartet {
+    let mut sum = Quartet::ZERO;
     let mut weight = 0.0;
     for cell in group.chunks_exact(stride) {
-        add_scaled(&mut sum, weight_of(cell), value_of(cell, x));
+        sum.add_scaled(weight_of(cell), value_of(cell, x));
         weight += weight_of(cell);
     }
     sum.map(|sum| sum / weight)
 }
 
 #[inline(always)]
-fn add_products(cells: &[u32], stride: usize, x: &[Lanes], sums: &mut [Lanes]) {
+fn add_products(cells: &[u32], stride: usize, x: &[Quartet], sums: &mut [Quartet]) {
     for group in groups(cells, stride) {
         let mean = mean(group, stride, x);
         for cell in group.chunks_exact(stride) {
             let mut deviation = value_of(cell, x);
-            add_scaled(&mut deviation, -1.0, mean);
-            others_of(cell).iter().for_each(|&level| add_scaled(&mut sums[level as usize], weight_of(cell), deviation));
+            deviation.add_scaled(-1.0, mean);
+            others_of(cell).iter().for_each(|&level| sums[level as usize].add_scaled(weight_of(cell), deviation));
         }
     }
 }

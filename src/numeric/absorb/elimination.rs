@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::cells::{others_of, weight_of};
-use super::{Cells, Lanes, add_scaled};
+use super::{Cells, Quartet};
 use crate::diagnostic::Result;
 use crate::numeric::vector::uniform;
 use crate::numeric::vectorized;
@@ -114,20 +114,20 @@ impl Elimination {
     }
 
     /// Replaces `values`, which are for this effect's levels, by the solution for them.
-    pub fn solve(&self, values: &mut [Lanes]) {
+    pub fn solve(&self, values: &mut [Quartet]) {
         vectorized!({
             let mut end = 0;
             for pivot in &self.pivots {
                 let value = values[pivot.level as usize];
                 for &(other, share) in &self.shares[end..end + pivot.neighbours] {
-                    add_scaled(&mut values[other as usize], share, value);
+                    values[other as usize].add_scaled(share, value);
                 }
                 end += pivot.neighbours;
             }
             for pivot in self.pivots.iter().rev() {
                 let mut value = values[pivot.level as usize].map(|value| value * pivot.per_weight);
                 for &(other, share) in &self.shares[end - pivot.neighbours..end] {
-                    add_scaled(&mut value, share, values[other as usize]);
+                    value.add_scaled(share, values[other as usize]);
                 }
                 values[pivot.level as usize] = value;
                 end -= pivot.neighbours;

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::elimination::Elimination;
-use super::{Cells, Lanes, WIDTH};
+use super::{Cells, Quartet, WIDTH};
 use crate::diagnostic::{Error, Result};
 
 const MOST_STEPS: usize = 10_000;
@@ -36,8 +36,8 @@ impl EffectSolver {
     }
 
     /// An α whose fitted values are off by a length of about `tolerances` at most.
-    pub fn solve(&self, mut residuals: Vec<Lanes>, tolerances: Lanes) -> Result<Vec<Lanes>> {
-        let mut solution = vec![[0.0; WIDTH]; residuals.len()];
+    pub fn solve(&self, mut residuals: Vec<Quartet>, tolerances: Quartet) -> Result<Vec<Quartet>> {
+        let mut solution = vec![Quartet::ZERO; residuals.len()];
         if self.eliminations.get().is_none() && self.iterate(&mut solution, &mut residuals, tolerances)? {
             return Ok(solution);
         }
@@ -59,7 +59,7 @@ impl EffectSolver {
     }
 
     /// Says whether it converged. Without the eliminations, it gives up as soon as it is slow.
-    fn iterate(&self, solution: &mut [Lanes], residuals: &mut [Lanes], tolerances: Lanes) -> Result<bool> {
+    fn iterate(&self, solution: &mut [Quartet], residuals: &mut [Quartet], tolerances: Quartet) -> Result<bool> {
         let mut direction = self.precondition(residuals);
         // About the squared length of the error in the fitted values.
         let mut errors = dot(residuals, &direction);
@@ -69,8 +69,8 @@ impl EffectSolver {
             if !is_open.contains(&true) {
                 return Ok(true);
             }
-            let ratio = |above: Lanes, below: Lanes| -> Lanes {
-                std::array::from_fn(
+            let ratio = |above: Quartet, below: Quartet| -> Quartet {
+                Quartet::from_fn(
                     |lane| if is_open[lane] && below[lane] > 0.0 { above[lane] / below[lane] } else { 0.0 },
                 )
             };
@@ -97,7 +97,7 @@ impl EffectSolver {
         Ok(false)
     }
 
-    fn precondition(&self, residuals: &[Lanes]) -> Vec<Lanes> {
+    fn precondition(&self, residuals: &[Quartet]) -> Vec<Quartet> {
         let mut values = residuals.to_vec();
         for (effect, ends) in self.cells.starts.windows(2).enumerate() {
             let values = &mut values[ends[0]..ends[1]];
@@ -114,13 +114,13 @@ impl EffectSolver {
     }
 }
 
-fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
-    a.iter().zip(b).fold([0.0; WIDTH], |sums, (a, b)| std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]))
+fn dot(a: &[Quartet], b: &[Quartet]) -> Quartet {
+    a.iter().zip(b).fold(Quartet::ZERO, |sums, (a, b)| Quartet::from_fn(|lane| sums[lane] + a[lane] * b[lane]))
 }
 
 /// target += factors · other, with a factor for each lane.
-fn add_multiples(target: &mut [Lanes], factors: Lanes, other: &[Lanes]) {
+fn add_multiples(target: &mut [Quartet], factors: Quartet, other: &[Quartet]) {
     for (target, other) in target.iter_mut().zip(other) {
-        *target = std::array::from_fn(|lane| target[lane] + factors[lane] * other[lane]);
+        *target = Quartet::from_fn(|lane| target[lane] + factors[lane] * other[lane]);
     }
 }

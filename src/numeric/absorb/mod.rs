@@ -6,20 +6,8 @@
 mod cells;
 mod elimination;
 mod gradients;
+mod quartet;
 
 pub use cells::{CellSorter, Cells, Dealt};
 pub use gradients::EffectSolver;
-
-/// So many columns are solved together, which fills a vector register.
-pub const WIDTH: usize = 4;
-
-/// One number for each of the columns that are solved together.
-pub type Lanes = [f64; WIDTH];
-
-/// target += factor · other
-#[inline(always)]
-pub fn add_scaled(target: &mut Lanes, factor: f64, other: Lanes) {
-    for lane in 0..WIDTH {
-        target[lane] += factor * other[lane];
-    }
-}
+pub use quartet::{Quartet, WIDTH, add_each};
