@@ -42,7 +42,7 @@ impl LinearPredictor {
     }
 
     /// Gives `levels` those of `batch`.
-    pub fn find_levels(&self, batch: &Batch, levels: &mut RowLevels) {
+    fn find_levels(&self, batch: &Batch, levels: &mut RowLevels) {
         self.absorbed.iter().for_each(|absorbed| absorbed.fill(batch, levels));
     }
 

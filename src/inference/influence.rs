@@ -143,7 +143,7 @@ impl Surface {
         }
     }
 
-    pub fn has_leverages(&self) -> bool {
+    fn has_leverages(&self) -> bool {
         self.bases.is_some()
     }
 
