@@ -3,26 +3,14 @@
 //! It is done in doubles where those lose little. Otherwise it is done in double-double, one column at a
 //! time, and a column is dropped if what the earlier ones leave of it is only rounding.
 
-use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
-use faer::linalg::matmul::triangular::matmul;
-use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Accum, Mat, MatRef, Par, Side};
+use faer::{Mat, MatMut};
 
-use super::bordered::{Partition, Section};
-use super::{Basis, Bordered, Combination, Coordinates, DoubleDouble, Weight, vector, vectorized};
+use super::root::{Root, reciprocals};
+use super::tiles::{Wanted, add_product};
+use super::{Basis, Bordered, Combination, Coordinates, DoubleDouble, Weight, vectorized};
 
-/// Doubles are used only while they lose under five digits: while the other columns leave more than one
-/// part in this many of each column's sum of squares.
-const MOST_INFLATION: f64 = 1e5;
-/// And only while what is left is so many times its rounding error that no verdict on rank is close.
-const LEAST_CLEARANCE: f64 = 3e4;
 /// A product of doubles holds a dependency to about 1e-16, and collinear columns magnify that in its weights.
 const LEAST_WEIGHT_ERROR: f64 = 2.5e-14;
-
-/// Whether doubles suffice for a column with that sum of `squares`, of which the others leave `remainder`.
-pub(super) fn is_safe_in_doubles(squares: f64, remainder: f64, noise: f64) -> bool {
-    squares < MOST_INFLATION * remainder && LEAST_CLEARANCE * noise < remainder.sqrt()
-}
 
 /// The factors of a cross-product.
 pub(super) struct Cholesky {
@@ -32,161 +20,22 @@ pub(super) struct Cholesky {
     pub dropped: Vec<(usize, Combination)>,
 }
 
-/// R, whose column j holds the orthonormal coordinates of column j of X. Its blocks are those of [`Bordered`].
-#[derive(Debug, Clone)]
-pub(super) struct Root {
-    partition: Partition,
-    /// Zero for a level that is dropped.
-    diagonal: Vec<f64>,
-    border: Mat<f64>,
-    /// A row for each of the rest that is kept, and a column for each whether kept or not.
-    corner: Mat<f64>,
-}
-
-impl Root {
-    /// Factors the first `noise.len()` columns in doubles, or gives `None` if they need [`Elimination`].
-    /// `noise` is the length of the rounding error in each column.
-    pub fn quick(matrix: &Bordered, noise: &[f64]) -> Option<Self> {
-        Self::with_inverse_corner(matrix, noise).map(|(root, _)| root)
-    }
-
-    /// The same, with the inverse of the corner's transpose.
-    fn with_inverse_corner(matrix: &Bordered, noise: &[f64]) -> Option<(Self, Mat<f64>)> {
-        let partition = matrix.partition();
-        let width = noise.len() - partition.levels;
-        let length_of = |level: usize| {
-            let length = matrix.diagonal[level].sqrt();
-            if length > noise[partition.column_of_level(level)] { length } else { 0.0 }
-        };
-        let diagonal = Vec::from_fn(partition.levels, length_of);
-        let scales = reciprocals(&diagonal);
-        let border = Mat::from_fn(partition.levels, width, |level, j| matrix.border_row(level)[j] * scales[level]);
-
-        // What the levels leave of the rest: the Schur complement.
-        let mut complement = Mat::from_fn(width, width, |i, j| matrix.corner_row(j)[i]);
-        let across = border.transpose();
-        matmul(&mut complement, TriangularLower, Accum::Add, across, Rectangular, &border, Rectangular, -1.0, Par::Seq);
-        let factors = complement.llt(Side::Lower).ok()?;
-        let mut inverse = complement;
-        inverse.fill(0.0);
-        invert_lower_triangular(inverse.as_mut(), factors.L(), Par::Seq);
-        let is_safe = |index: usize| {
-            let remainder = vector::sum_of(inverse.col_as_slice(index), |value| value * value).recip();
-            is_safe_in_doubles(matrix.corner_row(index)[index], remainder, noise[partition.column_of_rest(index)])
-        };
-        if !(0..width).all(is_safe) {
-            return None;
-        }
-        let corner = factors.L().transpose().to_owned();
-        Some((Self { partition, diagonal, border, corner }, inverse))
-    }
-
-    /// Rb: the coordinates of the sum of columns that has these weights.
-    pub fn times(&self, weights: impl IntoIterator<Item = (usize, f64)>) -> Coordinates {
-        let mut along_levels = vec![0.0; self.diagonal.len()];
-        let mut rest = vec![0.0; self.corner.nrows()];
-        for (column, weight) in weights {
-            match self.partition.part_of(column) {
-                Section::Level(level) => along_levels[level] += weight * self.diagonal[level],
-                Section::Rest(index) => {
-                    vector::add_scaled(&mut along_levels, weight, self.border.col_as_slice(index));
-                    vector::add_scaled(&mut rest, weight, self.corner.col_as_slice(index));
-                }
-            }
-        }
-        Coordinates { levels: self.at_kept_levels(along_levels), rest }
-    }
-
-    /// Rᵀz: the product of each column with the vector whose coordinates are z.
-    pub fn transpose_times(&self, z: &Coordinates) -> Vec<f64> {
-        let mut along_levels = vec![0.0; self.diagonal.len()];
-        for &(level, value) in &z.levels {
-            along_levels[level] = value;
-        }
-        let product = |column| match self.partition.part_of(column) {
-            Section::Level(level) => self.diagonal[level] * along_levels[level],
-            Section::Rest(index) => {
-                vector::dot(self.border.col_as_slice(index), &along_levels)
-                    + vector::dot(self.corner.col_as_slice(index), &z.rest)
-            }
-        };
-        Vec::from_fn(self.diagonal.len() + self.corner.ncols(), product)
-    }
-
-    /// R · `matrix`, where the levels are the first columns of R.
-    pub fn times_matrix(&self, matrix: MatRef<f64>) -> Mat<f64> {
-        let levels = self.diagonal.len();
-        let (of_levels, of_rest) = matrix.split_at_row(levels);
-        let mut product = Mat::zeros(levels + self.corner.nrows(), matrix.ncols());
-        let (mut upper, mut lower) = product.as_mut().split_at_row_mut(levels);
-        upper.copy_from(faer::ColRef::from_slice(&self.diagonal).as_diagonal() * of_levels + &self.border * of_rest);
-        lower.copy_from(&self.corner * of_rest);
-        product
-    }
-
-    /// Solves Rᵀz = v, where `entry` gives v for each column that is kept. Then zᵀz = vᵀ(XᵀX)⁻¹v, and if v is Xᵀy,
-    /// z holds the coordinates of the projection of y.
-    pub fn solve_transposed(&self, entry: impl Fn(usize) -> f64) -> Coordinates {
-        let along_level = |level: usize| match self.diagonal[level] {
-            0.0 => 0.0,
-            length => entry(self.partition.column_of_level(level)) / length,
-        };
-        let along_levels = Vec::from_fn(self.diagonal.len(), along_level);
-        let mut rest = Vec::with_capacity(self.corner.nrows());
-        for index in 0..self.corner.ncols() {
-            let (above, below) = self.corner.col_as_slice(index).split_at(rest.len());
-            // A dropped column has no pivot.
-            let Some(pivot) = below.first().filter(|&&pivot| pivot != 0.0) else { continue };
-            let known = vector::dot(self.border.col_as_slice(index), &along_levels) + vector::dot(above, &rest);
-            rest.push((entry(self.partition.column_of_rest(index)) - known) / pivot);
-        }
-        Coordinates { levels: self.at_kept_levels(along_levels), rest }
-    }
-
-    /// Each level that is dropped, as a column that is zero by itself.
-    pub fn dropped_levels(&self) -> impl Iterator<Item = (usize, Combination)> {
-        let levels = (0..self.diagonal.len()).filter(|&level| self.diagonal[level] == 0.0);
-        levels.map(|level| self.partition.column_of_level(level)).map(|column| (column, Combination::unit(column)))
-    }
-
-    fn at_kept_levels(&self, values: Vec<f64>) -> Vec<(usize, f64)> {
-        values.into_iter().enumerate().filter(|&(level, _)| self.diagonal[level] != 0.0).collect()
-    }
-}
-
-/// One over each of `values`, but zero for zero.
-fn reciprocals(values: &[f64]) -> Vec<f64> {
-    values.iter().map(|&value| if value == 0.0 { 0.0 } else { value.recip() }).collect()
-}
-
 impl Cholesky {
     /// As [`Root::quick`], with the inverse.
     pub fn quick(matrix: &Bordered, noise: &[f64]) -> Option<Self> {
         let (root, inverse) = Root::with_inverse_corner(matrix, noise)?;
-        let partition = root.partition;
+        let partition = matrix.partition();
         let width = inverse.ncols();
         let level_scales = reciprocals(&root.diagonal);
-        let mut on_levels = Mat::zeros(width, partition.levels);
-        let across = root.border.transpose();
-        matmul(
-            &mut on_levels,
-            Rectangular,
-            Accum::Replace,
-            &inverse,
-            TriangularLower,
-            across,
-            Rectangular,
-            1.0,
-            Par::Seq,
-        );
-        let mut rows = Vec::with_capacity(noise.len() * width);
-        for column in 0..noise.len() {
-            match partition.part_of(column) {
-                Section::Level(level) => {
-                    rows.extend(on_levels.col_as_slice(level).iter().map(|value| -value * level_scales[level]))
-                }
-                Section::Rest(index) => rows.extend(inverse.col_as_slice(index)),
-            }
+        let mut rows = vec![0.0; noise.len() * width];
+        for index in 0..width {
+            rows[partition.column_of_rest(index) * width..][..width].copy_from_slice(inverse.col_as_slice(index));
+        }
+        let of_levels = &mut rows[partition.first_level * width..][..partition.levels * width];
+        let on_levels = MatMut::from_column_major_slice_mut(of_levels, width, partition.levels);
+        add_product(on_levels, Wanted::All, 1.0, inverse.as_ref(), root.border.transpose());
+        for (level, scale) in level_scales.iter().enumerate() {
+            of_levels[level * width..][..width].iter_mut().for_each(|value| *value *= -scale);
         }
         let basis = Basis { first_level: partition.first_level, level_scales, width, rows };
         Some(Self::new(basis, root, Vec::new()))
@@ -269,7 +118,8 @@ impl<'a> Elimination<'a> {
         });
         let corner = Mat::from_fn(self.kept.len(), width, |i, j| root_columns[j].get(i).copied().unwrap_or(0.0));
         let rows = (0..columns).flat_map(|row| basis_columns.iter().map(move |column| column[row])).collect();
-        let root = Root { partition, diagonal: reciprocals(&level_scales), border, corner };
+        let pivots = self.kept.iter().map(|pivot| pivot.index).collect();
+        let root = Root::new(partition, reciprocals(&level_scales), border, corner, pivots);
         let basis = Basis { first_level: partition.first_level, level_scales, width: self.kept.len(), rows };
         Cholesky::new(basis, root, dropped)
     }

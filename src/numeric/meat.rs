@@ -5,15 +5,15 @@
 
 use std::sync::Arc;
 
-use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, StrictTriangularLower};
-use faer::linalg::matmul::triangular::matmul;
-use faer::{Accum, Mat, MatRef, Par};
+use faer::{Mat, MatRef};
 use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::bordered::Partition;
-use super::cholesky::{Cholesky, Elimination, Root};
+use super::cholesky::{Cholesky, Elimination};
+use super::root::Root;
+use super::tiles::folded_product;
 use super::{
     Basis, Block, Bordered, Columns, Combination, Coordinates, DoubleDouble, Extent, Scalar, Stack, vector, vectorized,
 };
@@ -104,10 +104,8 @@ impl Meat {
         };
         let width = products.bordered.width;
         let rests = Mat::from_fn(width, vectors.len(), |index, vector| vectors[vector].rest[index]);
-        // The entries below the diagonal stand for those above it too.
         let corner = MatRef::from_column_major_slice(&products.bordered.corner, width, width);
-        let mut images = corner.diagonal() * &rests;
-        matmul(&mut images, Rectangular, Accum::Add, corner, StrictTriangularLower, &rests, Rectangular, 2.0, Par::Seq);
+        let images = folded_product(corner, rests.as_ref());
         let variance = |(place, a): (usize, &Coordinates)| {
             products.variance_with_levels(a) + vector::dot(images.col_as_slice(place), &a.rest)
         };

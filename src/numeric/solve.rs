@@ -1,6 +1,7 @@
 //! Least squares from the cross-product [X y]ᵀ[X y].
 
-use super::cholesky::{Cholesky, Elimination, Root, is_safe_in_doubles};
+use super::cholesky::{Cholesky, Elimination};
+use super::root::{Root, is_safe_in_doubles};
 use super::{Basis, Bordered, Combination, Coordinates, DoubleDouble, Layout, Scalar};
 
 /// Data that were printed with 15 digits are this many times further from the truth than a double need be.

@@ -3,11 +3,11 @@
 //! With two long factors a row has a handful of entries, and a coordinate for each level of the shorter. Working
 //! from the entries squares the columns' conditioning, so it is only for those that were solved in doubles.
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Mat, MatRef, Par};
+use faer::{MatMut, MatRef};
 use foldhash::HashMap;
 
 use super::bordered::{Partition, Section};
+use super::tiles::{Wanted, add_product};
 use super::{Basis, Block, Bordered, Layout, vector};
 
 /// Entries pay once a row has so many times more coordinates.
@@ -80,23 +80,13 @@ impl Basis {
             vector::add_scaled(&mut result.border[level * width..][..width], scale, of_level);
         }
         let [left, right] = [&self.rows, &half].map(|rows| MatRef::from_row_major_slice(rows, columns, width));
-        let mut corner = Mat::zeros(width, width);
-        let whole = BlockStructure::Rectangular;
-        matmul(
-            &mut corner,
-            BlockStructure::TriangularLower,
-            Accum::Replace,
-            left.transpose(),
-            whole,
-            right,
-            whole,
-            1.0,
-            Par::Seq,
-        );
-        result.corner = Vec::from_fn(width * width, |place| {
-            let [i, j] = [place / width, place % width];
-            corner[(i.max(j), i.min(j))]
-        });
+        let mut corner = MatMut::from_column_major_slice_mut(&mut result.corner, width, width);
+        add_product(corner.as_mut(), Wanted::Lower, 1.0, left.transpose(), right);
+        for column in 0..width {
+            for row in column + 1..width {
+                corner[(column, row)] = corner[(row, column)];
+            }
+        }
         result
     }
 }

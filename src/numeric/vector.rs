@@ -107,6 +107,12 @@ pub fn any(values: &[f64], test: impl Fn(f64) -> bool) -> bool {
     vectorized!(move values.iter().fold(false, |found, &value| found | test(value)))
 }
 
+/// The places from the first of `values` that is not zero to the last.
+pub fn span(values: &[f64]) -> std::ops::Range<usize> {
+    let end = values.iter().rposition(|&value| value != 0.0).map_or(0, |last| last + 1);
+    values.iter().position(|&value| value != 0.0).unwrap_or(end)..end
+}
+
 /// Σ ln(valueᵢ) for positive normal numbers, with one logarithm for many values.
 pub fn sum_of_logs(values: &[f64]) -> f64 {
     const FRACTION: u64 = (1 << 52) - 1;
