@@ -4,7 +4,7 @@ use super::coefficient::Tabulator;
 use crate::diagnostic::{Error, Note, NoteCode, Result, some_of};
 use crate::fit::Estimate;
 use crate::formula::{Claim, Restriction, parse_hypothesis};
-use crate::inference::{Estimated, TermsAdded, Uncertainty, test_restrictions};
+use crate::inference::{Estimated, TermsAdded, Uncertainty, test_and_adjust};
 use crate::numeric::{Combination, Contrast, Parameters, Weight};
 use crate::report::{Hypothesis, Tested};
 
@@ -85,7 +85,7 @@ pub fn test(text: &str, estimate: &Estimate, errors: &Uncertainty, level: f64) -
         .help("compare the AIC of the fits with and without the term"));
     }
     let gaps: Vec<_> = equations.iter().map(|equation| equation.gap.clone()).collect();
-    let wald = test_restrictions(estimate, errors, &gaps, &assumed);
+    let wald = test_and_adjust(estimate, errors, &gaps, &assumed, &gaps);
     if is_linear && !wald.is_consistent {
         return Err(Error::data("one restriction of the hypothesis contradicts the others").help("leave it out"));
     }

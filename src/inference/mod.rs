@@ -24,4 +24,4 @@ pub use serial::Serial;
 pub use terms::{TermsAdded, variance_inflation};
 pub use uncertainty::{Clustering, CovarianceKind, Estimated, Uncertainty};
 pub use variance_test::{Variant, remaining_variance, test_variance};
-pub use wald::{overall_wald, test_restrictions};
+pub use wald::{overall_wald, test_and_adjust, test_restrictions};

@@ -43,13 +43,22 @@ pub fn variance_inflation(estimate: &Estimate, columns: Range<usize>, constant: 
     let of_column = |column: usize| {
         let of_coefficient = parameters.coefficient(column)?.coordinates(&solution.basis);
         let written = solution.coordinates_of_written(column, parameters);
-        Some((of_coefficient, constant.map_or_else(|| written.clone(), |constant| written.without(constant))))
+        // This keeps a large offset from hiding the rest of a column, but would fill the zeros of a level's.
+        let offset = constant.filter(|constant| constant.reach() <= written.reach());
+        Some((of_coefficient, offset.map(|constant| written.without(constant)).unwrap_or(written)))
     };
-    let (of_coefficients, of_columns): (Vec<_>, Vec<_>) = columns.filter_map(of_column).unzip();
+    let (of_coefficients, mut of_columns): (Vec<_>, Vec<_>) = columns.filter_map(of_column).unzip();
     if of_columns.is_empty() {
         return f64::NAN;
     }
-    let inflation = (2.0 * (Stack::new(&of_coefficients).log_volume() + Stack::new(&of_columns).log_volume())).exp();
+    let log_volume = |mut vectors: Vec<Coordinates>| {
+        vectors.sort_by_cached_key(Coordinates::reach);
+        Stack::new(&vectors).log_volume()
+    };
+    // The volume that the columns span with the constant is its length times that of what it leaves of them.
+    of_columns.extend(constant.cloned());
+    let of_constant = constant.map_or(1.0, Coordinates::squared_length);
+    let inflation = (2.0 * (log_volume(of_coefficients) + log_volume(of_columns))).exp() / of_constant;
     // A term that spans the constant has none.
     if inflation > 0.5 { inflation } else { f64::NAN }
 }

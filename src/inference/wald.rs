@@ -2,11 +2,11 @@
 //! of those is V, then the statistic is gᵀV⁻¹g. There is none where V is singular.
 
 use faer::linalg::triangular_inverse::invert_upper_triangular;
-use faer::{Col, Mat, MatRef, Par};
+use faer::{Col, ColRef, Mat, MatRef, Par};
 
 use super::{Covariance, Estimated, Uncertainty};
 use crate::fit::{Estimate, FTest};
-use crate::numeric::{Contrast, Coordinates, Stack};
+use crate::numeric::{Contrast, Coordinates, Stack, Staircase};
 
 /// The Wald statistic for all coefficients being zero, but for a `constant`. F is this over the number of
 /// restrictions. It is NaN if their covariance is singular or unknown, if clusters are too few, or if a row has
@@ -46,7 +46,7 @@ pub struct Wald {
     pub is_consistent: bool,
     /// The degrees of freedom of its denominator.
     pub df: f64,
-    /// Where other contrasts were taken to be zero: what that makes of each tested one.
+    /// Where other contrasts were taken to be zero: what that makes of those to be shown singly.
     pub adjusted: Option<Vec<Estimated>>,
 }
 
@@ -61,6 +61,17 @@ impl Wald {
 /// The statistic is that for both sets less that for the assumed ones alone. With the coefficients of the
 /// interactions that contain a term assumed, this is the term's Type II test.
 pub fn test_restrictions(estimate: &Estimate, errors: &Uncertainty, tested: &[Contrast], assumed: &[Contrast]) -> Wald {
+    test_and_adjust(estimate, errors, tested, assumed, &[])
+}
+
+/// The same, with the estimates of some `single` contrasts among the tested, given that the assumed ones are zero.
+pub fn test_and_adjust(
+    estimate: &Estimate,
+    errors: &Uncertainty,
+    tested: &[Contrast],
+    assumed: &[Contrast],
+    single: &[Contrast],
+) -> Wald {
     let basis = &estimate.solution.basis;
     let Independent { mut contrasts, given, is_consistent } = Independent::of(tested, assumed, estimate);
     let count = contrasts.len();
@@ -72,31 +83,33 @@ pub fn test_restrictions(estimate: &Estimate, errors: &Uncertainty, tested: &[Co
         rank,
         is_consistent,
         df,
-        adjusted: (given > 0).then(|| vec![unknown; tested.len()]),
+        adjusted: (given > 0).then(|| vec![unknown; single.len()]),
     };
     if rank == 0 || !errors.can_test(count) {
         return untested;
     }
-    // The tested contrasts stand once to be tested together, and then again to be reported singly.
     if given > 0 {
-        contrasts.extend_from_slice(tested);
+        contrasts.extend_from_slice(single);
     }
     Contrast::separate(&mut contrasts, given, basis);
     Contrast::separate(&mut contrasts[given..count], rank, basis);
+    // The order within each set changes nothing but the time.
+    for set in [0..given, given..count] {
+        contrasts[set].sort_by_cached_key(|contrast| contrast.coordinates(basis).reach());
+    }
     let estimates: Vec<_> = contrasts.iter().map(|contrast| estimate.value_of(contrast)).collect();
     let vectors: Vec<_> = contrasts.iter().map(|contrast| contrast.coordinates(basis)).collect();
-    let Some(whitened) = whiten(&errors.covariance, &vectors, &estimates[..count], given) else { return untested };
+    let Some(Whitened { scores, roots }) = whiten(&errors.covariance, vectors, &estimates[..count]) else {
+        return untested;
+    };
     // Each single contrast, less its regression on the assumed ones.
-    let directions = whitened.directions.as_ref();
-    let adjust = |place: usize| {
-        let root = whitened.roots.col(place);
-        let shares = directions.transpose() * root;
-        let value = estimates[place] - shares.transpose() * whitened.scores.subrows(0, given);
-        Estimated { value, std_error: (root - directions * &shares).norm_l2(), df }
+    let adjust = |(root, value): (ColRef<f64>, &f64)| {
+        let (shares, rest) = root.split_at_row(given);
+        Estimated { value: value - shares.transpose() * scores.subrows(0, given), std_error: rest.norm_l2(), df }
     };
     Wald {
-        statistic: whitened.scores.subrows(given, rank).squared_norm_l2(),
-        adjusted: (given > 0).then(|| (count..contrasts.len()).map(adjust).collect()),
+        statistic: scores.subrows(given, rank).squared_norm_l2(),
+        adjusted: (given > 0).then(|| roots.others().col_iter().zip(&estimates[count..]).map(adjust).collect()),
         ..untested
     }
 }
@@ -131,31 +144,30 @@ impl Independent {
 /// Estimates, turned into uncorrelated ones of variance 1. Each depends only on those before it.
 struct Whitened {
     scores: Col<f64>,
-    /// A column for each vector. For those beyond the estimates, the products of these columns are covariances.
-    roots: Mat<f64>,
-    /// Orthonormal columns that are to the assumed `scores` as `roots` are to their vectors.
-    directions: Mat<f64>,
+    /// A column for each vector, such that their products are covariances. The first rows go with the scores.
+    roots: Staircase,
 }
 
-/// `estimates` are those of the first of `vectors`, and the first `given` of them are assumed. `None` if their covariance is singular or unknown.
-fn whiten(covariance: &Covariance, vectors: &[Coordinates], estimates: &[f64], given: usize) -> Option<Whitened> {
+/// `estimates` are those of the first of `vectors`. `None` if their covariance is singular or unknown.
+fn whiten(covariance: &Covariance, vectors: Vec<Coordinates>, estimates: &[f64]) -> Option<Whitened> {
     let count = estimates.len();
     if vectors.iter().any(|vector| covariance.is_undetermined(vector)) {
         return None;
     }
-    // Once the vectors are orthonormal, a small variance can only come from the covariance.
-    let mut stack = Stack::new(vectors);
+    let mut stack = Stack::new(&vectors);
+    drop(vectors);
     let mut scores = Col::from_fn(count, |place| estimates[place]);
-    stack.orthonormalize(count).transpose().solve_lower_triangular_in_place(&mut scores);
-
-    let (roots, noise) = covariance.root_of(&stack).filter(|(roots, _)| roots.nrows() >= count)?;
-    let factors = roots.subcols(0, count).qr();
-    if !is_clear_of(noise, factors.thin_R()) {
-        return None;
+    let may_be_singular = !matches!(covariance, Covariance::Spherical(_));
+    if may_be_singular {
+        // Once the vectors are orthonormal, a small variance can only come from the covariance.
+        stack.orthonormalize(count)?.triangle().transpose().solve_lower_triangular_in_place(&mut scores);
     }
-    factors.thin_R().transpose().solve_lower_triangular_in_place(&mut scores);
-    let directions = if given > 0 { roots.subcols(0, given).qr().compute_thin_Q() } else { Mat::new() };
-    scores.is_all_finite().then_some(Whitened { scores, directions, roots })
+    let (roots, noise) = covariance.root_of(&stack)?;
+    drop(stack);
+    let roots = Staircase::of(roots.as_ref(), count)?;
+    roots.triangle().transpose().solve_lower_triangular_in_place(&mut scores);
+    let is_known = scores.is_all_finite() && (!may_be_singular || is_clear_of(noise, roots.triangle()));
+    is_known.then_some(Whitened { scores, roots })
 }
 
 /// Whether, under the covariance RᵀR, each variable has a standard deviation above `noise` given all the others.

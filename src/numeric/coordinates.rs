@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use super::vector;
+use super::{Staircase, vector};
 
 /// A vector in the coordinates of a [`Basis`](super::Basis). Lengths and angles are the ordinary ones.
 #[derive(Debug, Clone, Default)]
@@ -32,6 +32,11 @@ impl Coordinates {
         self.dot(self)
     }
 
+    /// How many are not zero.
+    pub fn reach(&self) -> usize {
+        self.levels.len() + self.rest.iter().filter(|&&value| value != 0.0).count()
+    }
+
     /// What is left once the part along `direction` is taken off. `direction` must not be zero.
     pub fn without(&self, direction: &Self) -> Self {
         let share = self.dot(direction) / direction.squared_length();
@@ -52,6 +57,7 @@ fn touched_levels<'a>(vectors: impl IntoIterator<Item = &'a Coordinates>) -> Vec
 }
 
 /// Several [`Coordinates`] as the columns of a dense matrix, without the levels along which all are zero.
+/// It is quickest to factor if those of least [reach](Coordinates::reach) come first.
 pub struct Stack {
     pub(super) levels: Vec<usize>,
     /// A row for each of `levels`, and then one for each of the other coordinates.
@@ -80,13 +86,14 @@ impl Stack {
 
     /// The logarithm of the volume that the vectors span.
     pub fn log_volume(&self) -> f64 {
-        self.matrix.qr().thin_R().diagonal().column_vector().iter().map(|length| length.abs().ln()).sum()
+        let Some(factors) = Staircase::of(self.matrix.as_ref(), self.matrix.ncols()) else { return f64::NEG_INFINITY };
+        factors.triangle().diagonal().column_vector().iter().map(|length| length.abs().ln()).sum()
     }
 
-    /// Replaces the first `count` vectors, A, with the orthonormal Q of A = QR, and returns R.
-    pub fn orthonormalize(&mut self, count: usize) -> Mat<f64> {
-        let factors = self.matrix.subcols(0, count).qr();
-        self.matrix.subcols_mut(0, count).copy_from(factors.compute_thin_Q());
-        factors.thin_R().to_owned()
+    /// Replaces the first `count` vectors, A, with the orthonormal Q of A = QR. `None` if they lie along fewer axes.
+    pub fn orthonormalize(&mut self, count: usize) -> Option<Staircase> {
+        let factors = Staircase::of(self.matrix.get(.., ..count), count)?;
+        factors.write_orthonormal(self.matrix.get_mut(.., ..count));
+        Some(factors)
     }
 }

@@ -52,7 +52,10 @@ impl Solution {
     pub fn coordinates_of_written(&self, column: usize, parameters: &Parameters) -> Coordinates {
         let mut weights = Vec::from_fn(parameters.columns, |other| f64::from(other == column));
         parameters.centring.solve(&mut weights);
-        self.root.times(weights.into_iter().enumerate().filter(|entry| entry.1 != 0.0))
+        let mut coordinates = self.root.times(weights.into_iter().enumerate().filter(|entry| entry.1 != 0.0));
+        coordinates.levels.retain(|entry| entry.1 != 0.0);
+        coordinates.levels.shrink_to_fit();
+        coordinates
     }
 
     /// The variance inflation factor of each centred column, which ignores units and offsets.

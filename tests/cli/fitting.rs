@@ -183,17 +183,44 @@ fn extreme_units_change_no_test_of_the_variance() {
     }
 }
 
+/// More levels than one tile or stair of the solver's matrices holds.
+const MANY_LEVELS: usize = 210;
+
+fn rows_of_many_levels() -> String {
+    let mut random = crate::support::Random(8);
+    crate::support::table("level,x,y", 30 * MANY_LEVELS, |row| {
+        let x = random.normal();
+        format!("l{:03},{x:.3},{:.3}", row % MANY_LEVELS, x + (1.0 + x.abs()) * random.normal())
+    })
+}
+
+#[test]
+fn the_tests_of_many_levels_and_their_slopes_are_differences_between_fits() {
+    let data = rows_of_many_levels();
+    let [full, parallel, of_x, of_level] = ["y ~ level * x", "y ~ level + x", "y ~ x", "y ~ level"]
+        .map(|formula| json(&["ols", formula, "--anova"], &data));
+    let unexplained = |fit: &Value| number(&fit["sigma"]).powi(2) * number(&fit["df_resid"]);
+    let gain = |less: &Value, more: &Value| unexplained(less) - unexplained(more);
+    let squares = [gain(&of_x, &parallel), gain(&of_level, &parallel), gain(&parallel, &full)];
+    assert_holds(&full["anova"], &json!(squares.map(|sum| json!({"sum_sq": sum}))), 1e-9, "Type II");
+
+    // Of two terms, each has the inflation that the other's fit to it gives.
+    let inflation = 1.0 / (1.0 - number(&json(&["ols", "x ~ level"], &data)["r_squared"]));
+    assert_holds(&parallel["anova"], &json!([{"vif": inflation}, {"vif": inflation}]), 1e-9, "inflation");
+
+    // The overall test takes another way through the same covariance.
+    let robust = json(&["ols", "y ~ level * x", "--cov=hc3", "--hypothesis=level, x, level:x"], &data);
+    assert_holds(&robust["hypothesis"]["f"], &robust["f"], 1e-9, "all terms");
+}
+
 #[test]
 fn a_slope_for_each_of_many_levels_has_the_robust_error_of_that_level_alone() {
-    let mut random = crate::support::Random(8);
-    let data = crate::support::table("level,x,y", 2400, |row| {
-        let x = random.normal();
-        format!("l{:02},{x:.3},{:.3}", row % 80, x + (1.0 + x.abs()) * random.normal())
-    });
+    let data = rows_of_many_levels();
     let together = json(&["ols", "y ~ level / x", "--cov=hc3"], &data);
     let apart = crate::support::json_lines(&["ols", "y ~ x", "--by=level", "--cov=hc3"], &data);
     for (level, alone) in apart.iter().enumerate() {
-        let errors = [&together["coefficients"][80 + level], &alone["coefficients"][1]].map(|line| &line["std_error"]);
+        let errors =
+            [&together["coefficients"][MANY_LEVELS + level], &alone["coefficients"][1]].map(|line| &line["std_error"]);
         assert_holds(errors[0], errors[1], 1e-9, "slope");
     }
     assert_refused(&["ols", "y ~ x + I(x^2)", "--by=x,y"], &data, 1, &["no group has a fit", "3 columns"]);
