@@ -56,30 +56,39 @@ fn as_text(text: &str) -> Cow<'_, str> {
 
 /// The main table of every entry under one header. Groups that failed have no rows.
 pub struct MainTable<'a> {
-    entries: &'a [Entry],
+    first_done: Option<(&'a [(String, String)], &'a Report)>,
     layout: FitLayout,
 }
 
 impl<'a> MainTable<'a> {
     pub fn of(entries: &'a [Entry]) -> Self {
-        Self { entries, layout: FitLayout::of(done(entries).map(|(_, report)| report)) }
+        Self { first_done: done(entries).next(), layout: FitLayout::of(done(entries).map(|(_, report)| report)) }
     }
 
-    pub fn header(&self) -> Result<Vec<u8>> {
-        Writer::text(|writer| match done(self.entries).next() {
+    /// The rows of some entries, of which the earliest is at the place `first`.
+    pub fn part(&self, first: usize, entries: &[Entry]) -> Result<Vec<u8>> {
+        let mut header_length = 0;
+        // Every part is written under the header, so that the writer holds its rows to that width.
+        let mut text = Writer::text(|writer| {
+            self.write_header(writer)?;
+            writer.0.flush()?;
+            header_length = writer.0.get_ref().len();
+            done(entries).try_for_each(|(group, report)| write_rows(writer, group, self.layout, report))
+        })?;
+        if first > 0 {
+            text.drain(..header_length);
+        }
+        Ok(text)
+    }
+
+    fn write_header(&self, writer: &mut Writer) -> csv::Result<()> {
+        match self.first_done {
             Some((_, report @ Report::Table(fits))) => {
                 writer.header(&group_columns(fits), &header(report, self.layout))
             }
             Some((group, report)) => writer.header(group, &header(report, self.layout)),
             None => Ok(()),
-        })
-    }
-
-    /// Of some of the entries.
-    pub fn rows(&self, entries: &[Entry]) -> Result<Vec<u8>> {
-        Writer::text(|writer| {
-            done(entries).try_for_each(|(group, report)| write_rows(writer, group, self.layout, report))
-        })
+        }
     }
 }
 

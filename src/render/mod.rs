@@ -30,7 +30,7 @@ pub fn render(entries: &[Entry], figure: Option<&Figure>, style: &Style, runtime
         Format::Json => return in_runs(entries, runtime, |_, run| json::reports(run)),
         Format::Csv => {
             let table = csv::MainTable::of(entries);
-            return Ok([table.header()?, in_runs(entries, runtime, |_, run| table.rows(run))?].concat());
+            return in_runs(entries, runtime, |first, run| table.part(first, run));
         }
         Format::Markdown => markup::markdown(items()),
         Format::Latex => markup::latex(items()),

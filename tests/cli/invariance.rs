@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use crate::support::{Random, assert_holds, both, column, json, number, table, text};
+use crate::support::{Random, assert_holds, both, column, csv_rows, json, number, table, text};
 
 fn rows(seed: u64, count: usize) -> Vec<String> {
     let mut random = Random(seed);
@@ -108,4 +108,25 @@ fn a_group_is_fitted_as_its_rows_alone_are() {
         column(&groups[10], "std_error"),
         column(&json(&["fwls", "y ~ scale(x) + g", "--where=firm == 10"], &data), "std_error")
     );
+}
+
+#[test]
+fn thousands_of_groups_are_printed_in_order_as_one_output() {
+    const GROUPS: usize = 3000;
+    // The first 200 have no usable row. The others have their own number as their mean.
+    let row = |row: usize| match (row * 7919 % GROUPS, row / GROUPS) {
+        (group @ 0..200, _) => format!("g{group:04},"),
+        (group, round) => format!("g{group:04},{}", group + round - 20),
+    };
+    let data = table("g,y", 41 * GROUPS, row);
+    let output = |format: &str| text(&["ols", "y ~ 1", "--by=g", "--threads=3", "--format", format], &data);
+    let rows = csv_rows(&output("csv"));
+    assert_eq!(rows.len(), GROUPS - 200);
+    for (group, row) in (200..).zip(&rows) {
+        assert_holds(row, &json!({"g": format!("g{group:04}"), "estimate": group}), 1e-12, "a group");
+    }
+    assert_eq!(output("json").lines().count(), GROUPS);
+    let summary = output("summary");
+    assert!(summary.starts_with("Group: "));
+    assert_eq!(summary.matches("\n\nGroup: ").count(), GROUPS - 1);
 }

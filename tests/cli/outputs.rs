@@ -6,9 +6,7 @@ use std::io::{Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Stdio};
 
-use serde_json::json;
-
-use crate::support::{BINARY, assert_holds, assert_refused, command, csv_rows, finish, table, text};
+use crate::support::{BINARY, assert_refused, command, finish, table, text};
 
 fn place(folder: &tempfile::TempDir, name: &str) -> String {
     folder.path().join(name).display().to_string()
@@ -125,25 +123,4 @@ fn running_out_of_memory_is_a_clear_error() {
     let script = "ulimit -v 400000; exec \"$0\" ols 'y ~ g' --cov hac --threads 1";
     let message = error_under(script, table("g,y", 18_000, |row| format!("g{},{row}", row % 9000)));
     assert!(message.starts_with("error: the system refused more memory"), "{message}");
-}
-
-#[test]
-fn thousands_of_groups_are_printed_in_order_as_one_output() {
-    const GROUPS: usize = 3000;
-    // The first 200 have no usable row. The others have their own number as their mean.
-    let row = |row: usize| match (row * 7919 % GROUPS, row / GROUPS) {
-        (group @ 0..200, _) => format!("g{group:04},"),
-        (group, round) => format!("g{group:04},{}", group + round - 20),
-    };
-    let data = table("g,y", 41 * GROUPS, row);
-    let output = |format: &str| text(&["ols", "y ~ 1", "--by=g", "--threads=3", "--format", format], &data);
-    let rows = csv_rows(&output("csv"));
-    assert_eq!(rows.len(), GROUPS - 200);
-    for (group, row) in (200..).zip(&rows) {
-        assert_holds(row, &json!({"g": format!("g{group:04}"), "estimate": group}), 1e-12, "a group");
-    }
-    assert_eq!(output("json").lines().count(), GROUPS);
-    let summary = output("summary");
-    assert!(summary.starts_with("Group: "));
-    assert_eq!(summary.matches("\n\nGroup: ").count(), GROUPS - 1);
 }
