@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Counter;
-use super::chunk::{Packed, Picked};
+use super::unpack::{Packed, Picked};
 use super::{Chunk, Origin, Packer, Schema};
 use crate::diagnostic::Result;
 use crate::numeric::Columns;

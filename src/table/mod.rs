@@ -10,17 +10,20 @@ mod derived;
 mod groups;
 #[cfg(test)]
 mod in_memory;
+mod pack;
 mod pass;
 mod rewrite;
 mod schema;
 mod select;
 mod spelling;
+mod unpack;
 
 use std::sync::Arc;
 
 pub use batch::Batch;
-pub use chunk::{Chunk, Doubts, POWERS_OF_TEN, Packer, Rereading};
+pub use chunk::{Chunk, Doubts, POWERS_OF_TEN, Rereading};
 pub use counter::Counter;
+pub use pack::Packer;
 pub use pass::Pass;
 pub use schema::{Column, Kind, Mode, Origin, Renumbering, Schema};
 pub use spelling::{DateOrder, Mark, Spelling};

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::chunk::{Packed, Picked};
 use super::derived::DerivedCursor;
+use super::unpack::{Packed, Picked};
 use super::{Batch, Table};
 use crate::diagnostic::Result;
 

@@ -1,6 +1,6 @@
 //! Leaves rows out of a table, by marking them and without copying the others.
 
-use super::chunk::{Packed, Picked};
+use super::unpack::{Packed, Picked};
 use super::{Batch, Chunk, Origin, Pass, Schema, Table};
 use crate::diagnostic::Result;
 use crate::numeric::vector::uniform;
