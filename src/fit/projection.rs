@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Loader, Regression};
 use crate::design::{Absorbed, RowLevels};
 use crate::diagnostic::Result;
-use crate::numeric::absorb::{CellSorter, Dealt, EffectSolver, Quartet, WIDTH, add_each};
+use crate::numeric::absorb::{CellSorter, Dealt, EffectSolver, Quartet, WIDTH, add_multiples};
 use crate::numeric::vector::{self, uniform};
 use crate::numeric::{Block, Columns, Moments, Rounding, vectorized};
 use crate::runtime::{StoreWriter, Stored, foreseen, lookup_table};
@@ -70,7 +70,7 @@ impl Unprojected {
     }
 }
 
-/// Adds each row of the columns that are solved together from `first` on. Quartet past the last column repeat it.
+/// Adds each row of the columns that are solved together from `first` on. Lanes past the last column repeat it.
 fn extend_with_rows(out: &mut Vec<Quartet>, columns: &Columns, first: usize) {
     let [a, b, c, d] = std::array::from_fn(|lane| columns.column((first + lane).min(columns.count() - 1)));
     out.extend(a.iter().zip(b).zip(c).zip(d).map(|(((&a, &b), &c), &d)| Quartet([a, b, c, d])));
@@ -176,7 +176,7 @@ impl Projection {
         if let Some(solver) = &self.solver {
             let products = solver.cells.multiply(&others)?;
             let found = solver.solve(products, Quartet([TOLERANCE * solver.whole_weight().sqrt(); WIDTH]))?;
-            add_each(&mut others, -1.0, &found);
+            add_multiples(&mut others, Quartet::all(-1.0), &found);
             solver.cells.subtract_means(&others, &mut first)?;
         }
         Ok(self.by_effect(first.iter().chain(&others).map(|value| value[0])))
@@ -312,7 +312,7 @@ impl OtherSums {
             vector::add_scaled(&mut all.weights, 1.0, &some.weights);
             let lists =
                 all.products.iter_mut().chain([&mut all.squares]).zip(some.products.iter().chain([&some.squares]));
-            lists.for_each(|(all, some)| add_each(all, 1.0, some));
+            lists.for_each(|(all, some)| add_multiples(all, Quartet::all(1.0), some));
         };
         // A level's sums are spread over memory, so they cost more to merge than their number says.
         table.reduce(Pass::named("absorbing").accumulating(128 * levels), new, add, merge)

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Quartet, add_each};
+use super::{Quartet, add_multiples};
 use crate::diagnostic::Result;
 use crate::numeric::vectorized;
 use crate::runtime::{Runtime, Store, StoreWriter, Stored};
@@ -218,7 +218,7 @@ impl Cells {
         };
         let mut total = vec![Quartet::ZERO; x.len()];
         self.runtime.each(self.tasks.len(), work, |sums| {
-            add_each(&mut total, 1.0, &sums);
+            add_multiples(&mut total, Quartet::all(1.0), &sums);
             Ok(())
         })?;
         Ok(total)

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::elimination::Elimination;
-use super::{Cells, Quartet, WIDTH};
+use super::{Cells, Quartet, WIDTH, add_multiples};
 use crate::diagnostic::{Error, Result};
 
 const MOST_STEPS: usize = 10_000;
@@ -116,11 +116,4 @@ impl EffectSolver {
 
 fn dot(a: &[Quartet], b: &[Quartet]) -> Quartet {
     a.iter().zip(b).fold(Quartet::ZERO, |sums, (a, b)| Quartet::from_fn(|lane| sums[lane] + a[lane] * b[lane]))
-}
-
-/// target += factors · other, with a factor for each lane.
-fn add_multiples(target: &mut [Quartet], factors: Quartet, other: &[Quartet]) {
-    for (target, other) in target.iter_mut().zip(other) {
-        *target = Quartet::from_fn(|lane| target[lane] + factors[lane] * other[lane]);
-    }
 }

@@ -10,4 +10,4 @@ mod quartet;
 
 pub use cells::{CellSorter, Cells, Dealt};
 pub use gradients::EffectSolver;
-pub use quartet::{Quartet, WIDTH, add_each};
+pub use quartet::{Quartet, WIDTH, add_multiples};

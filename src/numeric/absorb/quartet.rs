@@ -11,7 +11,11 @@ pub const WIDTH: usize = 4;
 pub struct Quartet(pub [f64; WIDTH]);
 
 impl Quartet {
-    pub const ZERO: Self = Self([0.0; WIDTH]);
+    pub const ZERO: Self = Self::all(0.0);
+
+    pub const fn all(value: f64) -> Self {
+        Self([value; WIDTH])
+    }
 
     #[inline(always)]
     pub fn from_fn(value: impl FnMut(usize) -> f64) -> Self {
@@ -30,10 +34,10 @@ impl Quartet {
     }
 }
 
-/// targetᵢ += factor · otherᵢ
-pub fn add_each(target: &mut [Quartet], factor: f64, other: &[Quartet]) {
-    for (target, &other) in target.iter_mut().zip(other) {
-        target.add_scaled(factor, other);
+/// target += factors · other, with a factor for each lane.
+pub fn add_multiples(target: &mut [Quartet], factors: Quartet, other: &[Quartet]) {
+    for (target, other) in target.iter_mut().zip(other) {
+        *target = Quartet::from_fn(|lane| target[lane] + factors[lane] * other[lane]);
     }
 }
 
