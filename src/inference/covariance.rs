@@ -67,11 +67,10 @@ impl Covariance {
     }
 
     /// A matrix U with UᵀU the covariance of the estimates that have these coordinates, and the standard
-    /// deviation that rounding alone would give a unit vector.
-    pub(super) fn root_of(&self, vectors: &Stack) -> Option<(Mat<f64>, f64)> {
+    /// deviation that rounding alone would give a unit vector. `None` unless it is a sandwich with no variance below zero.
+    pub(super) fn root_of_sandwich(&self, vectors: &Stack) -> Option<(Mat<f64>, f64)> {
         match self {
-            Self::Unknown => None,
-            Self::Spherical(variance) => Some((vectors.matrix() * variance.sqrt(), 0.0)),
+            Self::Unknown | Self::Spherical(_) => None,
             Self::Sandwich { meat, factor, noise, .. } => {
                 Some((meat.root_of(vectors, *noise) * factor.sqrt(), noise * factor.sqrt()))
             }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::fit::Estimate;
-use crate::numeric::{Contrast, Coordinates, Parameters, Stack};
+use crate::numeric::{Combination, Contrast, Coordinates, Parameters, Stack};
 
 /// Coefficients for some terms that say just what they add, once the interactions that contain them are set aside.
 pub struct TermsAdded {
@@ -37,28 +37,36 @@ impl TermsAdded {
 }
 
 /// Fox and Monette's generalised variance inflation of some reported `columns`: det(V) · det(XᵀX), where V is their
-/// part of the whole inverse, and X is less its part along any `constant`. NaN if all are cut.
+/// part of the whole inverse, and X is less its part along any `constant`. NaN if all are cut, or
+/// they span the constant.
 pub fn variance_inflation(estimate: &Estimate, columns: Range<usize>, constant: Option<&Coordinates>) -> f64 {
     let Estimate { solution, parameters, .. } = estimate;
-    let of_column = |column: usize| {
-        let of_coefficient = parameters.coefficient(column)?.coordinates(&solution.basis);
-        let written = solution.coordinates_of_written(column, parameters);
-        // This keeps a large offset from hiding the rest of a column, but would fill the zeros of a level's.
-        let offset = constant.filter(|constant| constant.reach() <= written.reach());
-        Some((of_coefficient, offset.map(|constant| written.without(constant)).unwrap_or(written)))
-    };
-    let (of_coefficients, mut of_columns): (Vec<_>, Vec<_>) = columns.filter_map(of_column).unzip();
-    if of_columns.is_empty() {
-        return f64::NAN;
-    }
-    let log_volume = |mut vectors: Vec<Coordinates>| {
-        vectors.sort_by_cached_key(Coordinates::reach);
-        Stack::new(&vectors).log_volume()
-    };
+    let of_column = |column: usize| Some((parameters.coefficient(column)?, parameters.written(column)));
+    let (mut coefficients, mut written): (Vec<_>, Vec<_>) = columns.filter_map(of_column).unzip();
+    let count = coefficients.len();
+    Contrast::separate(&mut coefficients, count, &solution.basis);
+    let of_coefficients = coefficients.iter().map(|contrast| contrast.coordinates(&solution.basis)).collect();
+
     // The volume that the columns span with the constant is its length times that of what it leaves of them.
-    of_columns.extend(constant.cloned());
-    let of_constant = constant.map_or(1.0, Coordinates::squared_length);
-    let inflation = (2.0 * (log_volume(of_coefficients) + log_volume(of_columns))).exp() / of_constant;
-    // A term that spans the constant has none.
-    if inflation > 0.5 { inflation } else { f64::NAN }
+    let known_constant = &estimate.sample.matrix.constant;
+    written.extend(known_constant.clone());
+    let mut sums: Vec<_> = written.iter_mut().collect();
+    Combination::separate(&mut sums, count + usize::from(known_constant.is_some()), |column| {
+        solution.squares[column].sqrt()
+    });
+    let found_constant = constant.filter(|_| known_constant.is_none()).cloned();
+    let of_columns = written.iter().map(|sum| solution.coordinates_of(sum)).chain(found_constant).collect();
+
+    match (log_volume(of_coefficients), log_volume(of_columns)) {
+        (Some(first), Some(second)) => {
+            (2.0 * (first + second)).exp() / constant.map_or(1.0, Coordinates::squared_length)
+        }
+        _ => f64::NAN,
+    }
+}
+
+/// `None` if there are no vectors, or they span no volume.
+fn log_volume(mut vectors: Vec<Coordinates>) -> Option<f64> {
+    vectors.sort_by_cached_key(Coordinates::reach);
+    vectors.first().and_then(|_| Stack::new(&vectors).log_volume())
 }

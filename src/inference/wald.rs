@@ -109,7 +109,7 @@ pub fn test_and_adjust(
     };
     Wald {
         statistic: scores.subrows(given, rank).squared_norm_l2(),
-        adjusted: (given > 0).then(|| roots.others().col_iter().zip(&estimates[count..]).map(adjust).collect()),
+        adjusted: (given > 0).then(|| roots.col_iter().zip(&estimates[count..]).map(adjust).collect()),
         ..untested
     }
 }
@@ -144,30 +144,33 @@ impl Independent {
 /// Estimates, turned into uncorrelated ones of variance 1. Each depends only on those before it.
 struct Whitened {
     scores: Col<f64>,
-    /// A column for each vector, such that their products are covariances. The first rows go with the scores.
-    roots: Staircase,
+    /// A column for each vector beyond the estimates: its covariances with the scores.
+    roots: Mat<f64>,
 }
 
-/// `estimates` are those of the first of `vectors`. `None` if their covariance is singular or unknown.
+/// `estimates` are those of the first of `vectors`, which must span the others. `None` if their covariance is singular or unknown.
 fn whiten(covariance: &Covariance, vectors: Vec<Coordinates>, estimates: &[f64]) -> Option<Whitened> {
     let count = estimates.len();
     if vectors.iter().any(|vector| covariance.is_undetermined(vector)) {
         return None;
     }
-    let mut stack = Stack::new(&vectors);
+    let stack = Stack::new(&vectors);
     drop(vectors);
+    let of_vectors = stack.factor(count)?;
     let mut scores = Col::from_fn(count, |place| estimates[place]);
-    let may_be_singular = !matches!(covariance, Covariance::Spherical(_));
-    if may_be_singular {
+    of_vectors.triangle().transpose().solve_lower_triangular_in_place(&mut scores);
+
+    let roots = if let Covariance::Spherical(variance) = covariance {
+        scores /= variance.sqrt();
+        of_vectors.others() * variance.sqrt()
+    } else {
         // Once the vectors are orthonormal, a small variance can only come from the covariance.
-        stack.orthonormalize(count)?.triangle().transpose().solve_lower_triangular_in_place(&mut scores);
-    }
-    let (roots, noise) = covariance.root_of(&stack)?;
-    drop(stack);
-    let roots = Staircase::of(roots.as_ref(), count)?;
-    roots.triangle().transpose().solve_lower_triangular_in_place(&mut scores);
-    let is_known = scores.is_all_finite() && (!may_be_singular || is_clear_of(noise, roots.triangle()));
-    is_known.then_some(Whitened { scores, roots })
+        let (root, noise) = covariance.root_of_sandwich(&stack.into_orthonormal(&of_vectors))?;
+        let of_root = Staircase::of(root.as_ref(), count).filter(|factors| is_clear_of(noise, factors.triangle()))?;
+        of_root.triangle().transpose().solve_lower_triangular_in_place(&mut scores);
+        of_root.triangle() * of_vectors.others()
+    };
+    scores.is_all_finite().then_some(Whitened { scores, roots })
 }
 
 /// Whether, under the covariance RᵀR, each variable has a standard deviation above `noise` given all the others.

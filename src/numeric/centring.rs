@@ -47,6 +47,17 @@ impl Centring {
         combinations.map(rewrite).collect()
     }
 
+    /// That column of S⁻¹: a written column, as a sum of centred ones.
+    pub(super) fn as_centred(&self, written: usize) -> Combination {
+        let mut sum = Combination::unit(written);
+        for (column, parts) in self.columns.iter().rev() {
+            if let Some(weight) = sum.weight_of(*column) {
+                sum = sum.entries().chain(parts.times(-weight)).collect();
+            }
+        }
+        sum
+    }
+
     /// v = S⁻¹v
     pub(super) fn solve(&self, v: &mut [f64]) {
         for (column, parts) in self.columns.iter().rev() {

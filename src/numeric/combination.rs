@@ -100,6 +100,9 @@ impl FromIterator<(usize, Weight)> for Combination {
 }
 
 impl Combination {
+    /// The place of a number that is added to the sum.
+    pub(super) const CONSTANT: usize = usize::MAX;
+
     /// That one column, with a weight of 1.
     pub fn unit(column: usize) -> Self {
         Self(vec![(column, Weight::exact(1.0))])
@@ -118,6 +121,11 @@ impl Combination {
     /// The entries with their weights as doubles.
     pub fn rounded(&self) -> impl Iterator<Item = (usize, f64)> {
         self.entries().map(|(column, weight)| (column, weight.value.high))
+    }
+
+    /// The same, without any [`Self::CONSTANT`].
+    pub(super) fn of_columns(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.rounded().filter(|entry| entry.0 != Self::CONSTANT)
     }
 
     /// The entries with their weights times `factor`.
@@ -142,6 +150,31 @@ impl Combination {
         let Some(pivot_weight) = pivot.weight_of(column) else { return };
         let entries = self.entries().chain(pivot.times(-weight / pivot_weight));
         *self = entries.filter(|entry| entry.0 != column).collect();
+    }
+
+    /// Rewrites the first `count` of `sums` so that they are far from parallel, and takes multiples of them off
+    /// the others. Their span and their volume stay as they were. `size_of` gives the size of a column.
+    ///
+    /// Under an offset of 1e12, a slope and its intercept are parallel to more digits than their coordinates
+    /// have, so this Gaussian elimination comes first. It returns the places of the sums, among the
+    /// first `count`, that turn out to be combinations of the others.
+    pub fn separate(sums: &mut [&mut Self], count: usize, size_of: impl Fn(usize) -> f64) -> Vec<usize> {
+        let mut waiting: Vec<_> = (0..count).collect();
+        let mut dependent = Vec::new();
+        // A sum of one column eliminates it exactly, so the shortest goes first.
+        while let Some(next) = (0..waiting.len()).min_by_key(|&next| sums[waiting[next]].of_columns().count()) {
+            let place = waiting.remove(next);
+            let parts = sums[place].of_columns().map(|(column, weight)| (column, weight.abs() * size_of(column)));
+            let Some((column, _)) = parts.filter(|part| part.1 > 0.0).max_by(|a, b| a.1.total_cmp(&b.1)) else {
+                dependent.push(place);
+                continue;
+            };
+            let pivot = sums[place].clone();
+            for other in waiting.iter().copied().chain(count..sums.len()) {
+                sums[other].eliminate(column, &pivot);
+            }
+        }
+        dependent
     }
 }
 

@@ -1,6 +1,6 @@
 //! Vectors in the orthonormal coordinates of a fit.
 
-use faer::Mat;
+use faer::{ColRef, Mat};
 
 use super::{Staircase, vector};
 
@@ -34,7 +34,7 @@ impl Coordinates {
 
     /// How many are not zero.
     pub fn reach(&self) -> usize {
-        self.levels.len() + self.rest.iter().filter(|&&value| value != 0.0).count()
+        self.levels.iter().map(|entry| &entry.1).chain(&self.rest).filter(|&&value| value != 0.0).count()
     }
 
     /// What is left once the part along `direction` is taken off. `direction` must not be zero.
@@ -80,20 +80,26 @@ impl Stack {
         Self { levels, matrix }
     }
 
-    pub fn matrix(&self) -> &Mat<f64> {
-        &self.matrix
+    /// The logarithm of the volume that the vectors span; `None` if the others leave only rounding of one.
+    pub fn log_volume(&self) -> Option<f64> {
+        const ROUNDING: f64 = 1e-13;
+        let factors = self.factor(self.matrix.ncols())?;
+        let logarithm = |(place, vector): (usize, ColRef<f64>)| {
+            let height = factors.triangle()[(place, place)].abs();
+            (height > ROUNDING * vector.norm_l2()).then(|| height.ln())
+        };
+        self.matrix.col_iter().enumerate().map(logarithm).sum()
     }
 
-    /// The logarithm of the volume that the vectors span.
-    pub fn log_volume(&self) -> f64 {
-        let Some(factors) = Staircase::of(self.matrix.as_ref(), self.matrix.ncols()) else { return f64::NEG_INFINITY };
-        factors.triangle().diagonal().column_vector().iter().map(|length| length.abs().ln()).sum()
+    /// A = QR, for the first `count` vectors A. `None` if they lie along fewer axes than that.
+    pub fn factor(&self, count: usize) -> Option<Staircase> {
+        Staircase::of(self.matrix.as_ref(), count)
     }
 
-    /// Replaces the first `count` vectors, A, with the orthonormal Q of A = QR. `None` if they lie along fewer axes.
-    pub fn orthonormalize(&mut self, count: usize) -> Option<Staircase> {
-        let factors = Staircase::of(self.matrix.get(.., ..count), count)?;
-        factors.write_orthonormal(self.matrix.get_mut(.., ..count));
-        Some(factors)
+    /// The columns of Q in the `factors` of these vectors.
+    pub fn into_orthonormal(self, factors: &Staircase) -> Self {
+        let Self { levels, matrix } = self;
+        drop(matrix);
+        Self { levels, matrix: factors.orthonormal() }
     }
 }

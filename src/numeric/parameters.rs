@@ -23,7 +23,7 @@ pub struct Parameters {
 /// An estimable function of the solver's coefficients b: Σ weight · b, plus a constant.
 #[derive(Debug, Clone)]
 pub struct Contrast {
-    /// The constant stands last, as the weight of the column [`Self::CONSTANT`].
+    /// The constant stands last, as the weight of the column [`Combination::CONSTANT`].
     weights: Combination,
 }
 
@@ -54,6 +54,11 @@ impl Parameters {
         self.shares.get(column).into_iter().flatten().map(|share| share.0)
     }
 
+    /// A column as it is written, as a sum of those that the solver sees.
+    pub fn written(&self, column: usize) -> Combination {
+        self.centring.as_centred(column)
+    }
+
     /// The reported coefficient of `column`, or `None` if it is cut.
     pub fn coefficient(&self, column: usize) -> Option<Contrast> {
         (!self.is_cut(column)).then(|| self.contrast(&Combination::unit(column), 0.0))
@@ -68,13 +73,11 @@ impl Parameters {
         let centre = estimable.evaluate(|column| self.response_centre.weight_of(column).unwrap_or_default().value);
         let constant = Weight { value: centre - value.into(), error: 0.0 };
         let centred = self.centring.centred_weights(&estimable);
-        Contrast { weights: centred.entries().chain([(Contrast::CONSTANT, constant)]).collect() }
+        Contrast { weights: centred.entries().chain([(Combination::CONSTANT, constant)]).collect() }
     }
 }
 
 impl Contrast {
-    const CONSTANT: usize = usize::MAX;
-
     /// The tangent, at the coefficients of `solution`, to a function of them that has this `value` and `gradient`.
     pub fn tangent(value: f64, gradient: &[f64], solution: &Solution) -> Self {
         let weights = gradient.iter().map(|&slope| Weight::exact(slope)).enumerate().collect();
@@ -83,18 +86,25 @@ impl Contrast {
 
     /// With the constant that gives it this `value` at the coefficients of `solution`.
     pub fn through(self, value: f64, solution: &Solution) -> Self {
-        let slopes: Combination = self.weights.entries().filter(|entry| entry.0 != Self::CONSTANT).collect();
+        let slopes: Combination = self.weights.entries().filter(|entry| entry.0 != Combination::CONSTANT).collect();
         let constant = DoubleDouble::from(value) - slopes.evaluate(|column| solution.coefficient(column));
-        Self { weights: slopes.entries().chain([(Self::CONSTANT, Weight { value: constant, error: 0.0 })]).collect() }
+        Self {
+            weights: slopes
+                .entries()
+                .chain([(Combination::CONSTANT, Weight { value: constant, error: 0.0 })])
+                .collect(),
+        }
     }
 
     pub(super) fn weights(&self) -> impl Iterator<Item = (usize, f64)> {
-        self.weights.rounded().filter(|entry| entry.0 != Self::CONSTANT)
+        self.weights.of_columns()
     }
 
     /// Its value, where `coefficient` gives the solver's coefficient of each column.
     pub fn estimate(&self, coefficient: impl Fn(usize) -> DoubleDouble) -> f64 {
-        self.weights.evaluate(|column| if column == Self::CONSTANT { 1.0.into() } else { coefficient(column) }).high
+        self.weights
+            .evaluate(|column| if column == Combination::CONSTANT { 1.0.into() } else { coefficient(column) })
+            .high
     }
 
     /// The vector whose product with the fit's effects is the estimate, less the constant.
@@ -102,34 +112,10 @@ impl Contrast {
         basis.coordinates(self.weights())
     }
 
-    /// Rewrites the first `count` of `contrasts` so that they are far from parallel, and takes multiples of them
-    /// off the others. That they are all zero then says just what it said before.
-    ///
-    /// Under an offset of 1e12, a slope and its intercept are parallel to more digits than their coordinates
-    /// have, so this Gaussian elimination comes first. It returns the places of the contrasts, among the
-    /// first `count`, that turn out to be combinations of the others.
+    /// [`Combination::separate`] for contrasts, whose columns count by what they add to the standard error.
+    /// That they are all zero then says just what it said before.
     pub fn separate(contrasts: &mut [Self], count: usize, basis: &Basis) -> Vec<usize> {
-        let mut waiting: Vec<_> = (0..count).collect();
-        let mut dependent = Vec::new();
-        // A contrast of one coefficient eliminates it exactly, so the shortest goes first.
-        while let Some(next) = (0..waiting.len()).min_by_key(|&next| contrasts[waiting[next]].weights().count()) {
-            let place = waiting.remove(next);
-            let Some(column) = contrasts[place].least_certain_column(basis) else {
-                dependent.push(place);
-                continue;
-            };
-            let pivot = contrasts[place].weights.clone();
-            for other in waiting.iter().copied().chain(count..contrasts.len()) {
-                contrasts[other].weights.eliminate(column, &pivot);
-            }
-        }
-        dependent
-    }
-
-    /// The column that adds most to the standard error, if any adds to it.
-    fn least_certain_column(&self, basis: &Basis) -> Option<usize> {
-        let spreads =
-            self.weights().map(|(column, weight)| (column, weight.abs() * basis.inverse_diagonal(column).sqrt()));
-        spreads.filter(|spread| spread.1 > 0.0).max_by(|a, b| a.1.total_cmp(&b.1)).map(|spread| spread.0)
+        let mut weights: Vec<_> = contrasts.iter_mut().map(|contrast| &mut contrast.weights).collect();
+        Combination::separate(&mut weights, count, |column| basis.inverse_diagonal(column).sqrt())
     }
 }

@@ -48,16 +48,6 @@ impl Solution {
         largest.sqrt() * inverse_of_least.sqrt()
     }
 
-    /// The coordinates of a column as it is written, and not centred.
-    pub fn coordinates_of_written(&self, column: usize, parameters: &Parameters) -> Coordinates {
-        let mut weights = Vec::from_fn(parameters.columns, |other| f64::from(other == column));
-        parameters.centring.solve(&mut weights);
-        let mut coordinates = self.root.times(weights.into_iter().enumerate().filter(|entry| entry.1 != 0.0));
-        coordinates.levels.retain(|entry| entry.1 != 0.0);
-        coordinates.levels.shrink_to_fit();
-        coordinates
-    }
-
     /// The variance inflation factor of each centred column, which ignores units and offsets.
     /// `constant` has the coordinates of a column of ones, if the columns span one.
     pub fn inflation_factors(&self, constant: Option<&Coordinates>) -> Vec<f64> {

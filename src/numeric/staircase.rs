@@ -55,23 +55,25 @@ impl Staircase {
         self.reflected.get(..self.count, ..self.count)
     }
 
-    /// The columns that were not factored, in orthonormal coordinates of which the first are along the columns of Q.
+    /// The columns that were not factored, by their coordinates along the columns of Q.
     pub fn others(&self) -> MatRef<'_, f64> {
-        self.reflected.get(.., self.count..)
+        self.reflected.get(..self.count, self.count..)
     }
 
-    /// Writes the columns of Q, which are as many as were factored.
-    pub fn write_orthonormal(&self, mut out: MatMut<f64>) {
-        let mut sorted = Mat::identity(self.order.len(), self.count);
+    /// Q, with as many columns as were factored.
+    pub(super) fn orthonormal(&self) -> Mat<f64> {
+        let mut q = Mat::identity(self.order.len(), self.count);
         for (place, factors) in self.stairs.iter().enumerate().rev() {
             let start = place * STAIR;
-            reflect(multiply_by_q, factors, sorted.get_mut(start..start + factors.Q_basis().nrows(), start..));
+            reflect(multiply_by_q, factors, q.get_mut(start..start + factors.Q_basis().nrows(), start..));
         }
+        let mut in_order = vec![0.0; self.order.len()];
         for column in 0..self.count {
-            for (&row, &entry) in self.order.iter().zip(sorted.col_as_slice(column)) {
-                out[(row, column)] = entry;
-            }
+            let entries = q.col_as_slice_mut(column);
+            self.order.iter().zip(&*entries).for_each(|(&row, &entry)| in_order[row] = entry);
+            entries.copy_from_slice(&in_order);
         }
+        q
     }
 }
 
@@ -107,16 +109,13 @@ mod tests {
         fn the_factors_give_back_the_matrix(matrix in sparse_matrix(12, 9), count in 1_usize..=9) {
             let staircase = Staircase::of(matrix.as_ref(), count).unwrap();
             let (first, others) = matrix.split_at_col(count);
-            let mut q = Mat::zeros(12, count);
-            staircase.write_orthonormal(q.as_mut());
-            let (r, reflected) = (staircase.triangle(), staircase.others());
+            let q = staircase.orthonormal();
             let mut upper = Mat::zeros(count, count);
-            upper.copy_from_triangular_upper(r);
+            upper.copy_from_triangular_upper(staircase.triangle());
             let gaps = [
                 &q * upper - first,
                 q.transpose() * &q - Mat::<f64>::identity(count, count),
-                q.transpose() * others - reflected.get(..count, ..),
-                reflected.transpose() * reflected - others.transpose() * others,
+                q.transpose() * others - staircase.others(),
             ];
             prop_assert!(gaps.iter().all(|gap| gap.norm_max() < 1e-13), "{gaps:?}");
         }

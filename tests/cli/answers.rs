@@ -176,3 +176,52 @@ fn a_range_of_lags_is_tested_together_or_summed() {
         test("lag(adverts,0) + lag(adverts,1) + lag(adverts,2) = 2")["f"]
     );
 }
+
+#[test]
+fn no_origin_changes_the_inflation_of_a_polynomial() {
+    // Of two terms, each has the inflation of the other.
+    let expected = json(&["ols", "y ~ x + poly(t, 3)", "--anova"], mixed(200, 0))["anova"][0]["vif"].clone();
+    for formula in ["y ~ x + poly(t, 3)", "y ~ poly(t, 3) + x"] {
+        let fit = json(&["ols", formula, "--anova"], mixed(200, 1_700_000_000_000));
+        assert_holds(&fit["anova"], &json!([{"vif": expected}, {"vif": expected}]), 1e-9, formula);
+    }
+}
+
+#[test]
+fn a_term_that_spans_the_constant_has_no_inflation() {
+    for formula in ["y ~ 0 + h / t", "y ~ 0 + h * g", "y ~ 0 + h + x"] {
+        let terms = &json(&["ols", formula, "--anova"], mixed(400, 5000))["anova"];
+        assert!(terms[0]["vif"].is_null() && number(&terms[1]["vif"]) >= 1.0, "{formula}: {terms}");
+    }
+}
+
+#[test]
+fn no_unit_changes_a_test_under_two_way_clusters() {
+    let [plain, tiny] = [1.0, 1e-4].map(|unit| {
+        let mut random = Random(2);
+        let data = table("g,h,x,z,y", 600, |row| {
+            let (x, z) = (random.normal(), random.normal());
+            format!("{},{},{},{z},{}", row % 29, row % 31, x * unit, x + z + random.normal())
+        });
+        number(
+            &json(&["ols", "y ~ poly(x, 2) * z", "--cluster=g,h", "--hypothesis=poly(x, 2)"], data)["hypothesis"]["f"],
+        )
+    });
+    assert_holds(&json!(tiny), &json!(plain), 1e-9, "F");
+}
+
+#[test]
+fn the_rows_of_a_test_under_an_interaction_are_those_of_the_fit_without_it() {
+    // Whole numbers leave exact zeros in the factors, whose signs are then a matter of chance.
+    let mut random = Random(1);
+    let data = table("sample,a,x,y", 44 * 400, |row| {
+        format!("{},a{:02},{},{:.3}", row / 44, row % 11, random.uniform(-2.5, 2.5).round(), random.normal())
+    });
+    let tests = json_lines(&["ols", "y ~ a / x", "--hypothesis=a", "--by=sample"], &data);
+    for (test, without) in tests.iter().zip(json_lines(&["ols", "y ~ a", "--by=sample"], &data)) {
+        let estimates =
+            |lines: &Value| lines.as_array().unwrap().iter().map(|line| line["estimate"].clone()).collect::<Vec<_>>();
+        let expected = json!(estimates(&without["coefficients"])[1..]);
+        assert_holds(&json!(estimates(&test["hypothesis"]["restrictions"])), &expected, 1e-9, "levels");
+    }
+}
