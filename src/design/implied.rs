@@ -12,7 +12,7 @@ use super::monomial::Exponents;
 use super::spread::{Spread, degree};
 use super::term::{Coding, Factor, Term};
 use super::{Frame, Matrix};
-use crate::numeric::{Centring, Combination, Cut, NullSpace};
+use crate::numeric::{Combination, Cut, NullSpace};
 use crate::table::Table;
 
 /// Nearer to zero than this many times its spread, a number loses too few digits uncentred to be worth a pass.
@@ -34,7 +34,7 @@ impl Implied {
         while !missing.is_empty() {
             let mut trial = matrix.clone();
             let terms = trial.append(&missing);
-            let centring = Centring::new(trial.centre_terms(spreads));
+            trial.centre_by_form(spreads);
             let solution = least_squares(table, &trial.layout, 1.0, |frame: &mut Frame, batch| {
                 trial.fill(batch, frame, 1);
                 frame.block.response_mut().fill(0.0);
@@ -42,7 +42,7 @@ impl Implied {
             });
             // A term that overflows was not written, so that is no error.
             let Ok(solution) = solution else { break };
-            let mut null_space = NullSpace::of(&solution, &centring);
+            let mut null_space = NullSpace::of(&solution, &trial.centring);
             for column in terms.iter().flat_map(|term| term.columns.clone()).rev() {
                 null_space.cut(column);
             }

@@ -106,19 +106,6 @@ impl Matrix {
         !self.offsets.is_empty()
     }
 
-    /// Whether a column multiplies this base by anything but a constant.
-    pub(super) fn is_in_product(&self, base: usize) -> bool {
-        self.terms.iter().any(|term| {
-            let has_categories = term.categories().next().is_some();
-            let is_compound = |product: &Product| {
-                has_categories || product.powers.iter().map(|power| power.exponent).sum::<u32>() > 1
-            };
-            term.products
-                .iter()
-                .any(|product| is_compound(product) && product.powers.iter().any(|power| power.base == base))
-        })
-    }
-
     /// Just the terms that `is_wanted` and the offsets, with the place here of each of their columns.
     pub(super) fn part(&self, is_wanted: impl Fn(&Term) -> bool) -> (Self, Vec<usize>) {
         let mut part = Self { intercept: Intercept::Absent, constant: None, ..self.clone() };
@@ -168,7 +155,12 @@ impl Matrix {
         self.set_magnifications(spreads);
     }
 
-    /// Centres as much as the form of the terms allows, and returns what that adds to each column.
+    /// Centres as much as the form of the terms allows, whatever the data are.
+    pub(super) fn centre_by_form(&mut self, spreads: &[Spread]) {
+        self.centring = Arc::new(Centring::new(self.centre_terms(spreads)));
+    }
+
+    /// The same for the terms alone. It returns what that adds to each column.
     pub(super) fn centre_terms(&mut self, spreads: &[Spread]) -> Vec<(usize, Combination)> {
         let additions = centre(&mut self.terms, self.intercept, spreads);
         self.set_magnifications(spreads);
@@ -191,7 +183,12 @@ impl Matrix {
 
     /// That of the product in `column`.
     pub(super) fn degree_of(&self, column: usize, spreads: &[Spread]) -> u64 {
-        self.term_of(column).map_or(0, |term| term.products[term.product_of(column)].degree(spreads))
+        self.product_in(column).map_or(0, |product| product.degree(spreads))
+    }
+
+    /// `None` for the intercept.
+    pub(super) fn product_in(&self, column: usize) -> Option<&Product> {
+        self.term_of(column).map(|term| &term.products[term.product_of(column)])
     }
 
     fn set_magnifications(&mut self, spreads: &[Spread]) {

@@ -1,26 +1,15 @@
 //! The rows that one fit uses, and its model matrix and response on them.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::counts::MOST_COUNTED;
 use super::level_notes::{code_notes, level_notes};
 use super::response::{Response, Support};
 use super::spread::measure;
-use super::{Absorbed, Matrix, Ordered, Specification};
+use super::{Absorbed, Instruments, Matrix, Ordered, Specification};
 use crate::diagnostic::{Error, Note, Result, counted};
-use crate::formula::Intercept;
 use crate::numeric::Layout;
 use crate::table::Table;
-
-/// The instruments of a sample.
-#[derive(Clone)]
-pub struct Instruments {
-    /// The sample's columns, and after them the instruments'.
-    pub matrix: Arc<Matrix>,
-    /// The last of the sample's columns.
-    pub endogenous: Range<usize>,
-}
 
 /// A model on the rows that it is fitted to. There is at least one row and one column, and every value is finite.
 #[derive(Clone)]
@@ -83,8 +72,7 @@ impl Sample {
         }
 
         let weights = specification.weights.as_deref();
-        let mut joint =
-            specification.instrumented.as_ref().map(|(side, _)| Matrix::uncentred(side, &table)).transpose()?;
+        let joint = specification.instrumented.as_ref().map(|(side, _)| Matrix::uncentred(side, &table)).transpose()?;
         let widest = joint.as_ref().unwrap_or(&matrix);
         let mut quantities = widest.bases();
         // Only a model that spans the constant can give back what is taken off the response.
@@ -98,26 +86,20 @@ impl Sample {
             response.magnification += spread.magnification();
         }
         spreads.truncate(widest.factoring.bases.len());
-        if let Some(joint) = &joint {
-            // Centring a product mixes columns, and an endogenous one must not be mixed with any other.
-            for (base, spread) in spreads.iter_mut().enumerate() {
-                if joint.is_in_product(base) || joint.intercept == Intercept::Absent {
-                    spread.centre = 0.0;
-                }
-            }
-        }
-        // Projecting a column fills it in, so none is held as one entry a row.
-        let is_projected = absorbed.is_some() || joint.is_some();
-        for matrix in joint.iter_mut().chain([&mut matrix]) {
-            if is_projected {
-                matrix.store(|_, _| false);
-            }
-            matrix.centre(&spreads[..matrix.factoring.bases.len()], &table);
-        }
         let instruments = joint.zip(specification.instrumented.as_ref()).map(|(joint, &(_, exogenous))| {
             let first = matrix.terms().nth(exogenous).map_or(columns, |(_, columns)| columns.start);
-            Instruments { matrix: Arc::new(joint), endogenous: first..columns }
+            Instruments::new(joint, first..columns, &mut spreads)
         });
+        // Projecting a column fills it in, so none is held as one entry a row.
+        if absorbed.is_some() || instruments.is_some() {
+            matrix.store(|_, _| false);
+        }
+        spreads.truncate(matrix.factoring.bases.len());
+        match instruments {
+            // Its columns must come out as they do among the instruments.
+            Some(_) => matrix.centre_by_form(&spreads),
+            None => matrix.centre(&spreads, &table),
+        }
 
         notes.extend(level_notes(&matrix, &table.schema));
         notes.extend(code_notes(&matrix, &table.schema));

@@ -30,6 +30,11 @@ impl Spread {
         if self.is_whole { ratio.min(MOST_WHOLE_MAGNIFICATION) } else { ratio }
     }
 
+    pub(super) fn give_up_centre(&mut self) {
+        self.size += self.centre.abs();
+        self.centre = 0.0;
+    }
+
     fn uncentred(extent: Extent) -> Self {
         Self { centre: 0.0, size: extent.min.abs().max(extent.max.abs()), is_whole: false }
     }

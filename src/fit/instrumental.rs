@@ -123,8 +123,14 @@ pub fn two_stage_least_squares(sample: Arc<Sample>) -> Result<Estimate> {
         instrumented[column] = Column::sum(columns, &solution.coefficients);
         instrumented[column].error += columns[column].error;
         stand_ins[column].clone_from(&solution.coefficients);
-        let mut residual = Vec::from_fn(with_response.len(), |other| -solution.coefficients.get(other).unwrap_or(&0.0));
-        residual[column] = 1.0;
+
+        // The stage that is reported is that of the column as written, but for exogenous parts, which change no test.
+        let mut residual = vec![0.0; with_response.len()];
+        for (part, weight) in joint.parameters.written(column).rounded().filter(|part| endogenous.contains(&part.0)) {
+            residual[part] = weight;
+        }
+        let solution = Column::sum(columns, &residual).regress_on(&exogenous);
+        vector::add_scaled(&mut residual, -1.0, &solution.coefficients);
         let stage = Stage {
             matrix: matrix.clone(),
             basis: solution.basis.clone(),

@@ -76,14 +76,18 @@ proptest! {
 
 #[test]
 fn a_long_thin_panel_gives_the_same_bytes_on_any_machine_and_the_fit_of_the_dummies() {
-    let data = workers(1, 20_000, 400, 0.05);
-    let fit = |more: &[&str]| {
-        text(&[&["ols", "y ~ x | worker + firm", "--cluster=region", "--cov=hc0", "--json"], more].concat(), &data)
+    let fit = |formula: &str, data: &str, more: &[&str]| {
+        text(&[&["ols", formula, "--cluster=region", "--cov=hc0", "--json"], more].concat(), data)
     };
-    let absorbed = fit(&["--threads=1"]);
-    assert_eq!(fit(&["--threads=5", "--memory=1M"]), absorbed);
-    let with_dummies = json(&["ols", "y ~ x + C(firm) | worker", "--cluster=region", "--cov=hc0"], &data);
-    assert_holds(&slopes(&serde_json::from_str(&absorbed).unwrap()), &slopes(&with_dummies), 1e-6, "slope");
+    let absorbed = "y ~ x | worker + firm";
+    let large = workers(1, 20_000, 400, 0.05);
+    assert_eq!(fit(absorbed, &large, &["--threads=5", "--memory=1M"]), fit(absorbed, &large, &["--threads=1"]));
+
+    // The dummies take time as the square of the firms.
+    let small = workers(1, 6000, 120, 0.05);
+    let [found, expected] = [absorbed, "y ~ x + C(firm) | worker"]
+        .map(|formula| slopes(&serde_json::from_str(&fit(formula, &small, &[])).unwrap()));
+    assert_holds(&found, &expected, 1e-6, "slope");
 }
 
 #[test]
@@ -162,6 +166,49 @@ fn parts_that_a_command_cannot_fit_are_refused() {
         ("iv", "wage ~ 1 | worker | hours ~ trained", 1, "0 instruments"),
     ] {
         assert_refused(&[command, formula, "wages.csv"], "", status, &[word]);
+    }
+}
+
+#[test]
+fn the_origin_of_a_clock_changes_no_test_of_an_instrumented_fit() {
+    let data = |origin: u64| {
+        let mut random = Random(3);
+        table("t,g,u,e,y", 90, |row| {
+            let (instrument, shock) = (random.normal(), random.normal());
+            let endogenous = instrument + shock;
+            let y = endogenous * row as f64 / 40.0 + (row % 3) as f64 + shock + random.normal();
+            format!("{},g{},{instrument:.3},{endogenous:.3},{y:.3}", origin + row as u64, row % 3)
+        })
+    };
+    for formula in
+        ["y ~ poly(t, 3) | e ~ u", "y ~ g * t | e ~ u", "y ~ 0 + g + g:t | e ~ u", "y ~ t | e + e:t ~ u + u:t"]
+    {
+        let [near, far] = [0, 1_700_000_000_000].map(|origin| {
+            let fit = json(&["iv", formula, "--anova", "--cov=hc1"], data(origin));
+            let tests: Vec<_> = fit["anova"].as_array().unwrap().iter().map(|term| &term["f"]).collect();
+            json!([tests, fit["sigma"], fit["wu_hausman"], fit["first_stage"][0]])
+        });
+        assert_holds(&far, &near, 1e-9, formula);
+    }
+}
+
+#[test]
+fn centring_leaves_each_column_of_an_instrumented_fit_its_role() {
+    let mut random = Random(6);
+    let data = table("t,u,v,e,y,tu,te", 80, |row| {
+        let [u, v, shock, error] = [(); 4].map(|()| (8.0 * random.normal()).round());
+        let (t, e) = (100.0 + row as f64, 200.0 + u + v + shock);
+        format!("{t},{u},{v},{e},{},{},{}", e + t * u / 50.0 + shock + error, t * u, t * e)
+    });
+    for formula in
+        ["y ~ t + t:u | e ~ u + v", "y ~ t + t:e | e ~ u", "y ~ t | e ~ u + t:e", "y ~ t | e + t:e ~ u + v + t:u"]
+    {
+        let [products, columns] = [formula.to_owned(), formula.replace(':', "")].map(|formula| {
+            let fit = json(&["iv", &formula, "--cov=hc1"], &data);
+            let first_stages: Vec<_> = fit["first_stage"].as_array().unwrap().iter().map(|stage| &stage["f"]).collect();
+            json!([column(&fit, "estimate"), column(&fit, "std_error"), first_stages])
+        });
+        assert_holds(&products, &columns, 1e-8, formula);
     }
 }
 
