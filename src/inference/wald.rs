@@ -6,7 +6,7 @@ use faer::{Col, ColRef, Mat, MatRef, Par};
 
 use super::{Covariance, Estimated, Uncertainty};
 use crate::fit::{Estimate, FTest};
-use crate::numeric::{Contrast, Coordinates, Stack, Staircase};
+use crate::numeric::{Basis, Contrast, Coordinates, Stack, Staircase};
 
 /// The Wald statistic for all coefficients being zero, but for a `constant`. F is this over the number of
 /// restrictions. It is NaN if their covariance is singular or unknown, if clusters are too few, or if a row has
@@ -76,7 +76,7 @@ pub fn test_and_adjust(
     let Independent { mut contrasts, given, is_consistent } = Independent::of(tested, assumed, estimate);
     let count = contrasts.len();
     let rank = count - given;
-    let df = errors.df_of_all(tested.iter().map(|contrast| contrast.coordinates(basis)));
+    let df = if errors.has_own_df() { errors.df_of_all(beyond(&contrasts[..given], tested, basis)) } else { errors.df };
     let unknown = Estimated { value: f64::NAN, std_error: f64::NAN, df };
     let untested = Wald {
         statistic: f64::NAN,
@@ -112,6 +112,19 @@ pub fn test_and_adjust(
         adjusted: (given > 0).then(|| roots.col_iter().zip(&estimates[count..]).map(adjust).collect()),
         ..untested
     }
+}
+
+/// The coordinates of what the `assumed` contrasts leave of each `tested` one. No origin of a number changes that,
+/// as it does the coefficients under an interaction.
+fn beyond(assumed: &[Contrast], tested: &[Contrast], basis: &Basis) -> impl Iterator<Item = Coordinates> {
+    let mut contrasts = [assumed, tested].concat();
+    Contrast::separate(&mut contrasts, assumed.len(), basis);
+    let mut vectors: Vec<Coordinates> = Vec::new();
+    for contrast in &contrasts {
+        let directions = vectors.iter().take(assumed.len());
+        vectors.push(directions.fold(contrast.coordinates(basis), |vector, direction| vector.without(direction)));
+    }
+    vectors.into_iter().skip(assumed.len())
 }
 
 /// Contrasts of which none follows from the others.

@@ -39,6 +39,7 @@ CASES = [
     ("plain", "ols 'y ~ x1 + x2 + I(x1 + x2)'"),
     *[("plain", f"ols 'y ~ x1 + store' {option}") for option in ["", "--cov hc3", "--cluster store", "--cluster week"]],
     *[("plain", f"ols 'y ~ x1 + store + C(week)' {option}") for option in ["", "--cov hc3"]],
+    *[("plain", f"ols 'y ~ x1 * C(week)' {option}") for option in ["--cov hc3", "--anova", "--cluster store"]],
     ("plain", "ols 'y ~ x1' --by unit --format csv"),
     *[("plain", f"ols 'y ~ x1 + x2 * g' {option}") for option in ["", "--anova", "--means g", "--effects", "--cv 10", "--hypothesis 'x1 / x2 = 3'", "--and '. ~ . + x3'"]],
     ("plain", "ols 'y ~ ns(x1, 5) + round(x2, 1)'"),

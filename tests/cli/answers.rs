@@ -225,3 +225,12 @@ fn the_rows_of_a_test_under_an_interaction_are_those_of_the_fit_without_it() {
         assert_holds(&json!(estimates(&test["hypothesis"]["restrictions"])), &expected, 1e-9, "levels");
     }
 }
+
+#[test]
+fn no_origin_changes_the_degrees_of_freedom_of_a_term() {
+    let [near, far] = [0, 1_700_000_000_000].map(|origin| {
+        let fit = json(&["ols", "y ~ (g + x) * t", "--anova", "--cluster=h", "--cov=hc2"], mixed(200, origin));
+        fit["anova"].as_array().unwrap().iter().map(|term| json!([term["df_den"], term["p_value"]])).collect::<Value>()
+    });
+    assert_holds(&far, &near, 1e-8, "terms");
+}
