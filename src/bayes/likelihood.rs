@@ -161,9 +161,15 @@ fn add_strips(strips: &[Strip], position: &[f64], means: usize, sums: &mut [[f64
         let (mean_columns, variance_columns) = strip[1..].split_at(means);
         let residuals = combine(strip[0], mean_columns, &position[..means], -1.0);
         let log_variances = combine([0.0; STRIP], variance_columns, &position[means..], SQRT_2);
+        // The steps of an exponential wait for each other, so it has a loop of its own, two at a time.
+        let mut precisions = [0.0; STRIP];
+        for row in 0..STRIP / 2 {
+            precisions[row] = vector::exp(-log_variances[row]);
+            precisions[row + STRIP / 2] = vector::exp(-log_variances[row + STRIP / 2]);
+        }
         let (mut weighted, mut excess, mut deviance) = ([0.0; STRIP], [0.0; STRIP], [0.0; STRIP]);
         for row in 0..STRIP {
-            weighted[row] = residuals[row] * vector::exp(-log_variances[row]);
+            weighted[row] = residuals[row] * precisions[row];
             excess[row] = (weighted[row] * residuals[row] - 1.0) * FRAC_1_SQRT_2;
             deviance[row] = weighted[row].mul_add(residuals[row], log_variances[row]);
         }

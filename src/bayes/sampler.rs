@@ -46,18 +46,18 @@ pub fn run_chain(
     let start: Vec<_> = (0..target.dimension()).map(|_| random.random_range(STARTS)).collect();
     sampler.set_position(&start).map_err(failed)?;
     let mut draws = Chain::default();
-    let mut gradient = vec![0.0; target.dimension()];
-    for iteration in 0..settings.warmup + settings.draws {
-        let (point, state) = sampler.draw().map_err(failed)?;
+    for _ in 0..settings.warmup {
+        sampler.draw().map_err(failed)?;
         progress.advance(1);
-        if iteration >= settings.warmup {
-            let height = target.log_density(&point, &mut gradient)?;
-            let log_jacobian = target.locate(&point);
-            draws.log_densities.push(height - log_jacobian);
-            draws.positions.extend(&target.position);
-            draws.is_divergent.push(state.diverging);
-            draws.saturated += usize::from(state.num_steps + 1 >= 1 << nuts.maxdepth);
-        }
+    }
+    for _ in 0..settings.draws {
+        let (point, _, statistics, state) = sampler.expanded_draw().map_err(failed)?;
+        progress.advance(1);
+        let log_jacobian = target.locate(&point);
+        draws.log_densities.push(statistics.point.logp - log_jacobian);
+        draws.positions.extend(&target.position);
+        draws.is_divergent.push(state.diverging);
+        draws.saturated += usize::from(state.num_steps + 1 >= 1 << nuts.maxdepth);
     }
     Ok(draws)
 }
