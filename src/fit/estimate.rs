@@ -8,7 +8,7 @@ use super::robust::RobustWeights;
 use super::{Figures, Loader, Model, Pilot, Projection, Regression, Roots, Stage, Weighting};
 use crate::design::{Sample, Side, least_squares};
 use crate::diagnostic::{Error, Note, Result};
-use crate::numeric::{Block, Contrast, Coordinates, Parameters, Solution, vector};
+use crate::numeric::{Block, Combination, Contrast, Coordinates, Parameters, Solution, Weight, vector};
 use crate::table::Batch;
 
 /// A fitted model. Nothing changes one: an estimator that starts from another's estimate returns its own.
@@ -236,7 +236,9 @@ impl Estimate {
             rows.x
         })?;
         let is_spanned = ones.residual_squares == 0.0 && ones.rank() == self.rank();
-        Ok(is_spanned.then_some(ones.effects))
+        // The effects of that fit are in a basis of its own.
+        let columns: Combination = ones.coefficients.into_iter().map(Weight::exact).enumerate().collect();
+        Ok(is_spanned.then(|| self.solution.coordinates_of(&columns)))
     }
 }
 

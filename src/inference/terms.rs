@@ -57,12 +57,11 @@ pub fn variance_inflation(estimate: &Estimate, columns: Range<usize>, constant: 
     let found_constant = constant.filter(|_| known_constant.is_none()).cloned();
     let of_columns = written.iter().map(|sum| solution.coordinates_of(sum)).chain(found_constant).collect();
 
-    match (log_volume(of_coefficients), log_volume(of_columns)) {
-        (Some(first), Some(second)) => {
-            (2.0 * (first + second)).exp() / constant.map_or(1.0, Coordinates::squared_length)
-        }
-        _ => f64::NAN,
-    }
+    let log_volumes = log_volume(of_coefficients).zip(log_volume(of_columns));
+    let volumes = log_volumes.map_or(0.0, |(first, second)| (first + second).exp());
+    let inflation = volumes * (volumes / constant.map_or(1.0, Coordinates::squared_length));
+    // It is at least 1, unless it is only rounding.
+    if inflation > 0.5 { inflation } else { f64::NAN }
 }
 
 /// `None` if there are no vectors, or they span no volume.

@@ -225,3 +225,24 @@ fn a_slope_for_each_of_many_levels_has_the_robust_error_of_that_level_alone() {
     }
     assert_refused(&["ols", "y ~ x + I(x^2)", "--by=x,y"], &data, 1, &["no group has a fit", "3 columns"]);
 }
+
+#[test]
+fn a_constant_that_the_data_make_serves_as_a_written_one() {
+    let mut random = crate::support::Random(2);
+    let data = crate::support::table("y,share,others,dose,level,x", 600, |row| {
+        let (share, x) = (random.uniform(0.0, 16.0).round() / 16.0, random.normal());
+        // Only some levels have a dose, so it is eliminated before the shares.
+        let dose = f64::from(row % 12 < 4) * random.uniform(0.0, 1.0);
+        format!("{:.3},{share},{},{dose:.3},l{},{x:.3}", 5.0 + share + x + random.normal(), 1.0 - share, row % 12)
+    });
+    for command in [&["ols"][..], &["ols", "--cov=hc1"], &["rlm"], &["quantreg"]] {
+        let [made, written] =
+            ["y ~ 0 + share + others + dose + level:x", "y ~ share + dose + level:x"].map(|formula| {
+                let fit = json(&[command, &[formula, "--anova"]].concat(), &data);
+                let inflations: Vec<_> =
+                    fit["anova"].as_array().unwrap().iter().rev().take(2).map(|term| &term["vif"]).collect();
+                json!([fit["r_squared"], fit["f"], inflations])
+            });
+        assert_holds(&made, &written, 1e-7, command[0]);
+    }
+}
